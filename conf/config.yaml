@@ -1,0 +1,44 @@
+defaults:
+  - sampler: pcd           # gibbs, cd, pcd, fpcd, pt, hmc, hmc_leapfrog, exact
+  - data: mnist            # bars_and_stripes, shifting_bar, mnist_stochastic, fashion_mnist, file
+  - optimizer: adam        # or sgd
+  - _self_
+
+hidden: 64
+k: null                    # kernel steps per update; null: the sampler's own
+chains: null               # negative chains (per temperature for pt); null: the sampler's own
+batch: 100
+updates: 10000
+seed: 0
+lr: null                   # null: the optimizer's own (adam 0.003, sgd 0.05)
+schedule: cosine           # or constant, linear
+centering: true
+weight_decay: 0.0
+init_from: null            # a run folder or .npz to start from
+out: null                  # null: named from the settings, under results/runs/; with -m, the parent folder
+
+eval:
+  every: null              # updates between evaluations; null: a twentieth of the run
+  rows: 60000              # most rows of each split behind the curves; the final score uses all
+  likelihood: auto         # likelihood curves where they are cheap; or always, never
+  test: true               # false: never read the test rows (needs validation rows)
+ais:                       # the final log Z, when both layers have more than 20 units
+  chains: 128
+  max_steps: 16000
+checkpoint:
+  seconds: 30
+snapshots: 0               # log-spaced earlier models to keep
+figures: true
+progress: true
+wandb:
+  mode: auto               # online if logged in, else offline; or online, offline, disabled
+  project: null            # null: WANDB_PROJECT, or rbmjax
+  entity: null
+  group: null              # null: one group per sweep
+
+devices: 1                 # a number, or all
+distributed:               # several hosts
+  coordinator: null        # HOST:PORT of process 0, or auto on a TPU pod
+  processes: 1
+  process_id: 0
+  timeout: 300             # seconds to wait for every host

@@ -1,0 +1,20 @@
+# Your own file. docs/data.md explains each key.
+_target_: rbmjax.data.from_file
+path: ???
+test_path: null
+valid_path: null
+key: null  # the array or sheet, when a file has several
+test_key: null
+valid_key: null
+test_fraction: 0.1  # without test_path
+valid_fraction: 0.0  # without valid_path
+seed: 0  # of the test split and of stochastic binarization
+drop_columns: []  # names, or positions from 1
+binarize: null  # threshold or stochastic
+threshold: null  # null: the middle of the range
+header: null  # null: detect it
+delimiter: null  # null: detect it
+skip_rows: 0
+row_axis: null  # the axis of an array that counts samples
+image_shape: null  # [height, width], to draw flat rows as images
+max_cells: 1000000000

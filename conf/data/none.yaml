@@ -1,0 +1,2 @@
+# No data: for commands that can do without.
+_target_: null

@@ -1,0 +1,12 @@
+defaults:
+  - data: mnist            # any data of `run`, or none for log Z alone; a run folder brings its own
+  - _self_
+
+model: ???                 # a run folder, or any .npz with W, b and c
+method: auto               # exact up to 25 units on the smaller layer, else AIS; or exact, ais
+ais:
+  chains: 256
+  max_steps: 64000         # schedules grow fourfold from 1,000 steps until the checks pass
+seed: 0
+out: null                  # null: named from the settings, under results/runs/
+progress: true

@@ -1,0 +1,2 @@
+_target_: rbmjax.SGD
+lr: 0.05

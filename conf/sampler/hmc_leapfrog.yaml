@@ -1,0 +1,10 @@
+# Gradient-based HMC on relaxed hidden states. A step is one trajectory and its Metropolis test.
+_target_: rbmjax.Persistent
+k: 1
+chains: 100
+kernel:
+  _target_: rbmjax.LeapfrogHMC
+  leapfrog_steps: 5
+  softness: 0.5
+  step_size: 0.2  # at the start; it adapts
+  target_acceptance: 0.5

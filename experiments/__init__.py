@@ -1,0 +1,1 @@
+"""The commands of rbmjax. Their settings and outputs are public; these modules are not."""

@@ -1,0 +1,30 @@
+"""`rbmjax NAME ...`, the installed form of `python -m experiments.NAME ...`."""
+
+import importlib
+import sys
+
+from experiments.cli.suggestions import nearest
+
+COMMANDS = {
+    "run": "train one model, or a sweep with -m",
+    "evaluate": "score any model: log Z, likelihood, and whether to trust them",
+    "sample": "draw from any model with any Markov kernel",
+    "audit": "check a sampler against enumeration, and measure its mixing",
+    "benchmark": "time training beside other libraries",
+}
+
+
+def main() -> None:
+    name = sys.argv.pop(1) if len(sys.argv) > 1 else "--help"
+    if name in ("-h", "--help"):
+        print("usage: rbmjax COMMAND key=value ...\n")
+        print(*(f"  {command:<10} {job}" for command, job in COMMANDS.items()), sep="\n")
+        print("\n`rbmjax COMMAND --help` shows examples and keys.")
+    elif name in COMMANDS:
+        importlib.import_module(f"experiments.{name}").main()
+    else:
+        sys.exit(f"Error: there is no command {name!r}.{nearest(name, COMMANDS)} Commands: {', '.join(COMMANDS)}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""What every command does around its own job: help, Hydra, and errors without tracebacks."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from experiments.cli.configs import CONF
+
+# Takes the composed settings, and returns the summary that it wrote.
+Task = Callable[[dict[str, Any]], dict[str, Any]]
+
+# Commands keep their own records, so Hydra need leave no folder and no log.
+_QUIET_HYDRA = {
+    "hydra.run.dir": ".",
+    "hydra.output_subdir": "null",
+    "hydra/job_logging": "none",
+    "hydra/hydra_logging": "none",
+}
+
+
+def launch(task: Task, config_name: str, usage: str | None) -> None:
+    """Run `task` on the settings of conf/`config_name`.yaml and the command line, then exit."""
+    if {"-h", "--help"} & set(sys.argv[1:]):
+        print(f"{usage}\nKeys, with their defaults:\n\n{(CONF / f'{config_name}.yaml').read_text(encoding='utf-8')}")
+        print("`--cfg job` shows every setting, with those of the chosen sampler and data.")
+        return
+
+    # Imports wait until here, so that --help answers at once.
+    from experiments.cli.failures import describe_failure, exit_code
+
+    try:
+        _run_hydra(task, config_name)
+    except (Exception, KeyboardInterrupt) as error:
+        if (message := describe_failure(error, config_name)) is None:
+            raise
+        print(message, file=sys.stderr)
+        sys.exit(exit_code(error))
+
+
+def _run_hydra(task: Task, config_name: str) -> None:
+    import hydra
+
+    from experiments.cli.arguments import parse_arguments
+    from experiments.cli.sweep import Sweep, run_job
+
+    arguments = parse_arguments(sys.argv[1:])
+    sweep = Sweep(arguments.values.get("out")) if arguments.is_sweep else None
+    own = _QUIET_HYDRA | (sweep.overrides() if sweep else {})
+    extra = [f"{key}={value}" for key, value in own.items() if key not in arguments.values]
+    sys.argv[1:] = [*arguments.flags, *arguments.overrides, *extra]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, which lets us word them.
+
+    @hydra.main(str(CONF), config_name, version_base="1.3")
+    def job(config: Any) -> None:
+        run_job(task, config, config_name)
+
+    try:
+        job()
+    finally:
+        failed = sweep.report() if sweep else False
+    if failed:
+        sys.exit(1)

@@ -1,0 +1,90 @@
+"""Hydra's jobs, and the table that ends a sweep.
+
+Jobs may run in other processes or on other hosts, so each leaves its outcome in a file.
+"""
+
+import contextlib
+import json
+import secrets
+import shutil
+import time
+import traceback
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from experiments.cli.app import Task
+from experiments.cli.arguments import quoted
+from experiments.cli.failures import describe_failure
+from experiments.console import likelihood_text, print_table, say
+from experiments.settings.base import RUNS, plain_settings
+from rbmjax.storage import write_text
+
+
+def run_job(task: Task, config: DictConfig, config_name: str) -> None:
+    """Run one job. In a sweep, a failure is recorded and the other jobs go on."""
+    hydra = HydraConfig.get()
+    typed = [override for override in hydra.overrides.task if not override.startswith("out=")]
+
+    def run(sweep: str | None) -> dict[str, Any]:
+        return task(plain_settings(config, hydra.runtime.choices) | {"invocation": {"typed": typed, "sweep": sweep}})
+
+    if hydra.mode != RunMode.MULTIRUN:
+        run(None)
+        return
+    outcome: dict[str, Any] = {"job": int(hydra.job.num), "settings": " ".join(typed), "error": "It did not finish."}
+    outcome_file = Path(hydra.runtime.output_dir) / "outcome.json"
+    write_text(outcome_file, json.dumps(outcome))
+    say(f"\nJob {outcome['job']}: {outcome['settings']}")
+    try:
+        outcome |= {"summary": run(Path(hydra.sweep.dir).name.lstrip(".")), "error": None}
+    except Exception as error:
+        if (message := describe_failure(error, config_name)) is None:
+            traceback.print_exc()
+        outcome["error"] = message or f"{type(error).__name__}: {error}"
+        say(outcome["error"])
+    write_text(outcome_file, json.dumps(outcome))
+
+
+class Sweep:
+    def __init__(self, out: str | None) -> None:
+        parent = RUNS if out in (None, "null") else Path(str(out).strip("'\"")).expanduser()
+        self.folder = parent.absolute() / f".sweep-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+
+    def overrides(self) -> dict[str, str]:
+        return {"hydra.sweep.dir": quoted(str(self.folder)), "hydra.sweep.subdir": "${hydra.job.num}"}
+
+    def report(self) -> bool:
+        """Print the jobs, and return whether any failed."""
+        outcomes = [json.loads(path.read_text()) for path in self.folder.glob("*/outcome.json")]
+        outcomes.sort(key=lambda outcome: outcome["job"])
+        failures = [outcome for outcome in outcomes if outcome["error"]]
+        if outcomes:
+            say("")
+            columns = ["job", "settings", "status", "log-likelihood (nats)", "training (s)", "folder"]
+            print_table(columns, [_row(outcome) for outcome in outcomes])
+        for outcome in failures:
+            say(f"Job {outcome['job']} ({outcome['settings']}) failed. {outcome['error']}")
+        if failures and (self.folder / ".submitit").exists():
+            say(f"The launcher's logs are in {self.folder / '.submitit'}.")
+        else:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                self.folder.parent.rmdir()  # Succeeds only if no job made a folder.
+        return bool(failures)
+
+
+def _row(outcome: dict[str, Any]) -> list[str]:
+    start = [str(outcome["job"]), outcome["settings"]]
+    if outcome["error"]:
+        return [*start, "FAILED", "", "", ""]
+    summary = outcome["summary"]
+    if not summary:
+        return [*start, "helped another host", "", "", ""]
+    splits = [split for split in ("valid", "test") if summary.get(f"{split}_log_likelihood") is not None]
+    score = f"{likelihood_text(summary, splits[0])} ({splits[0]})" if splits else ""
+    seconds = f"{summary['train_seconds']:.1f}" if "train_seconds" in summary else ""
+    return [*start, summary["status"], score, seconds, summary["name"]]

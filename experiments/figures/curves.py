@@ -1,0 +1,70 @@
+"""A run's learning curves."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from experiments.figures.style import BLUE, GREY, VERMILION, literal, panels
+
+Rows = list[dict[str, Any]]
+_PANELS = {
+    "pseudo_log_likelihood": ("Pseudo-log-likelihood", "nats per held-out row"),
+    "reconstruction_error": ("Reconstruction error (ranks no samplers)", "squared error per unit"),
+    "free_energy_gap": ("Free energy, held-out minus training", "nats per row"),
+    "correlation_error": ("Error of pair correlations", "root mean square"),
+    "acceptance": ("Acceptance", "probability"),
+    "crossing_rate": ("Wall crossings", "share of hidden units per step"),
+    "round_trips": ("Round trips", "per ladder and step"),
+}
+
+
+def _series(rows: Rows, key: str) -> tuple[list[int], np.ndarray]:
+    present = [row for row in rows if row.get(key) is not None]
+    return [row["update"] for row in present], np.array([row[key] for row in present], float)
+
+
+def learning_curves(rows: Rows, split: str, scores: dict[str, Any], baseline: float, title: str) -> Figure:
+    keys = [key for key in _PANELS if len(_series(rows, key)[0]) >= min(2, len(rows))]
+    count = 1 + len(keys) + ("swap_rate" in rows[-1])
+    across = 2 if count == 4 else 3
+    figure, axes = panels(-(-count // across), across)
+    figure.suptitle(literal(title), fontsize=11)
+    _draw_likelihood(axes[0], rows, split, scores, baseline)
+    for axis, key in zip(axes[1:], keys, strict=False):
+        axis.plot(*_series(rows, key), color=BLUE, marker=".")
+        axis.set(title=_PANELS[key][0], ylabel=_PANELS[key][1])
+    for axis in axes[: 1 + len(keys)]:
+        axis.set(xlabel="update", xlim=(0, 1.04 * rows[-1]["update"]))
+    if "swap_rate" in rows[-1]:
+        rates = np.array(rows[-1]["swap_rate"], float)
+        axes[count - 1].bar(range(len(rates)), rates, color=BLUE)
+        axes[count - 1].set(
+            title="Swap rates at the end", xlabel="pair of rungs (0 has the model)", ylabel="probability", ylim=(0, 1)
+        )
+        axes[count - 1].locator_params(axis="x", integer=True)
+    for axis in axes:
+        axis.title.set_fontsize(10)
+    for axis in axes[count:]:
+        axis.remove()
+    return figure
+
+
+def _draw_likelihood(axis: Axes, rows: Rows, split: str, scores: dict[str, Any], baseline: float) -> None:
+    key = f"{split}_log_likelihood"
+    for name, colour in (("train", GREY), (split, BLUE)):
+        updates, values = _series(rows, f"{name}_log_likelihood")
+        if updates:
+            axis.plot(updates, values, color=colour, marker=".", label=name)
+    if doubtful := [row for row in rows if row.get("reliable") is False]:
+        axis.plot(*_series(doubtful, key), "x", color="black", label="log Z unreliable")
+    method = scores["log_z_method"].replace("ais", "AIS") + ("" if scores["reliable"] else ", UNRELIABLE")
+    label = f"final {split}: {scores[key]:.2f} ({method})"
+    axis.errorbar(rows[-1]["update"], scores[key], scores["log_z_error"], fmt="o", color=VERMILION, label=label)
+    if key not in rows[-1]:
+        axis.axhline(baseline, color=GREY, linestyle=":", label="independent units")
+        axis.text(0.04, 0.9, "eval.likelihood=always adds a curve", transform=axis.transAxes, color=GREY, fontsize=9)
+    axis.set(title="Log-likelihood", ylabel="nats per row")
+    axis.ticklabel_format(useOffset=False)
+    axis.legend(frameon=False, fontsize=9, loc="best" if key in rows[-1] else "center")

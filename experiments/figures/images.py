@@ -1,0 +1,86 @@
+"""Rows and weights as pictures. Rows that are not images are drawn as a matrix."""
+
+import math
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from experiments.figures.style import literal, panels
+from rbmjax import RBM
+from rbmjax.likelihood.proxies import reconstructions
+
+ImageShape = tuple[int, int] | None
+_MAX_TILES = 100
+_MAX_NAMED_COLUMNS = 40
+
+
+def _mosaic(rows: np.ndarray, shape: tuple[int, int], across: int) -> np.ndarray:
+    """Images side by side, with NaN for the lines between them."""
+    down, (height, width) = -(-len(rows) // across), shape
+    zoom = max(1, 24 // max(shape))  # Keeps the lines thin beside tiny images.
+    tiles = np.full((down * across, height * zoom + 1, width * zoom + 1), np.nan)
+    tiles[: len(rows), :-1, :-1] = rows.reshape(-1, height, width).repeat(zoom, 1).repeat(zoom, 2)
+    grid = tiles.reshape(down, across, *tiles.shape[1:]).swapaxes(1, 2)
+    return grid.reshape(down * tiles.shape[1], -1)[:-1, :-1]
+
+
+def draw_rows(
+    axis: Axes,
+    rows: np.ndarray,
+    shape: ImageShape,
+    columns: tuple[str, ...] | None = None,
+    label: str = "row",
+    limits: tuple[float, float] = (0, 1),
+    colours: str = "gray_r",
+) -> object:
+    axis.grid(False)
+    style = {"cmap": colormaps[colours].with_extremes(bad="#b8c4d0"), "vmin": limits[0], "vmax": limits[1]}
+    if shape is not None:
+        axis.set_axis_off()
+        across = min(len(rows), max(1, round(math.sqrt(len(rows) * shape[0] / shape[1]))))
+        return axis.imshow(_mosaic(rows, shape, across), interpolation="nearest", **style)  # type: ignore[arg-type]
+    axis.set(xlabel="column", ylabel=label)
+    axis.locator_params(integer=True)
+    if columns is not None and len(columns) <= _MAX_NAMED_COLUMNS:
+        axis.set_xticks(range(len(columns)), [literal(name[:20]) for name in columns], rotation=90, fontsize=7)
+    return axis.imshow(rows, aspect="auto", interpolation="nearest", **style)  # type: ignore[arg-type]
+
+
+def samples_figure(
+    rbm: RBM, rows: np.ndarray, shape: ImageShape, title: str, columns: tuple[str, ...] | None
+) -> Figure:
+    rows = rows[:_MAX_TILES]
+    views = {"v": rows, "p(v | h) one sweep later": np.asarray(reconstructions(rbm, rows))}
+    figure, axes = panels(1, 2, 5.4, 5.8)
+    figure.suptitle(literal(title), fontsize=11)
+    for axis, (name, values) in zip(axes, views.items(), strict=True):
+        draw_rows(axis, values, shape, columns, "sample")
+        axis.set_title(name, fontsize=10)
+    return figure
+
+
+def reconstructions_figure(
+    rows: np.ndarray, rebuilt: np.ndarray, shape: ImageShape, columns: tuple[str, ...] | None
+) -> Figure:
+    figure, axes = panels(1, 2, 4.4, 4.6)
+    for axis, values, title in zip(
+        axes, (rows, rebuilt), ("Held-out rows", "p(v | h), with h ~ p(h | v)"), strict=True
+    ):
+        draw_rows(axis, values, shape, columns)
+        axis.set_title(title, fontsize=10)
+    return figure
+
+
+def receptive_fields_figure(weights: np.ndarray, shape: ImageShape, columns: tuple[str, ...] | None) -> Figure:
+    """The weights of the hidden units, strongest first."""
+    strongest = np.argsort(-np.linalg.norm(weights.astype(np.float64), axis=0))[:_MAX_TILES]
+    limit = float(np.quantile(np.abs(weights), 0.998)) or 1.0
+    figure, (axis,) = panels(1, 1, 7.2, 6.4)
+    image = draw_rows(axis, weights.T[strongest], shape, columns, "hidden unit, by strength", (-limit, limit), "RdBu_r")
+    figure.colorbar(image, label="weight (nats)", shrink=0.7, extend="both")  # type: ignore[arg-type]
+    axis.set_title(
+        f"Receptive fields of {len(strongest)} of {weights.shape[1]} hidden units, strongest first", fontsize=10
+    )
+    return figure

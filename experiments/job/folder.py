@@ -1,0 +1,147 @@
+"""The files of a run folder, and the rules that keep one run from overwriting another."""
+
+import contextlib
+import dataclasses
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+from omegaconf import OmegaConf
+
+from experiments.cli.configs import load_yaml
+from experiments.records import read_summary, strict
+from experiments.settings.run import FORMAT_VERSION, RunSettings
+from rbmjax.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from rbmjax.errors import InputError
+from rbmjax.storage import reporting_damage, require_known_version, write_text
+from rbmjax.training import TrainState
+
+_OWN_FILES = ("summary.json", "metrics.jsonl", "model.npz", "checkpoint.npz", "figures", "snapshots")
+
+
+@dataclasses.dataclass(frozen=True)
+class Earlier:
+    """What a folder holds of the same run."""
+
+    checkpoint: Checkpoint | None = None
+    # Set if that run is finished, and scored as the new settings ask.
+    summary: dict[str, Any] | None = None
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.metrics = path / "metrics.jsonl"
+        self.model = path / "model.npz"
+        self.checkpoint = path / "checkpoint.npz"
+        self.previous_checkpoint = path / "checkpoint.previous.npz"
+        self.figures = path / "figures"
+
+    def snapshot(self, update: int) -> Path:
+        (self.path / "snapshots").mkdir(exist_ok=True)
+        return self.path / "snapshots" / f"update_{update:09d}.npz"
+
+    def is_finished(self) -> bool:
+        return read_summary(self.path).get("status") == "finished"
+
+    def write_config(self, settings: RunSettings) -> None:
+        values = settings.model_dump() | {"out": str(self.path)}
+        write_text(self.config, OmegaConf.to_yaml({"format_version": FORMAT_VERSION} | values))
+
+    def read_config(self) -> RunSettings:
+        with reporting_damage(self.config, yaml.YAMLError):
+            values = load_yaml(self.config)
+        require_known_version(
+            self.config, values.get("format_version") if isinstance(values, dict) else None, FORMAT_VERSION
+        )
+        try:
+            return RunSettings.parse(values)
+        except InputError as error:
+            raise InputError(f"{self.config} does not hold the settings of a run ({error}).") from None
+
+    def write_metrics(self, rows: list[dict[str, Any]]) -> None:
+        write_text(self.metrics, "".join(map(_metrics_line, rows)))
+
+    def append_metrics(self, row: dict[str, Any]) -> None:
+        try:
+            with self.metrics.open("a") as file:
+                file.write(_metrics_line(row))
+        except OSError as error:
+            message = f"Cannot write {self.metrics}: {error.strerror}. The last checkpoint is intact."
+            raise OSError(error.errno, message) from error
+
+    def write_checkpoint(self, state: TrainState, record: dict[str, Any]) -> None:
+        # A hard link keeps the one before at no cost, and checkpoint.npz itself is never absent.
+        with contextlib.suppress(OSError):
+            self.previous_checkpoint.unlink(missing_ok=True)
+            os.link(self.checkpoint, self.previous_checkpoint)
+        save_checkpoint(self.checkpoint, state, record)
+
+    def earlier_work(self, settings: RunSettings, fingerprint: str) -> Earlier:
+        """What can be continued here. Refuses a folder that holds anything else of ours."""
+        if not self.config.exists():
+            if found := [name for name in _OWN_FILES if (self.path / name).exists()]:
+                raise InputError(
+                    f"{self.path} holds {found[0]} but no config.yaml, so it is no run to continue. Choose another out=."
+                )
+            return Earlier()
+        stored, summary = self.read_config(), read_summary(self.path)
+        checkpoint = self._read_checkpoint() if self.checkpoint.exists() else None
+        # config.yaml can be edited, so the checkpoint has the last word on what was trained.
+        known = checkpoint.record if checkpoint else summary | {"training": stored.training_settings()}
+        self._require_same(known["training"], known.get("data_fingerprint", fingerprint), settings, fingerprint)
+
+        is_done = summary.get("status") == "finished" and summary["updates"] == settings.updates and self.model.exists()
+        if is_done and _scoring(stored) == _scoring(settings):
+            return Earlier(checkpoint, summary)
+        if checkpoint is None and self.model.exists():
+            raise InputError(
+                f"{self.checkpoint} is missing, so this run cannot go on. Use init_from={self.path} with another out=."
+            )
+        return Earlier(checkpoint)
+
+    def _read_checkpoint(self) -> Checkpoint:
+        try:
+            return load_checkpoint(self.checkpoint)
+        except InputError as error:
+            if "Upgrade" in str(error):
+                raise
+            remedy = "Choose another out=, or delete the file to train from the start."
+            if self.previous_checkpoint.exists():
+                remedy = (
+                    f"To go on from the one before, rename {self.previous_checkpoint.name} to {self.checkpoint.name}."
+                )
+            raise InputError(f"{error} Nothing was changed. {remedy}") from None
+
+    def _require_same(self, old: dict[str, Any], old_fingerprint: str, settings: RunSettings, fingerprint: str) -> None:
+        new = settings.training_settings()
+        changed = [key for key in old | new if old.get(key) != new.get(key)]
+        if old_fingerprint == fingerprint:  # The same rows may come from a moved or converted file.
+            changed = [key for key in changed if not key.startswith("data.")]
+        if settings.schedule == "constant" and settings.updates > old["updates"]:
+            changed.remove("updates")
+        for group in ("sampler", "optimizer", "data"):
+            if f"{group}.name" in changed:
+                changed = [key for key in changed if not key.startswith(f"{group}.") or key == f"{group}.name"]
+        if changed:
+            differences = "; ".join(
+                f"{key.removesuffix('.name')} was {old.get(key)}, now {new.get(key)}" for key in changed
+            )
+            hint = " Only schedule=constant lets updates grow, and they never shrink." if "updates" in changed else ""
+            raise InputError(f"{self.path} holds a run with other settings: {differences}.{hint} Choose another out=.")
+        if old_fingerprint != fingerprint:
+            raise InputError(
+                f"{self.path} was trained on other data: its fingerprint was {old_fingerprint}, now {fingerprint}. "
+                "Restore the data, or choose another out=."
+            )
+
+
+def _scoring(settings: RunSettings) -> tuple:
+    return settings.ais, settings.eval.test, settings.figures
+
+
+def _metrics_line(row: dict[str, Any]) -> str:
+    return json.dumps(strict({"format_version": FORMAT_VERSION} | row)) + "\n"

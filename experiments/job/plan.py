@@ -1,0 +1,71 @@
+"""A job's settings turned into objects, and checked against each other before anything is written."""
+
+import dataclasses
+
+import numpy as np
+
+import rbmjax
+from experiments.console import say
+from experiments.settings.objects import accepts, build, build_data, build_sampler
+from experiments.settings.run import RunSettings
+from rbmjax.errors import InputError
+from rbmjax.loop import TrainingLoop
+from rbmjax.sharding import device_mesh
+
+_DEFAULT_EVALUATIONS = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    settings: RunSettings
+    data: rbmjax.data.Dataset
+    trainer: rbmjax.Trainer
+    start: rbmjax.RBM | int
+    device_count: int
+
+    def compile(self) -> TrainingLoop:
+        return TrainingLoop(self.trainer, self.data.train, self.start, self.settings.seed, self.settings.devices)
+
+    def evaluation_updates(self) -> set[int]:
+        updates = self.settings.updates
+        every = self.settings.eval.every or -(-updates // _DEFAULT_EVALUATIONS)
+        return {*range(every, updates, every), updates}
+
+    def snapshot_updates(self) -> set[int]:
+        """Log-spaced before the last update, and pushed apart where rounding would merge them."""
+        updates, chosen = self.settings.updates, [0]
+        for ideal in np.geomspace(1, updates, min(self.settings.snapshots, updates) + 2)[1:-1]:
+            chosen.append(max(round(ideal), chosen[-1] + 1))
+        return {update for update in chosen[1:] if update < updates}
+
+    def saved(self, rbm: rbmjax.RBM) -> rbmjax.SavedModel:
+        return rbmjax.SavedModel(rbm, self.data.marginals, self.data.image_shape, self.data.columns)
+
+
+def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) -> Plan:
+    """`data` saves reading the same files again for each job of a study."""
+    sampler = build_sampler(settings.sampler, k=settings.k, chains=settings.chains)
+    for key in ("k", "chains"):
+        if getattr(settings, key) is not None and not accepts("sampler", settings.sampler, key):
+            say(f"sampler={settings.sampler['name']} has no use for {key}, which is ignored.")
+            settings = settings.changed(**{key: None})
+    shared = {"lr": settings.lr, "schedule": settings.schedule, "weight_decay": settings.weight_decay}
+    optimizer = build("optimizer", settings.optimizer | shared)
+
+    model = rbmjax.load_model(settings.init_from) if settings.init_from else None
+    data = data or build_data(settings.data, columns=model and model.columns)
+    if not settings.eval.test and data.valid is None:
+        raise InputError("eval.test=false needs validation rows. Set data.valid_fraction=0.1, or data.valid_path.")
+    if model:
+        _require_fit(model.rbm, settings, data)
+        settings = settings.changed(hidden=model.rbm.hidden)
+    mesh = device_mesh(settings.devices)
+    trainer = rbmjax.Trainer(sampler, data.marginals, optimizer, settings.updates, settings.batch, settings.centering)
+    return Plan(settings, data, trainer, model.rbm if model else settings.hidden, mesh.size if mesh else 1)
+
+
+def _require_fit(rbm: rbmjax.RBM, settings: RunSettings, data: rbmjax.data.Dataset) -> None:
+    if rbm.visible != data.train.shape[1]:
+        raise InputError(f"The data has {data.train.shape[1]} columns, but init_from has {rbm.visible} visible units.")
+    if settings.invocation.sets("hidden") and settings.hidden != rbm.hidden:
+        raise InputError(f"hidden={settings.hidden}, but init_from has {rbm.hidden} hidden units. Leave hidden out.")

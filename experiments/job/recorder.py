@@ -1,0 +1,134 @@
+"""Everything that a training writes as it goes. With several hosts, only the first has a recorder."""
+
+import secrets
+import shutil
+import time
+from typing import Any
+
+import rbmjax
+from experiments.console import say
+from experiments.job.folder import RunFolder
+from experiments.job.plan import Plan
+from experiments.job.scores import UNITS, Scorer
+from experiments.records import strict, write_summary
+from experiments.runtime import provenance
+from experiments.tracking import Tracker
+from rbmjax.checkpoint import Checkpoint
+from rbmjax.loop import TrainingLoop
+from rbmjax.storage import atomic_write
+
+
+class Recorder:
+    def __init__(self, plan: Plan, folder: RunFolder, loop: TrainingLoop, checkpoint: Checkpoint | None) -> None:
+        self._plan, self._settings, self._folder, self._loop = plan, plan.settings, folder, loop
+        self._scorer = Scorer(plan)
+        self._evaluations, self._snapshots = plan.evaluation_updates(), plan.snapshot_updates()
+        self._tracker = Tracker(plan.settings.wandb, folder.path)
+        self._saved_at: float | None = None
+        self._rows: list[dict[str, Any]] = []
+        self._wandb_id = secrets.token_hex(6)
+        self._resumed_from = 0
+        if checkpoint:
+            self._resume(checkpoint)
+        # Until the status says "running", new settings must not pass for those of a finished run.
+        if folder.config.exists():
+            self._write_summary("running")
+        folder.write_config(plan.settings)
+        self._write_summary("running")
+        folder.write_metrics(self._rows)
+
+    @property
+    def latest(self) -> dict[str, Any]:
+        return self._rows[-1] if self._rows else {}
+
+    def after_chunk(self, update: int) -> None:
+        if update in self._evaluations:
+            self._evaluate(update)
+        if update in self._snapshots:
+            rbmjax.save_model(self._folder.snapshot(update), self._plan.saved(self._loop.state.rbm))
+        is_first = self._saved_at is None
+        if self._saved_at is None or time.monotonic() - self._saved_at >= self._settings.checkpoint.seconds:
+            self._save()
+        if is_first:  # W&B takes seconds to import, so it starts once the first updates are safe.
+            self._start_tracking()
+
+    def stop(self, status: str, **details: Any) -> None:
+        """Save a training that will not finish now."""
+        self._save()
+        self._tracker.finish(self._write_summary(status, **details), [])
+
+    def save_model(self) -> None:
+        if self._saved_at is None:
+            self._start_tracking()
+        self._save()
+        rbmjax.save_model(self._folder.model, self._plan.saved(self._loop.state.rbm))
+
+    def finish(self) -> dict[str, Any]:
+        rbm = self._loop.state.rbm
+        scores = self._scorer.final(rbm)
+        scores |= {key: self.latest[key] for key in ("mean_error", "correlation_error") if key in self.latest}
+        figures = []
+        if self._settings.figures:
+            from experiments.figures.run import save_run_figures
+
+            figures = save_run_figures(self._folder.figures, self._plan, self._scorer, rbm, self._rows, scores)
+        summary = self._write_summary("finished", **scores, warnings=self._scorer.warnings(self._rows, scores))
+        self._folder.previous_checkpoint.unlink(missing_ok=True)
+        self._tracker.finish({key: summary[key] for key in summary.keys() - {"units"}}, figures, self._folder.model)
+        return summary
+
+    def _resume(self, checkpoint: Checkpoint) -> None:
+        record = checkpoint.record
+        self._loop.state = checkpoint.restore(self._loop.state)
+        self._loop.train_seconds = record["train_seconds"]
+        self._loop.compile_seconds += record["compile_seconds"]
+        self._rows, self._wandb_id = record["metrics"], record["wandb_id"]
+        if checkpoint.update == self._settings.updates:
+            self._resumed_from = record["resumed_from"] if self._folder.is_finished() else checkpoint.update
+            say(f"Resuming {self._folder.path} after its last update: only the scoring is left.")
+            return
+        self._resumed_from = checkpoint.update
+        say(f"Resuming {self._folder.path} from update {checkpoint.update} of {self._settings.updates}.")
+        if self._folder.model.exists() and checkpoint.update == record["training"]["updates"]:
+            # A run that grows keeps the model it had finished with.
+            with self._folder.model.open("rb") as model, atomic_write(self._folder.snapshot(checkpoint.update)) as copy:
+                shutil.copyfileobj(model, copy)
+
+    def _start_tracking(self) -> None:
+        settings = self._settings
+        self._tracker.start(self._wandb_id, settings.name, settings.invocation.sweep, settings.model_dump())
+        for row in self._rows:
+            self._tracker.log(row)
+
+    def _evaluate(self, update: int) -> None:
+        row = {"update": update, "train_seconds": self._loop.train_seconds, "sweeps": self._sweeps(update)}
+        row |= self._scorer.curves(self._loop.state.rbm, is_last=update == self._settings.updates)
+        row |= self._loop.take_info(update - self.latest.get("update", 0))
+        self._rows.append(strict(row))
+        self._folder.append_metrics(row)
+        self._tracker.log(row)
+
+    def _sweeps(self, updates: int) -> float:
+        return updates * self._plan.trainer.sampler.sweeps(self._loop.state.rbm, self._settings.batch)
+
+    def _progress(self) -> dict[str, Any]:
+        return {
+            "train_seconds": self._loop.train_seconds,
+            "compile_seconds": self._loop.compile_seconds,
+            "resumed_from": self._resumed_from,
+            "data_fingerprint": self._plan.data.fingerprint,
+            "wandb_id": self._wandb_id,
+        }
+
+    def _save(self) -> None:
+        record = self._progress() | {"training": self._settings.training_settings(), "metrics": self._rows}
+        self._folder.write_checkpoint(self._loop.state, record)
+        self._saved_at = time.monotonic()
+
+    def _write_summary(self, status: str, **results: Any) -> dict[str, Any]:
+        update = self._loop.update
+        summary = {"command": "run", "status": status, "name": self._settings.name, "updates": update} | results
+        summary |= {"sweeps": self._sweeps(update), "data": self._plan.data.description} | self._progress()
+        summary |= provenance(self._plan.device_count) | {"units": UNITS}
+        write_summary(self._folder.path, summary)
+        return summary

@@ -1,0 +1,39 @@
+"""The output folder of a command that is not `run`."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from experiments.console import say
+from experiments.locking import claimed
+from experiments.records import read_summary, write_summary
+from experiments.runtime import provenance
+from experiments.settings.base import RUNS, CommandSettings, short_hash
+from rbmjax.errors import InputError
+
+
+class Output:
+    def __init__(self, command: str, settings: CommandSettings) -> None:
+        self._command, self._settings = command, settings.model_dump(exclude={"out", "progress"})
+        self._name = f"{command}-{short_hash(self._settings)}"
+        parent = RUNS if settings.out is None else Path(settings.out).expanduser()
+        self.folder = parent / self._name if settings.out is None or settings.invocation.sweep else parent
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[Path]:
+        """A command may replace its own earlier results, and nobody else's."""
+        with claimed(self.folder):
+            owner = read_summary(self.folder).get("command", "run" if (self.folder / "config.yaml").exists() else None)
+            if owner not in (None, self._command):
+                raise InputError(
+                    f"{self.folder} holds the results of `{owner}`, which would be overwritten. Choose another out=."
+                )
+            yield self.folder
+
+    def finish(self, results: dict[str, Any]) -> dict[str, Any]:
+        summary = {"command": self._command, "status": "finished", "name": self._name} | results
+        summary |= {"settings": self._settings} | provenance()
+        write_summary(self.folder, summary)
+        say(f"The results are in {self.folder}")
+        return summary

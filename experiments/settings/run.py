@@ -1,0 +1,124 @@
+"""The settings of `run`."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from experiments.cli.configs import flattened
+from experiments.settings.base import (
+    RUNS,
+    AbsolutePath,
+    AISSettings,
+    CommandSettings,
+    Count,
+    Natural,
+    NonNegative,
+    Positive,
+    Section,
+    short_hash,
+)
+from experiments.settings.objects import DataSection
+from rbmjax.errors import InputError
+
+FORMAT_VERSION = 1
+# These decide the model. All others may change when a run resumes. A key added later must count only when it
+# differs from what earlier releases did, or their folders would be refused and their names would change.
+_TRAINING_KEYS = (
+    *("sampler", "optimizer", "data", "hidden", "k", "chains", "batch", "updates", "seed"),
+    *("lr", "schedule", "centering", "weight_decay", "init_from"),
+)
+_OWN_DEFAULTS = {"k": "sampler", "chains": "sampler", "lr": "optimizer"}
+
+
+def _check_devices(value: Any) -> Any:
+    if value != "all" and (type(value) is not int or value < 1):
+        raise ValueError("should be a number from 1, or all")
+    return value
+
+
+class EvalSettings(Section):
+    every: Count | None
+    rows: Count
+    likelihood: Literal["auto", "always", "never"]
+    test: bool
+
+
+class CheckpointSettings(Section):
+    seconds: NonNegative
+
+
+class WandbSettings(Section):
+    mode: Literal["auto", "online", "offline", "disabled"]
+    project: str | None
+    entity: str | None
+    group: str | None
+
+
+class DistributedSettings(Section):
+    coordinator: str | None
+    processes: Count
+    process_id: Natural
+    timeout: Positive
+
+
+class RunSettings(CommandSettings):
+    format_version: Count = FORMAT_VERSION
+    sampler: dict[str, Any]
+    data: DataSection
+    optimizer: dict[str, Any]
+    hidden: Count
+    k: Count | None
+    chains: Count | None
+    batch: Count
+    updates: Count
+    seed: Natural
+    lr: Positive
+    schedule: Literal["cosine", "constant", "linear"]
+    centering: bool
+    weight_decay: NonNegative
+    init_from: AbsolutePath | None
+    eval: EvalSettings
+    ais: AISSettings
+    checkpoint: CheckpointSettings
+    snapshots: Natural
+    figures: bool
+    wandb: WandbSettings
+    devices: Annotated[int | Literal["all"], BeforeValidator(_check_devices)]
+    distributed: DistributedSettings
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lift_own_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Move the sampler's own k and chains and the optimizer's own lr to the top level, their one source."""
+        if isinstance(version := values.get("format_version"), int) and version > FORMAT_VERSION:
+            raise InputError(f"These settings have format version {version}, which needs a newer rbmjax.")
+        values = dict(values)
+        for key, group in _OWN_DEFAULTS.items():
+            if isinstance(values.get(group), dict) and key in values[group]:
+                values[group] = dict(values[group])
+                own = values[group].pop(key)
+                values[key] = own if values.get(key) is None else values[key]
+        return values
+
+    def changed(self, **values: Any) -> Self:
+        return self.model_copy(update=values)
+
+    def training_settings(self) -> dict[str, Any]:
+        """The settings that decide the model, under dotted keys."""
+        values = self.model_dump(include=set(_TRAINING_KEYS))
+        return {key: value for key, value in flattened(values) if value is not None}
+
+    @property
+    def name(self) -> str:
+        steps = f"-k{self.k}" if self.k else ""
+        readable = f"{self.sampler['name']}{steps}-h{self.hidden}-{self.data['name']}-seed{self.seed}"
+        return f"{re.sub(r'[^A-Za-z0-9_-]', '_', readable)}-{short_hash(self.training_settings())}"
+
+    @property
+    def folder(self) -> Path:
+        if self.out is None:
+            return RUNS / self.name
+        out = Path(self.out).expanduser()
+        return out / self.name if self.invocation.sweep else out

@@ -1,0 +1,1 @@
+"""The work behind `evaluate`, `sample` and `audit`."""

@@ -1,0 +1,143 @@
+"""The three audits of a sampler, and their verdict."""
+
+import dataclasses
+from typing import Annotated, Any
+
+from pydantic import Field
+
+import rbmjax
+from experiments.console import print_table, say
+from experiments.figures.audit import correctness_figure, gradient_figure, mixing_figure
+from experiments.figures.style import save
+from experiments.output import Output
+from experiments.runtime import enable_compilation_cache
+from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural, Positive, Section
+from experiments.settings.objects import DataSection, build_data, build_sampler
+from rbmjax.diagnostics.correctness import PASSED, CorrectnessAudit
+from rbmjax.diagnostics.gradient import GradientQuality
+from rbmjax.diagnostics.mixing import MAX_R_HAT, MixingAudit
+from rbmjax.errors import InputError
+
+
+class CorrectnessSettings(Section):
+    chains: Annotated[Count, Field(ge=1000)]
+    max_steps: Count
+    false_alarm_rate: Annotated[Positive, Field(lt=1)]
+
+
+class GradientSettings(Section):
+    ks: Annotated[list[Count], Field(min_length=1)]
+    repeats: Annotated[Count, Field(ge=4)]
+    estimates: Count
+
+
+class MixingSettings(Section):
+    chains: Annotated[Count, Field(ge=2)]
+    steps: Annotated[Count, Field(ge=8)]
+
+
+class AuditSettings(CommandSettings):
+    sampler: dict[str, Any]
+    data: DataSection
+    model: AbsolutePath | None
+    correctness: CorrectnessSettings
+    gradient: GradientSettings
+    mixing: MixingSettings
+    seed: Natural
+
+
+def audit_sampler(settings: AuditSettings) -> dict[str, Any]:
+    enable_compilation_cache()
+    sampler = build_sampler(settings.sampler)
+    model = rbmjax.load_model(settings.model) if settings.model else None
+    gradient_problem: tuple = ()
+    if settings.data["_target_"] is not None:
+        if model is None:
+            raise InputError("data= gives the rows for a model's gradient, so it needs model= too.")
+        gradient_problem = (model.rbm, build_data(settings.data, columns=model.columns).train)
+    # CD and FPCD are no Markov kernels, but the kernel inside them must still be right.
+    kernel = sampler.markov_kernel or getattr(sampler, "kernel", None)
+
+    output = Output("audit", settings)
+    with output.claimed() as folder:
+        gradient = rbmjax.audit_gradient(
+            sampler, *gradient_problem, seed=settings.seed, **settings.gradient.model_dump()
+        )
+        _print_gradient(gradient)
+        figures = {"gradient": gradient_figure(gradient)}
+        results: dict[str, Any] = {"gradient": [dataclasses.asdict(quality) for quality in gradient]}
+        verdict = "biased gradient" if gradient[-1].biased else PASSED
+        if kernel is not None:
+            correctness = rbmjax.audit_correctness(kernel, seed=settings.seed, **settings.correctness.model_dump())
+            _print_correctness(correctness)
+            on_model = {"rbm": model.rbm, "marginals": model.marginals} if model else {}
+            mixing = rbmjax.audit_mixing(kernel, seed=settings.seed, **on_model, **settings.mixing.model_dump())  # type: ignore[arg-type]
+            _print_mixing(mixing, settings)
+            figures |= {"correctness": correctness_figure(correctness), "mixing": mixing_figure(mixing)}
+            results["correctness"] = dataclasses.asdict(correctness)
+            results["mixing"] = {key: value for key, value in vars(mixing).items() if key != "traces"}
+            verdict = correctness.verdict
+        for name in ("gradient", "correctness", "mixing"):
+            path = folder / "figures" / f"{name}.png"
+            if name in figures:
+                save(figures[name], path)
+            else:
+                path.unlink(missing_ok=True)
+        scope = (
+            ""
+            if sampler.markov_kernel or kernel is None
+            else " This judges its kernel; its bias is in the gradient table."
+        )
+        say(f"\nVerdict on {settings.sampler['name']}: {verdict}.{scope}")
+        return output.finish({"passed": verdict == PASSED, "verdict": verdict} | results)
+
+
+def _print_gradient(gradient: list[GradientQuality]) -> None:
+    say(f"Gradient error (the exact gradient's norm is {gradient[0].gradient_norm:.3f})")
+    rows = [
+        [
+            str(q.k or ""),
+            f"{q.sweeps:g}",
+            f"{q.bias:.4f}",
+            f"{q.bias_resolution:.4f}",
+            "yes" if q.biased else "no",
+            f"{q.variance:.4f}",
+        ]
+        for q in gradient
+    ]
+    print_table(["k", "sweeps", "bias", "resolution", "significant", "variance"], rows)
+
+
+def _print_correctness(audit: CorrectnessAudit) -> None:
+    say(
+        f"\nCorrectness (a test fails below p = {audit.threshold:.1e}; false-alarm rate {audit.false_alarm_rate:g} in all)"
+    )
+    rows = [
+        [
+            check.model,
+            str(check.steps[-1]),
+            f"{min(check.invariance_p):.2g}",
+            f"{check.convergence_p[-1]:.2g}",
+            check.verdict,
+        ]
+        for check in audit.checks
+    ]
+    print_table(["model", "steps", "invariance p", "convergence p", "verdict"], rows)
+
+
+def _print_mixing(audit: MixingAudit, settings: AuditSettings) -> None:
+    say(f"\nMixing on {settings.model or 'a small built-in model'}")
+    figures = {
+        "R-hat": f"{audit.r_hat:.3f}",
+        "autocorrelation time (steps)": f"{audit.autocorrelation_time:,.1f}",
+        "effective samples": f"{audit.effective_samples:,.0f}",
+        "per second": f"{audit.effective_samples_per_second:,.1f}",
+        "per sweep": f"{audit.effective_samples_per_sweep:.2g}",
+    }
+    print_table(list(figures), [list(figures.values())])
+    for name, value in audit.info.items():
+        say(f"{name}: {' '.join(f'{x:.3g}' for x in (value if isinstance(value, list) else [value]))}")
+    if not audit.mixed:
+        say(
+            f"Warning: R-hat is above {MAX_R_HAT}, so the chains disagree and these figures are optimistic. Raise mixing.steps."
+        )

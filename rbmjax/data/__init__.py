@@ -1,0 +1,17 @@
+"""Data sets, and readers for your own files."""
+
+from rbmjax.data.builtin import bars_and_stripes, mnist, shifting_bar
+from rbmjax.data.dataset import Dataset
+from rbmjax.data.downloads import fashion_mnist, mnist_stochastic
+from rbmjax.data.files import from_array, from_file
+
+__all__ = [
+    "Dataset",
+    "bars_and_stripes",
+    "fashion_mnist",
+    "from_array",
+    "from_file",
+    "mnist",
+    "mnist_stochastic",
+    "shifting_bar",
+]

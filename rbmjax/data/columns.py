@@ -1,0 +1,59 @@
+"""Which columns of a table are data, and in what order."""
+
+import re
+from collections.abc import Sequence
+
+from rbmjax.data.table import Table
+from rbmjax.errors import InputError
+
+
+def kept_columns(table: Table, drop: Sequence[str | int], must_exist: bool) -> list[int]:
+    """Every column but the index, the empty margins and `drop`, which holds names or positions from 1."""
+    dropped: list[int] = []
+    for wanted in map(str, drop):
+        if table.names and wanted in table.names:
+            dropped += [place for place, name in enumerate(table.names) if name == wanted]
+        elif wanted.isdigit() and 1 <= int(wanted) <= table.width:
+            dropped.append(int(wanted) - 1)
+        elif must_exist:
+            known = (
+                f"Its columns are {_listed(table.names)}" if table.names else f"Give a position from 1 to {table.width}"
+            )
+            raise InputError(f"data.drop_columns names {wanted!r}, which {table.source} does not have. {known}.")
+    labels = ["the index"] * bool(table.index_columns) + ["empty margins"] * bool(table.empty_columns)
+    labels += [f"column {table.column_label(place)}" for place in dropped]
+    table.notes["dropped"] = f"dropped {', '.join(labels)}" if labels else "no columns dropped"
+    excluded = {*dropped, *table.index_columns, *table.empty_columns}
+    if len(excluded) == table.width:
+        raise InputError(f"{table.source} has no columns left after data.drop_columns.")
+    return [place for place in range(table.width) if place not in excluded]
+
+
+def matched_columns(table: Table, kept: list[int], names: Sequence[str] | None, width: int, other: str) -> list[int]:
+    """`kept` in the order of `names`, which belong to `other`. Without names on both sides, order is trusted."""
+    own = [table.names[place] for place in kept] if table.names else None
+    if own and names and list(own) != list(names):
+        missing, extra = sorted(set(names) - set(own)), sorted(set(own) - set(names))
+        if not missing and not extra and len(set(own)) == len(own) == len(names):
+            table.notes["order"] = f"columns reordered by name to match {other}"
+            place_of = dict(zip(own, kept, strict=True))
+            return [place_of[name] for name in names]
+        if not (_are_placeholders(own) or _are_placeholders(names)):
+            problems = [f"it lacks {_listed(missing)}"] * bool(missing) + [f"it adds {_listed(extra)}"] * bool(extra)
+            raise InputError(
+                f"{table.source} ({len(own)} columns) does not match {other} ({len(names)} columns): "
+                f"{'; '.join(problems) or 'repeated names make the order ambiguous'}. Rename them, or use data.drop_columns."
+            )
+    if len(kept) != width:
+        raise InputError(f"{table.source} has {len(kept)} columns, but {other} has {width}.")
+    return kept
+
+
+def _are_placeholders(names: Sequence[str]) -> bool:
+    """Whether a program numbered the columns for want of names, as pandas, R and MATLAB do."""
+    numbers = [match and int(match[2]) for match in (re.fullmatch(r"(V|X|Var)?(\d+)", name) for name in names)]
+    return numbers in (list(range(len(names))), list(range(1, len(names) + 1)))
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:8])) + (f" and {len(names) - 8} more" if len(names) > 8 else "")

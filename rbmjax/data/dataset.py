@@ -1,0 +1,64 @@
+"""A data set: its splits, and what is known about its columns."""
+
+import dataclasses
+import functools
+import hashlib
+
+import numpy as np
+
+from rbmjax.errors import InputError
+from rbmjax.rows import column_means, empty_rows
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Dataset:
+    """uint8 matrices of zeros and ones. `description` says in one line what was read, and how."""
+
+    train: np.ndarray
+    test: np.ndarray
+    description: str
+    valid: np.ndarray | None = None
+    image_shape: tuple[int, int] | None = None
+    columns: tuple[str, ...] | None = None
+    train_labels: np.ndarray | None = None
+    test_labels: np.ndarray | None = None
+    valid_labels: np.ndarray | None = None
+
+    @functools.cached_property
+    def marginals(self) -> np.ndarray:
+        """The means of the training columns."""
+        return column_means(self.train)
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A hash of every split's bits, in order. It does not depend on the kind of file they came from."""
+        digest = hashlib.sha256()
+        for rows in (self.train, self.valid, self.test):
+            digest.update(b"none" if rows is None else repr(rows.shape).encode() + np.packbits(rows).tobytes())
+        return digest.hexdigest()[:16]
+
+    def with_validation(self, fraction: float, seed: int = 0) -> "Dataset":
+        """Hold a share of the training rows out for tuning."""
+        if self.valid is not None:
+            raise InputError("This data already has validation rows. Set data.valid_fraction=0.")
+        kept, held = split_row_numbers(len(self.train), fraction, seed, "valid_fraction")
+        labels = (None, None) if self.train_labels is None else (self.train_labels[kept], self.train_labels[held])
+        return dataclasses.replace(
+            self,
+            train=np.take(self.train, kept, axis=0, out=empty_rows(len(kept), self.train.shape[1]), mode="clip"),
+            valid=self.train[held],
+            train_labels=labels[0],
+            valid_labels=labels[1],
+        )
+
+
+def split_row_numbers(count: int, fraction: float, seed: int, setting: str) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to keep and the rows to hold out, each in their original order and never empty."""
+    if not 0 < fraction < 1:
+        raise InputError(f"data.{setting} must be strictly between 0 and 1, not {fraction}.")
+    if count < 2:
+        raise InputError(f"data.{setting} cannot split {count} row. Give more rows, or a separate file.")
+    # NumPy promises that RandomState's stream never changes, and stored runs rely on the same split.
+    order = np.random.RandomState(seed).permutation(count)
+    held = min(max(round(count * fraction), 1), count - 1)
+    return np.sort(order[held:]), np.sort(order[:held])

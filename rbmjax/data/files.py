@@ -1,0 +1,103 @@
+"""Your own data, from a file or an array."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rbmjax.data.bits import greyscale_of, packed_bits
+from rbmjax.data.columns import kept_columns, matched_columns
+from rbmjax.data.dataset import Dataset, split_row_numbers
+from rbmjax.data.readers import open_table
+from rbmjax.data.readers.arrays import sliceable_table
+from rbmjax.data.table import ReadOptions, Table
+from rbmjax.errors import InputError, whole_number
+from rbmjax.rows import unpack_rows
+from rbmjax.storage import MAX_CELLS
+
+
+def from_file(
+    path: str | Path,
+    *,
+    test_path: str | Path | None = None,
+    valid_path: str | Path | None = None,
+    key: str | None = None,
+    test_key: str | None = None,
+    valid_key: str | None = None,
+    test_fraction: float = 0.1,
+    seed: int = 0,
+    drop_columns: Sequence[str | int] = (),
+    binarize: str | float | None = None,
+    threshold: float | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    skip_rows: int = 0,
+    row_axis: int | None = None,
+    image_shape: Sequence[int] | None = None,
+    max_cells: int = MAX_CELLS,
+    columns: Sequence[str] | None = None,
+) -> Dataset:
+    """Read text, .npy, .npz, SciPy sparse, IDX, .mat, HDF5, Parquet or .xlsx. docs/data.md explains each argument.
+
+    Without a test file, `test_fraction` of the rows are held out; at 0, all rows are both training and test rows.
+    `columns` are a model's column names, to which the file's are matched.
+    """
+    seed = whole_number("data.seed", seed, 0)
+    options = ReadOptions(None if key is None else str(key), header, delimiter, skip_rows, row_axis, max_cells)
+    drop = [drop_columns] if isinstance(drop_columns, str | int) else list(drop_columns or ())
+    table = open_table(path, options)
+    kept = kept_columns(table, drop, must_exist=True)
+    if columns is not None:
+        kept = matched_columns(table, kept, columns, len(columns), "the model")
+    names = tuple(table.names[place] for place in kept) if table.names else None
+    shape = _image_shape(image_shape, table, len(kept))
+    greyscale = greyscale_of(table, kept, binarize, threshold)
+    packed = {"train": packed_bits(table, kept, greyscale, seed)}
+    notes = [_describe(table, len(packed["train"]), len(kept))]
+
+    for draw, (split, other_path, other_key) in enumerate(
+        (("test", test_path, test_key), ("valid", valid_path, valid_key)), 1
+    ):
+        if other_path is not None or other_key is not None:
+            other_options = options if other_key is None else dataclasses.replace(options, key=str(other_key))
+            other = open_table(other_path or path, other_options)
+            order = matched_columns(other, kept_columns(other, drop, must_exist=False), names, len(kept), table.source)
+            packed[split] = packed_bits(other, order, greyscale, seed + draw)
+            notes.append(_describe(other, len(packed[split]), len(kept), unless_in=table))
+
+    if "test" not in packed and test_fraction == 0:
+        notes.append("test rows = training rows")
+    elif "test" not in packed:
+        train, test = split_row_numbers(len(packed["train"]), test_fraction, seed, "test_fraction")
+        packed |= {"train": packed["train"][train], "test": packed["train"][test]}
+        notes.append(f"a seeded {100 * test_fraction:g}% held out as test rows")
+    rows = {split: unpack_rows(bits, len(kept)) for split, bits in packed.items()}
+    return Dataset(rows["train"], rows.get("test", rows["train"]), "; ".join(notes), rows.get("valid"), shape, names)
+
+
+def from_array(
+    array: Any, *, binarize: str | float | None = None, threshold: float | None = None, seed: int = 0
+) -> np.ndarray:
+    """A dense or SciPy sparse array as uint8 rows of 0 and 1, by the same rules as a file."""
+    table = sliceable_table("The array", array if hasattr(array, "tocsr") else np.asanyarray(array), ReadOptions())
+    columns = list(range(table.width))
+    return unpack_rows(
+        packed_bits(table, columns, greyscale_of(table, columns, binarize, threshold), seed), table.width
+    )
+
+
+def _describe(table: Table, rows: int, width: int, unless_in: Table | None = None) -> str:
+    notes = [note for topic, note in table.notes.items() if unless_in is None or unless_in.notes.get(topic) != note]
+    return f"{Path(table.source).name} ({', '.join([f'{rows:,} rows × {width:,} columns', *notes])})"
+
+
+def _image_shape(asked: Sequence[int] | None, table: Table, width: int) -> tuple[int, int] | None:
+    if asked is None:
+        return table.image_shape if width == table.width else None
+    sides = [whole_number("data.image_shape", side, 1) for side in asked] if isinstance(asked, list | tuple) else []
+    if len(sides) != 2 or math.prod(sides) != width:
+        raise InputError(f"data.image_shape={asked} must be [height,width] with {width} pixels in all.")
+    return sides[0], sides[1]

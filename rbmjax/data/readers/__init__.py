@@ -1,0 +1,45 @@
+"""Readers for data files. A file's first bytes choose its reader, since extensions often lie."""
+
+import zipfile
+from pathlib import Path
+
+from rbmjax.data.readers import binary, columnar, text
+from rbmjax.data.readers.streams import open_stream
+from rbmjax.data.table import ReadOptions, Table
+from rbmjax.errors import InputError
+from rbmjax.storage import existing_file, refuse_pickle, reporting_damage
+
+_BINARY_SUFFIXES = {".npy", ".npz", ".mat", ".h5", ".hdf5", ".parquet", ".xlsx"}
+_IDX_STARTS = tuple(bytes([0, 0, code]) for code in binary.IDX_TYPES)
+
+
+def open_table(path: str | Path, options: ReadOptions) -> Table:
+    path = existing_file(path)
+    with reporting_damage(path), open_stream(path) as stream:
+        start = stream.read(520)
+    if not start:
+        raise InputError(f"{path} is empty.")
+    refuse_pickle(path, start)
+    if start.startswith(b"PK\x03\x04"):
+        with reporting_damage(path), zipfile.ZipFile(path) as archive:
+            is_workbook = "xl/workbook.xml" in archive.namelist()
+        return columnar.read_workbook(path, options) if is_workbook else binary.read_npz(path, options)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or .csv.")
+    if b"\x89HDF\r\n\x1a\n" in (start[:8], start[512:]):
+        return binary.read_hdf5(path, options, is_matlab=start.startswith(b"MATLAB"))
+    readers = {
+        (b"\x93NUMPY",): binary.read_npy,
+        (b"MATLAB 5",): binary.read_mat,
+        (b"%%MatrixMarket",): binary.read_matrix_market,
+        (b"PAR1\x15", b"PAR1\x16"): columnar.read_parquet,
+        _IDX_STARTS: binary.read_idx,
+    }
+    for signatures, reader in readers.items():
+        if start.startswith(signatures):
+            return reader(path, options)
+    if path.suffix.lower() == ".mat" and b"\0" in start[:4]:  # MATLAB 4 has no signature.
+        return binary.read_mat(path, options)
+    if path.suffix.lower() in _BINARY_SUFFIXES:
+        raise InputError(f"{path} is corrupt, or is not the {path.suffix} file that its name says.")
+    return text.read_text(path, options)

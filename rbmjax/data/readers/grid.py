@@ -1,0 +1,78 @@
+"""A grid of text cells as a table. Delimited text and spreadsheets share this."""
+
+import contextlib
+from collections.abc import Callable, Generator, Iterator
+
+from rbmjax.data.readers.cells import Cells
+from rbmjax.data.readers.layout import Line, find_layout, is_blank, is_comment
+from rbmjax.data.table import BLOCK_CELLS, Block, ReadOptions, Table
+from rbmjax.errors import InputError
+
+_SAMPLE_LINES = 200
+_MIN_SAMPLE_LINES = 8
+
+
+def grid_table(
+    source: str, read_lines: Callable[[], Generator[Line, None, None]], options: ReadOptions, row_word: str
+) -> Table:
+    if options.row_axis not in (None, 0):
+        raise InputError(f"data.row_axis is for arrays. {source} must have one {row_word} per sample.")
+    layout = find_layout(source, _sample(read_lines(), options.skip_rows), options.header)
+    cells = Cells()
+
+    def block(numbers: list[int], rows: list[list[str]]) -> Block:
+        values = cells.matrix(rows, layout.width)
+        if cells.saw_words:
+            table.notes["words"] = "true/yes → 1 and false/no → 0"
+        return Block(values, numbers, rows)
+
+    def blocks() -> Iterator[Block]:
+        numbers: list[int] = []
+        rows: list[list[str]] = []
+        blank, last_row = 0, layout.first_data_line
+        for number, row in read_lines():
+            if number < layout.first_data_line or is_blank(row) or is_comment(row):
+                continue
+            if len(row) != layout.width:
+                row = _fitted(source, f"{row_word} {number}", row, layout.width, layout.empty_columns)
+            blank, last_row = blank + max(number - last_row - 1, 0), number
+            numbers.append(number)
+            rows.append(row)
+            if len(rows) * (layout.width + 16) >= BLOCK_CELLS:
+                yield block(numbers, rows)
+                numbers, rows = [], []
+        if blank:
+            table.notes["blank"] = f"{blank:,} blank or comment {row_word}(s) skipped"
+        if rows:
+            yield block(numbers, rows)
+
+    table = Table(
+        source, layout.width, blocks, layout.names, None, layout.index_columns, layout.empty_columns, row_word
+    )
+    if layout.title_lines:
+        table.notes["titles"] = f"{layout.title_lines} title {row_word}(s) skipped"
+    table.notes["header"] = "no header" if layout.names is None else "a header"
+    return table
+
+
+def _sample(lines: Generator[Line, None, None], skip_rows: int) -> list[Line]:
+    sample: list[Line] = []
+    plain = 0
+    with contextlib.closing(lines):
+        for number, cells in lines:
+            if number > skip_rows and not is_blank(cells):
+                sample.append((number, cells))
+                plain += not is_comment(cells)
+                if plain >= _SAMPLE_LINES or (plain >= _MIN_SAMPLE_LINES and plain * len(cells) > BLOCK_CELLS // 4):
+                    break
+    return sample
+
+
+def _fitted(source: str, place: str, row: list[str], width: int, empty_columns: list[int]) -> list[str]:
+    """A row may differ from the others by trailing delimiters, and by nothing else."""
+    if is_blank(row[width:]) and all(column in empty_columns for column in range(len(row), width)):
+        return (row + [""] * width)[:width]
+    raise InputError(
+        f"{source}, {place}: {len(row)} cell(s), where the other rows have {width}. Mend or remove it; "
+        "data.skip_rows passes over lines at the top, and data.delimiter names the delimiter."
+    )

@@ -1,0 +1,166 @@
+"""Finding the table in a grid of text cells: its title rows, header, index and empty margins."""
+
+import collections
+import dataclasses
+import math
+import re
+import unicodedata
+
+from rbmjax.data.readers.cells import Cells
+from rbmjax.errors import InputError
+
+Line = tuple[int, list[str]]
+_BIT_VALUES = (0, 1, -1, 255)
+_UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    first_data_line: int
+    width: int
+    names: list[str] | None
+    title_lines: int
+    index_columns: list[int]
+    empty_columns: list[int]
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not any(cell.strip() for cell in cells)
+
+
+def is_comment(cells: list[str]) -> bool:
+    # A spreadsheet's error values, such as #N/A, are cells. So is a numbered id, such as #12.
+    return cells[0].startswith("#") and not re.fullmatch(r"#(\d+|[A-Z/0]+[!?]|N/A)", cells[0])
+
+
+def find_layout(source: str, lines: list[Line], header: bool | None) -> Layout:
+    """`lines` are the first that are not blank. A row that could be data is never passed over."""
+    plain = [line for line in lines if not is_comment(line[1])]
+    if not plain:
+        raise InputError(f"{source} is empty: it has no rows of data.")
+    grid = _Grid(source, plain)
+    names, titles = None, 0
+    for _, cells in plain:
+        if header is not False and grid.is_header(cells, titles, is_certain=header is True):
+            names = cells
+            break
+        if not grid.is_title(cells):
+            break
+        titles += 1
+    rows = plain[titles + (names is not None) :]
+    if not rows:
+        raise InputError(f"{source} has no rows of numbers. If it has a delimiter that was missed, set data.delimiter.")
+    if names is None and header is not False:
+        names = _commented_header([line for line in lines if line[0] < rows[0][0]], grid.width)
+    return grid.describe(rows, names, titles)
+
+
+def _commented_header(earlier: list[Line], width: int) -> list[str] | None:
+    """numpy.savetxt writes its header after a #."""
+    if not earlier or not is_comment(cells := earlier[-1][1]):
+        return None
+    options = [[cells[0].lstrip("# "), *cells[1:]]] if cells[0].strip("# ") else [cells[1:], cells]
+    return next((names for names in options if len(names) == width), None)
+
+
+class _Grid:
+    """What the later rows of a sample say about the columns."""
+
+    def __init__(self, source: str, lines: list[Line]) -> None:
+        self.source, self.lines, self.value = source, lines, Cells()
+        with_numbers = [cells for _, cells in lines if any(math.isfinite(self.value[cell]) for cell in cells)]
+        candidates = with_numbers or [cells for _, cells in lines]
+        self.width = collections.Counter(map(len, candidates)).most_common(1)[0][0]
+        full = [cells for cells in candidates if len(cells) == self.width]
+        self.body = full[len(full) // 2 :][:20]
+        self.numeric = [
+            column
+            for column in range(self.width)
+            if any(math.isfinite(self.value[cells[column]]) for cells in self.body)
+        ]
+
+    def _in_numeric_columns(self, cells: list[str]) -> list[str]:
+        return [cells[column] for column in self.numeric if column < len(cells)]
+
+    def _is_bit(self, cell: str) -> bool:
+        # A lone y or f is more likely a column's name.
+        return self.value[cell] in _BIT_VALUES and not (len(cell.strip()) == 1 and cell.strip().isalpha())
+
+    def is_title(self, cells: list[str]) -> bool:
+        values = [self.value[cell] for cell in cells if cell.strip()]
+        numbers = sum(map(math.isfinite, values))
+        if len(cells) == self.width and len(values) >= len(self.numeric):
+            return False
+        has_misplaced_text = any(math.isinf(self.value[cell]) for cell in self._in_numeric_columns(cells))
+        return math.isinf(values[0]) and (has_misplaced_text or not numbers or len(cells) < self.width / 2)
+
+    def is_header(self, cells: list[str], position: int, is_certain: bool) -> bool:
+        later = [row for _, row in self.lines[position + 1 :] if len(row) == self.width]
+        if len(cells) == self.width - 1 and later and self._is_index([row[0] for row in later]):
+            cells = ["", *cells]  # R's write.table leaves the index's name out.
+        filled = [cell for cell in self._in_numeric_columns(cells) if cell.strip()]
+        unnamed = len(self.numeric) - len(filled)
+        if abs(len(cells) - self.width) > (not cells[-1].strip() or not self.body[0][-1].strip()):
+            return False
+        if len(cells) < self.width - (not self.body[0][-1].strip()) or (
+            unnamed and 2 * len(filled) <= len(self.numeric) and cells[0].strip()
+        ):
+            return False
+        if is_certain or self._is_numbering(cells, later):
+            return True
+        body_has_words = any(cell.strip().isalpha() for row in self.body for cell in self._in_numeric_columns(row))
+        if (
+            filled
+            and not body_has_words
+            and all(cell.strip().isalpha() and not math.isnan(self.value[cell]) for cell in filled)
+        ):
+            return True
+        texts = sum(math.isinf(self.value[cell]) for cell in filled)
+        return texts > 0 and 2 * texts >= len(filled) and not any(map(self._is_bit, filled))
+
+    def _is_numbering(self, cells: list[str], later: list[list[str]]) -> bool:
+        """pandas names columns 0, 1, 2 and so on unless told otherwise."""
+        names = [cell.strip() for cell in cells]
+        skipped = next((place for place, name in enumerate(names) if math.isfinite(self.value[name])), len(names))
+        numbers = [name for name in names[skipped:] if name]
+        if not numbers or numbers[0] not in "01" or numbers != [str(int(numbers[0]) + n) for n in range(len(numbers))]:
+            return False
+        if int(numbers[-1]) >= 2:
+            return True
+        if skipped:
+            return not names[0] and self._is_index([row[0] for row in later])
+        if numbers[0] == "1" or not later:
+            return False
+        if any(cell.strip() not in ("0", "1") for row in later for cell in row):
+            return not any(cell.strip() == "0" for row in later for cell in row)
+        raise InputError(
+            f"{self.source} starts with {','.join(numbers)}, which could be a row or the column names that pandas "
+            "writes. Set data.header=false or data.header=true."
+        )
+
+    def _is_index(self, column: list[str]) -> bool:
+        return len(set(column)) == len(column) or sum(not self._is_bit(cell) for cell in column) > len(column) / 2
+
+    def describe(self, rows: list[Line], names: list[str] | None, titles: int) -> Layout:
+        full = [cells for _, cells in rows if len(cells) == self.width]
+        columns = [list(column) for column in zip(*full, strict=True)] or [[] for _ in range(self.width)]
+        if names is not None:
+            lacks_index_name = len(names) < self.width and not is_blank(columns[-1])
+            names = [unicodedata.normalize("NFC", name.strip()) for name in ([""] * lacks_index_name + names + [""])]
+            names = names[: self.width]
+        unnamed = [place for place in range(self.width) if names is None or _UNNAMED.fullmatch(names[place])]
+        empty = [place for place in unnamed if is_blank(columns[place])]
+        used = [place for place in range(self.width) if place not in empty]
+        # Only margins are layout. An empty column between others is missing data.
+        empty = [place for place in empty if used and not used[0] < place < used[-1]]
+        index = []
+        for place in used[:-1]:
+            is_index = self._is_counter(columns[place]) if names is None else self._is_index(columns[place])
+            if place not in unnamed or not is_index:
+                break
+            index.append(place)
+        return Layout(rows[0][0], self.width, names, titles, index, empty)
+
+    def _is_counter(self, column: list[str]) -> bool:
+        values = [self.value[cell] for cell in column]
+        return len(values) >= 3 and values[0] in (0, 1) and values == [values[0] + n for n in range(len(values))]

@@ -1,0 +1,1 @@
+"""Markov kernels: each moves chains and leaves a given model invariant."""

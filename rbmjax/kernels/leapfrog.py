@@ -1,0 +1,88 @@
+"""Gradient-based Hamiltonian Monte Carlo on relaxed hidden states."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.scipy.special import ndtri
+
+from rbmjax.errors import require_between, whole_number
+from rbmjax.kernels.base import Chains, Info, Kernel
+from rbmjax.model import RBM
+from rbmjax.pytree import PyTree
+from rbmjax.random import uniform
+
+_ADAPTATION_RATE = 0.05
+# Leapfrog is unstable on a unit Gaussian from a step of 2.
+_STEP_RANGE = (1e-4, 1.2)
+
+
+class LeapfrogChains(PyTree):
+    chains: Chains
+    step_size: Array
+
+    @property
+    def v(self) -> Array:
+        return self.chains.v
+
+
+class LeapfrogHMC(Kernel):
+    """HMC on π(x) ∝ exp(-F(1[x > 0]) - |x|²/2), whose signs are distributed as p(h).
+
+    That target has no useful gradient, so the force comes from F(sigmoid(x / softness)). Leapfrog is reversible
+    and keeps volume under any force, so a Metropolis test on the exact energy makes the kernel exact.
+    A step redraws |x| and the momenta, runs one trajectory, and ends with v ~ p(v | h).
+    """
+
+    leapfrog_steps: int = 5
+    softness: float = 0.5
+    step_size: float = 0.2
+    target_acceptance: float = 0.5
+
+    def check(self) -> None:
+        whole_number("leapfrog_steps", self.leapfrog_steps, 1)
+        require_between("softness", self.softness, 0, strict=True)
+        require_between("step_size", self.step_size, 0, strict=True)
+        require_between("target_acceptance", self.target_acceptance, 0, 1, strict=True)
+
+    @property
+    def sweeps(self) -> float:
+        return self.leapfrog_steps + 2.5
+
+    def init(self, key: Array, rbm: RBM, v: Array) -> LeapfrogChains:
+        return LeapfrogChains(super().init(key, rbm, v), jnp.asarray(self.step_size, jnp.float32))
+
+    def step(self, key: Array, rbm: RBM, chains: LeapfrogChains) -> tuple[LeapfrogChains, Info]:
+        normal_key, jitter_key, accept_key, visible_key = jax.random.split(key, 4)
+        h = chains.chains.h
+        size, momentum = ndtri(uniform(normal_key, (2, *h.shape)))
+        x = (2 * h - 1) * jnp.abs(size)
+        # A jittered step keeps trajectories from resonating with the Gaussian's period.
+        step_size = chains.step_size * (0.5 + uniform(jitter_key, (len(h), 1)))
+        x_end, momentum_end = self._trajectory(rbm, x, momentum, step_size)
+
+        proposal = (x_end > 0).astype(jnp.float32)
+        rise = rbm.hidden_free_energy(proposal) - rbm.hidden_free_energy(h)
+        rise += (x_end**2 + momentum_end**2 - x**2 - momentum**2).sum(-1) / 2
+        acceptance = jnp.nan_to_num(jnp.exp(-jnp.maximum(rise, 0)))
+        moved = jnp.where((uniform(accept_key, rise.shape) < acceptance)[:, None], proposal, h)
+
+        info = {"acceptance": acceptance.mean(), "crossing_rate": (moved != h).mean(), "step_size": chains.step_size}
+        return chains.replace(chains=Chains(rbm.sample_visible(visible_key, moved), moved)), info
+
+    def adapt(self, rbm: RBM, chains: LeapfrogChains, info: Info, update: Array) -> LeapfrogChains:
+        factor = jnp.exp(_ADAPTATION_RATE * (info["acceptance"] - self.target_acceptance))
+        return chains.replace(step_size=jnp.clip(chains.step_size * factor, *_STEP_RANGE))
+
+    def _trajectory(self, rbm: RBM, x: Array, momentum: Array, step_size: Array) -> tuple[Array, Array]:
+        def force(x: Array) -> Array:
+            soft = jax.nn.sigmoid(x / self.softness)
+            return rbm.hidden_field(rbm.visible_given(soft)) * soft * (1 - soft) / self.softness - x
+
+        def leap(_: int, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+            x, momentum, pull = carry
+            momentum += step_size / 2 * pull
+            x += step_size * momentum
+            pull = force(x)
+            return x, momentum + step_size / 2 * pull, pull
+
+        return jax.lax.fori_loop(0, self.leapfrog_steps, leap, (x, momentum, force(x)))[:2]

@@ -1,0 +1,1 @@
+"""log Z, the likelihood, and the cheap figures that stand in for it."""

@@ -1,0 +1,93 @@
+"""One pass of annealed importance sampling (Neal 2001; Salakhutdinov and Murray 2008), in either direction."""
+
+import dataclasses
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from rbmjax.kernels.base import Chains
+from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.model import RBM
+from rbmjax.random import bernoulli
+
+_MAX_STRETCH = 250
+_MIN_STRETCHES = 40
+# The share of steps that stay evenly spread, in case the last pass misjudged where they are needed.
+_EVEN_SHARE = 0.25
+
+
+@dataclasses.dataclass(frozen=True)
+class Pass:
+    """Where the chains ended, and the log weight that each gained over each stretch of the schedule."""
+
+    v: Array
+    gains: np.ndarray
+
+    @property
+    def log_weights(self) -> np.ndarray:
+        return self.gains.sum(0)
+
+
+def base_log_z(rbm: RBM, base: Array) -> float:
+    """log Z at β = 0."""
+    return float(np.logaddexp(0, np.asarray(base, np.float64)).sum() + rbm.hidden * np.log(2))
+
+
+def base_samples(key: Array, base: Array, chains: int) -> Array:
+    return bernoulli(key, jnp.broadcast_to(jax.nn.sigmoid(base), (chains, len(base))))
+
+
+def stretch_edges(steps: int) -> np.ndarray:
+    """Cuts a schedule into stretches. Sums are float32 within one, and float64 across them."""
+    count = min(steps, max(_MIN_STRETCHES, -(-steps // _MAX_STRETCH)))
+    return np.linspace(0, steps, count + 1).round().astype(int)
+
+
+def anneal(
+    key: Array, rbm: RBM, base: Array, v: Array, betas: np.ndarray, on_steps: Callable[[int], object] = int
+) -> Pass:
+    """Carry chains that start at `v` through `rbm.tempered(β, base)` for each β in turn, one sweep per step."""
+    edges, gains = stretch_edges(len(betas) - 1), []
+    for stretch, (start, stop) in enumerate(zip(edges[:-1], edges[1:], strict=True)):
+        padded = np.zeros(_MAX_STRETCH + 2, np.float32)
+        padded[: stop - start + 1] = betas[start : stop + 1]
+        v, gain = _anneal_stretch(key, stretch, rbm, base, v, padded, int(stop - start))
+        gains.append(np.asarray(gain, np.float64))
+        on_steps(int(stop - start))
+    return Pass(v, np.array(gains))
+
+
+@jax.jit
+def _anneal_stretch(
+    key: Array, stretch: Array, rbm: RBM, base: Array, v: Array, betas: Array, steps: Array
+) -> tuple[Array, Array]:
+    # Weights use the joint state. They are then Δβ times an energy, with no difference of two large free energies.
+    def step(index: Array, carry: tuple[Chains, Array, Array]) -> tuple[Chains, Array, Array]:
+        chains, slope, gain = carry
+        gain += (betas[index + 1] - betas[index]) * slope
+        chains, _ = Gibbs().step(jax.random.fold_in(sweep_key, index), rbm.tempered(betas[index + 1], base), chains)
+        return chains, rbm.tempering_slope(base, chains.v, chains.h), gain
+
+    start_key, sweep_key = jax.random.split(jax.random.fold_in(key, stretch))
+    chains = Gibbs().init(start_key, rbm.tempered(betas[0], base), v)
+    start = (chains, rbm.tempering_slope(base, chains.v, chains.h), jnp.zeros(len(v), jnp.float32))
+    chains, _, gain = jax.lax.fori_loop(0, steps, step, start)
+    return chains.v, gain
+
+
+def refined_schedule(betas: np.ndarray, forward: Pass, steps: int) -> np.ndarray:
+    """A schedule of `steps` steps that is densest where the weights of `forward`, run on `betas`, spread most.
+
+    The variance that a stretch adds falls as 1 / (its steps), so the sum is least when each gets steps in
+    proportion to √(variance × steps). This sees slow mixing as well as large changes of energy.
+    """
+    edges = stretch_edges(len(betas) - 1)
+    knots = betas[edges]
+    need = np.sqrt(forward.gains.var(1) * np.diff(edges)) + 1e-12
+    share = (1 - _EVEN_SHARE) * need / need.sum() + _EVEN_SHARE * np.diff(knots)
+    refined = np.interp(np.linspace(0, 1, steps + 1), np.concatenate([[0], np.cumsum(share)]), knots)
+    refined[-1] = 1
+    return refined

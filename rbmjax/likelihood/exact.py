@@ -1,0 +1,67 @@
+"""log Z and exact samples, by enumerating the smaller layer in bounded memory."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from tqdm.auto import tqdm
+
+from rbmjax.enumeration import (
+    binary_digits,
+    block_layout,
+    hidden_block,
+    require_enumerable,
+    smaller_layer,
+    smaller_layer_hidden,
+)
+from rbmjax.model import RBM
+
+MAX_UNITS = 25
+_BLOCKS_PER_CALL = 128
+
+
+@partial(jax.jit, static_argnames="count")
+def _log_weights(rbm: RBM, first_block: Array, count: int) -> Array:
+    blocks = first_block + jnp.arange(count, dtype=jnp.int32)
+    return jax.lax.map(lambda block: -rbm.hidden_free_energy(hidden_block(rbm, block)), blocks).ravel()
+
+
+def _stretches(rbm: RBM, progress: bool) -> Iterator[tuple[int, float, np.ndarray]]:
+    """For each run of consecutive states: its first state, its log mass, and the shares of that mass."""
+    require_enumerable(rbm, MAX_UNITS, "The exact method", "Use method=ais.")
+    turned = smaller_layer_hidden(rbm)
+    blocks, size = block_layout(turned)
+    count = min(blocks, _BLOCKS_PER_CALL)
+    with tqdm(
+        total=blocks * size, desc="Exact log Z", unit="state", unit_scale=True, disable=not progress, leave=False
+    ) as bar:
+        for first in range(0, blocks, count):
+            # The sum over states is in float64 on the host, since a TPU has none.
+            log_weights = np.asarray(_log_weights(turned, first, count), np.float64)
+            weights = np.exp(log_weights - log_weights.max())
+            yield first * size, log_weights.max() + np.log(weights.sum()), weights / weights.sum()
+            bar.update(count * size)
+
+
+def exact_log_z(rbm: RBM, progress: bool = False) -> float:
+    return float(np.logaddexp.reduce([log_mass for _, log_mass, _ in _stretches(rbm, progress)]))
+
+
+def exact_samples(rbm: RBM, count: int, seed: int) -> np.ndarray:
+    """Independent draws of v from the model itself, with no Markov chain."""
+    generator = np.random.default_rng(seed)
+    states, log_total = np.zeros(count, np.int32), -np.inf
+    for first, log_mass, shares in _stretches(rbm, progress=False):
+        log_total = np.logaddexp(log_total, log_mass)
+        replaced = generator.random(count) < np.exp(log_mass - log_total)
+        states[replaced] = first + generator.choice(len(shares), replaced.sum(), p=shares)
+    return np.asarray(_visible_rows(jax.random.key(seed), rbm, states))
+
+
+@jax.jit
+def _visible_rows(key: Array, rbm: RBM, states: Array) -> Array:
+    rows = binary_digits(states, smaller_layer(rbm))
+    return (rbm.sample_visible(key, rows) if smaller_layer_hidden(rbm) is rbm else rows).astype(jnp.uint8)

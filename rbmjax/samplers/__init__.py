@@ -1,0 +1,1 @@
+"""Samplers: each estimates the model's moments, ∇ log Z, for one training update."""

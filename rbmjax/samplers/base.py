@@ -1,0 +1,71 @@
+"""What every sampler provides."""
+
+import dataclasses
+from typing import Any, Self
+
+import jax.numpy as jnp
+from jax import Array
+
+from rbmjax.errors import InputError, whole_number
+from rbmjax.kernels.base import Info, Kernel
+from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.model import RBM
+from rbmjax.pytree import PyTree
+
+
+class Phase(PyTree):
+    """The positive phase of an update: its batch, that batch's moments, and how many updates came before."""
+
+    batch: Array
+    moments: RBM
+    update: Array
+
+
+class Sampler(PyTree):
+    """Decides where chains start and what persists between updates. Training knows nothing else of a method."""
+
+    def init(self, key: Array, rbm: RBM, batch: Array) -> Any:
+        """The state to carry between updates: any pytree of arrays."""
+        return ()
+
+    def estimate(self, key: Array, rbm: RBM, state: Any, phase: Phase) -> tuple[RBM, Any, Info]:
+        """The model's moments, the next state, and figures to log."""
+        raise NotImplementedError(f"{type(self).__name__} must define estimate(self, key, rbm, state, phase).")
+
+    def sweeps(self, rbm: RBM, batch: int) -> float:
+        """The cost of one estimate in Gibbs sweeps, summed over chains."""
+        raise NotImplementedError(f"{type(self).__name__} must define sweeps(self, rbm, batch).")
+
+    def with_marginals(self, marginals: Array) -> Self:
+        """This sampler, told the data's column means."""
+        return self
+
+    @property
+    def markov_kernel(self) -> Kernel | None:
+        """The kernel whose long runs this method amounts to, if there is one."""
+        return None
+
+
+class ChainSampler(Sampler):
+    """A sampler that moves `chains` chains by `k` steps of `kernel`. `chains=None` follows the batch."""
+
+    kernel: Kernel = dataclasses.field(default_factory=Gibbs)
+    k: int = 1
+    chains: int | None = None
+
+    def check(self) -> None:
+        if not isinstance(self.kernel, Kernel):
+            raise InputError(f"kernel must be an instance of rbmjax.Kernel, not {self.kernel!r}.")
+        whole_number("k", self.k, 1)
+        if self.chains is not None:
+            whole_number("chains", self.chains, 1)
+
+    def sweeps(self, rbm: RBM, batch: int) -> float:
+        return self.k * (self.chains or batch) * self.kernel.sweeps
+
+    def with_marginals(self, marginals: Array) -> Self:
+        return self.replace(kernel=self.kernel.with_marginals(marginals))
+
+    def _start_at(self, key: Array, rbm: RBM, batch: Array) -> Any:
+        same_size = self.chains in (None, len(batch))
+        return self.kernel.init(key, rbm, batch if same_size else batch[jnp.arange(self.chains) % len(batch)])

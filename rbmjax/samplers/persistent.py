@@ -1,0 +1,63 @@
+"""Samplers whose chains live on from update to update."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rbmjax.errors import require_between
+from rbmjax.kernels.base import Info, Kernel, run_steps
+from rbmjax.model import RBM
+from rbmjax.pytree import PyTree
+from rbmjax.samplers.base import ChainSampler, Phase
+
+
+class Persistent(ChainSampler):
+    """Stochastic maximum likelihood. With `Gibbs` it is PCD-k (Tieleman 2008)."""
+
+    def init(self, key: Array, rbm: RBM, batch: Array) -> Any:
+        return self._start_at(key, rbm, batch)
+
+    def estimate(self, key: Array, rbm: RBM, state: Any, phase: Phase) -> tuple[RBM, Any, Info]:
+        chains, info = run_steps(key, self.kernel, rbm, state, self.k)
+        return rbm.moments(chains.v), self.kernel.adapt(rbm, chains, info, phase.update), info
+
+    @property
+    def markov_kernel(self) -> Kernel | None:
+        return self.kernel
+
+
+class FastState(PyTree):
+    chains: Any
+    fast: RBM
+
+
+class FastWeights(Persistent):
+    """Fast PCD (Tieleman and Hinton 2009): chains and their moments use θ + θ_fast.
+
+    θ_fast ← decay · θ_fast + rate · gradient. It raises the energy where the chains are, and so drives them on.
+    """
+
+    rate: float = 0.01
+    decay: float = 0.95
+
+    def check(self) -> None:
+        super().check()
+        require_between("rate", self.rate, 0)
+        require_between("decay", self.decay, 0, 1)
+
+    def init(self, key: Array, rbm: RBM, batch: Array) -> FastState:
+        return FastState(super().init(key, rbm, batch), jax.tree.map(jnp.zeros_like, rbm))
+
+    def estimate(self, key: Array, rbm: RBM, state: FastState, phase: Phase) -> tuple[RBM, FastState, Info]:
+        moments, chains, info = super().estimate(key, jax.tree.map(jnp.add, rbm, state.fast), state.chains, phase)
+        fast = jax.tree.map(
+            lambda fast, data, model: self.decay * fast + self.rate * (data - model),
+            *(state.fast, phase.moments, moments),
+        )
+        return moments, FastState(chains, fast), info
+
+    @property
+    def markov_kernel(self) -> None:
+        return None
