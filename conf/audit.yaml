@@ -9,7 +9,7 @@ correctness:
   max_steps: 4096          # chains from noise must converge within these
   false_alarm_rate: 0.001  # of all tests together
 gradient:
-  ks: [1, 2, 5, 10, 25]
+  ks: [1, 2, 5, 10]
   repeats: 32
   estimates: 50
 mixing:

@@ -21,7 +21,7 @@ eval:
   every: null              # updates between evaluations; null: a twentieth of the run
   rows: 60000              # most rows of each split behind the curves; the final score uses all
   likelihood: auto         # likelihood curves where they are cheap; or always, never
-  test: true               # false: never read the test rows (needs validation rows)
+  test: true               # final: read the test rows only at the end; false: never (needs validation rows)
 ais:                       # the final log Z, when both layers have more than 20 units
   chains: 128
   max_steps: 16000

@@ -10,6 +10,8 @@ COMMANDS = {
     "evaluate": "score any model: log Z, likelihood, and whether to trust them",
     "sample": "draw from any model with any Markov kernel",
     "audit": "check a sampler against enumeration, and measure its mixing",
+    "compare": "rank samplers at equal compute, with error bars",
+    "report": "tables and figures from any folder of runs",
     "benchmark": "time training beside other libraries",
 }
 

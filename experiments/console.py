@@ -28,10 +28,8 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 def with_error(value: float, summary: dict[str, Any]) -> str:
     """A figure that rests on log Z, with what is known about its error."""
-    if summary["log_z_method"] == "exact":
-        text = f"{value:.3f}"
-    else:
-        text = f"{value:.2f} ± {summary['log_z_error']:.2f}"
+    is_exact = summary["log_z_method"] == "exact"
+    text = f"{value:.3f}" if is_exact else f"{value:.2f} ± {summary['log_z_error']:.2f}"
     return text if summary["reliable"] else f"{text} UNRELIABLE"
 
 

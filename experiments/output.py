@@ -14,11 +14,11 @@ from rbmjax.errors import InputError
 
 
 class Output:
-    def __init__(self, command: str, settings: CommandSettings) -> None:
+    def __init__(self, command: str, settings: CommandSettings, digest: str | None = None) -> None:
         self._command, self._settings = command, settings.model_dump(exclude={"out", "progress"})
-        self._name = f"{command}-{short_hash(self._settings)}"
+        self.name = f"{command}-{digest or short_hash(self._settings)}"
         parent = RUNS if settings.out is None else Path(settings.out).expanduser()
-        self.folder = parent / self._name if settings.out is None or settings.invocation.sweep else parent
+        self.folder = parent / self.name if settings.out is None or settings.invocation.sweep else parent
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[Path]:
@@ -32,7 +32,7 @@ class Output:
             yield self.folder
 
     def finish(self, results: dict[str, Any]) -> dict[str, Any]:
-        summary = {"command": self._command, "status": "finished", "name": self._name} | results
+        summary = {"command": self._command, "status": "finished", "name": self.name} | results
         summary |= {"settings": self._settings} | provenance()
         write_summary(self.folder, summary)
         say(f"The results are in {self.folder}")

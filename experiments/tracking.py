@@ -65,6 +65,15 @@ class Tracker:
         if self._run is not None and row["update"] >= self._next_step:
             self._attempt(lambda: self._run.log(_scalars(row), step=row["update"], commit=True), 0)
 
+    def log_table(self, name: str, records: list[dict[str, Any]]) -> None:
+        def send() -> None:
+            import wandb
+
+            self._run.log({name: wandb.Table(list(records[0]), [list(record.values()) for record in records])})
+
+        if self._run is not None and records:
+            self._attempt(send, 0)
+
     def finish(self, summary: dict[str, Any], figures: list[Path], model: Path | None = None) -> None:
         if (run := self._run) is None:
             return

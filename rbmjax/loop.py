@@ -72,7 +72,7 @@ class TrainingLoop:
             began = time.perf_counter()
             advanced = self._run(self._state, count)
             seconds = time.perf_counter() - began
-            if not _is_finite(advanced):
+            if not is_finite(advanced):
                 raise DivergedError(self._first_bad_update(count))
             self._state = advanced
             self.train_seconds += seconds
@@ -94,12 +94,12 @@ class TrainingLoop:
         state = self._state
         for _ in range(count):
             state = self._run(state, 1)
-            if not _is_finite(state):
+            if not is_finite(state):
                 break
         return int(state.update)
 
 
-def _is_finite(state: TrainState) -> bool:
+def is_finite(state: TrainState) -> bool:
     return all((np.abs(np.asarray(leaf)) < LARGEST_PARAMETER).all() for leaf in jax.tree.leaves(state.rbm))
 
 

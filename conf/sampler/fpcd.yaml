@@ -2,5 +2,5 @@
 _target_: rbmjax.FastWeights
 k: 1
 chains: 100
-rate: 0.01
+rate: 0.001
 decay: 0.95

@@ -1,4 +1,4 @@
 # Rdm-k: k Gibbs sweeps from fresh noise at every update.
 _target_: rbmjax.Fresh
-k: 25
-chains: 50
+k: 50
+chains: 20

@@ -53,7 +53,7 @@ def _run_hydra(task: Task, config_name: str) -> None:
 
     @hydra.main(str(CONF), config_name, version_base="1.3")
     def job(config: Any) -> None:
-        run_job(task, config, config_name)
+        run_job(task, config, config_name, [flag for flag in arguments.flags if flag not in ("-m", "--multirun")])
 
     try:
         job()

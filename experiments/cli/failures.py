@@ -11,6 +11,12 @@ from experiments.job.signals import Stopped
 from experiments.settings.base import UnknownKeyError
 from rbmjax.errors import DivergedError, InputError
 
+_LAUNCHER_EXTRAS = {
+    "hydra/launcher/joblib": "joblib",
+    "hydra/launcher/submitit_slurm": "slurm",
+    "hydra/launcher/submitit_local": "slurm",
+}
+
 
 def exit_code(error: BaseException) -> int:
     if isinstance(error, Stopped):
@@ -31,6 +37,8 @@ def _cause(error: BaseException, config_name: str) -> str | None:
         return _unknown_key(error.key, config_name)
     if isinstance(error, InputError | DivergedError):
         return str(error)
+    if isinstance(error, MissingConfigException) and (extra := _LAUNCHER_EXTRAS.get(error.missing_cfg_file or "")):
+        return f'This launcher needs the extra rbmjax[{extra}]. In a clone of rbmjax: pip install ".[{extra}]"'
     if isinstance(error, MissingConfigException) and error.options:
         group, _, typed = (error.missing_cfg_file or "").rpartition("/")
         return f"There is no {group} {typed!r}.{nearest(typed, error.options)} Options: {', '.join(error.options)}."
@@ -55,6 +63,8 @@ def _cause(error: BaseException, config_name: str) -> str | None:
 
 def _unknown_key(key: str, config_name: str) -> str:
     keys = known_keys(config_name)
+    if config_name == "compare" and key.startswith("sampler.") and key in keys:
+        return f"{key} belongs in an entry: 'samplers=[{{sampler:NAME,{key}:VALUE}}]'."
     if keys.get(key):
         return f"{key} applies only with {' or '.join(keys[key])}."
     if inside := [name for name in keys if name.startswith(f"{key}.")]:

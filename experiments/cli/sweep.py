@@ -24,13 +24,16 @@ from experiments.settings.base import RUNS, plain_settings
 from rbmjax.storage import write_text
 
 
-def run_job(task: Task, config: DictConfig, config_name: str) -> None:
+def run_job(task: Task, config: DictConfig, config_name: str, flags: list[str]) -> None:
     """Run one job. In a sweep, a failure is recorded and the other jobs go on."""
     hydra = HydraConfig.get()
     typed = [override for override in hydra.overrides.task if not override.startswith("out=")]
 
     def run(sweep: str | None) -> dict[str, Any]:
-        return task(plain_settings(config, hydra.runtime.choices) | {"invocation": {"typed": typed, "sweep": sweep}})
+        return task(
+            plain_settings(config, hydra.runtime.choices)
+            | {"invocation": {"typed": typed, "flags": flags, "sweep": sweep}}
+        )
 
     if hydra.mode != RunMode.MULTIRUN:
         run(None)

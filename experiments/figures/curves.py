@@ -53,7 +53,7 @@ def learning_curves(rows: Rows, split: str, scores: dict[str, Any], baseline: fl
 
 def _draw_likelihood(axis: Axes, rows: Rows, split: str, scores: dict[str, Any], baseline: float) -> None:
     key = f"{split}_log_likelihood"
-    for name, colour in (("train", GREY), (split, BLUE)):
+    for name, colour in {"train": GREY, split: BLUE}.items():
         updates, values = _series(rows, f"{name}_log_likelihood")
         if updates:
             axis.plot(updates, values, color=colour, marker=".", label=name)

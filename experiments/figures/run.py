@@ -12,6 +12,7 @@ from experiments.figures.moments import moments_figure, principal_components_fig
 from experiments.figures.style import save
 from experiments.job.plan import Plan
 from experiments.job.scores import Scorer
+from rbmjax.likelihood.display import display_method
 from rbmjax.likelihood.proxies import reconstructions
 
 _RECONSTRUCTED_ROWS = 36
@@ -26,7 +27,7 @@ def save_run_figures(
         "learning_curves": learning_curves(
             rows, scorer.split, scores, scorer.independent_log_likelihood(), plan.settings.name
         ),
-        "samples": samples_figure(rbm, samples, shape, f"Samples ({scorer.sample_method(rbm)})", columns),
+        "samples": samples_figure(rbm, samples, shape, f"Samples ({display_method(rbm)})", columns),
         "reconstructions": reconstructions_figure(shown, np.asarray(reconstructions(rbm, shown)), shape, columns),
         "receptive_fields": receptive_fields_figure(np.asarray(rbm.W), shape, columns),
     }

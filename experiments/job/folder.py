@@ -85,7 +85,8 @@ class RunFolder:
         if not self.config.exists():
             if found := [name for name in _OWN_FILES if (self.path / name).exists()]:
                 raise InputError(
-                    f"{self.path} holds {found[0]} but no config.yaml, so it is no run to continue. Choose another out=."
+                    f"{self.path} holds {found[0]} but no config.yaml, so it is no run to continue. "
+                    "Choose another out=."
                 )
             return Earlier()
         stored, summary = self.read_config(), read_summary(self.path)
@@ -140,7 +141,7 @@ class RunFolder:
 
 
 def _scoring(settings: RunSettings) -> tuple:
-    return settings.ais, settings.eval.test, settings.figures
+    return settings.ais, bool(settings.eval.test), settings.figures
 
 
 def _metrics_line(row: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import jax
 import numpy as np
 
 import rbmjax
@@ -37,6 +38,23 @@ class Plan:
         for ideal in np.geomspace(1, updates, min(self.settings.snapshots, updates) + 2)[1:-1]:
             chosen.append(max(round(ideal), chosen[-1] + 1))
         return {update for update in chosen[1:] if update < updates}
+
+    def pauses(self) -> list[int]:
+        return sorted(self.evaluation_updates() | self.snapshot_updates())
+
+    def sweeps_per_update(self) -> float:
+        return self.trainer.sampler.sweeps(self._model_shapes(), self.settings.batch)
+
+    def check_sampler(self) -> None:
+        """Let the sampler refuse this model, at the cost of a trace."""
+        batch = jax.ShapeDtypeStruct((self.settings.batch, self.data.train.shape[1]), np.float32)
+        jax.eval_shape(self.trainer.sampler.init, jax.random.key(0), self._model_shapes(), batch)
+
+    def _model_shapes(self) -> rbmjax.RBM:
+        visible, hidden = self.data.train.shape[1], self.settings.hidden
+        return rbmjax.RBM(
+            *(jax.ShapeDtypeStruct(shape, np.float32) for shape in ((visible, hidden), (visible,), (hidden,)))
+        )
 
     def saved(self, rbm: rbmjax.RBM) -> rbmjax.SavedModel:
         return rbmjax.SavedModel(rbm, self.data.marginals, self.data.image_shape, self.data.columns)

@@ -19,7 +19,14 @@ from rbmjax.storage import atomic_write
 
 
 class Recorder:
-    def __init__(self, plan: Plan, folder: RunFolder, loop: TrainingLoop, checkpoint: Checkpoint | None) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        folder: RunFolder,
+        loop: TrainingLoop,
+        checkpoint: Checkpoint | None,
+        seeds_in_vmap: int | None = None,
+    ) -> None:
         self._plan, self._settings, self._folder, self._loop = plan, plan.settings, folder, loop
         self._scorer = Scorer(plan)
         self._evaluations, self._snapshots = plan.evaluation_updates(), plan.snapshot_updates()
@@ -27,7 +34,8 @@ class Recorder:
         self._saved_at: float | None = None
         self._rows: list[dict[str, Any]] = []
         self._wandb_id = secrets.token_hex(6)
-        self._resumed_from = 0
+        self._resumed_from, self._seeds_in_vmap = 0, seeds_in_vmap
+        self._sweeps_per_update = plan.sweeps_per_update()
         if checkpoint:
             self._resume(checkpoint)
         # Until the status says "running", new settings must not pass for those of a finished run.
@@ -83,6 +91,7 @@ class Recorder:
         self._loop.train_seconds = record["train_seconds"]
         self._loop.compile_seconds += record["compile_seconds"]
         self._rows, self._wandb_id = record["metrics"], record["wandb_id"]
+        self._seeds_in_vmap = record["seeds_in_vmap"]
         if checkpoint.update == self._settings.updates:
             self._resumed_from = record["resumed_from"] if self._folder.is_finished() else checkpoint.update
             say(f"Resuming {self._folder.path} after its last update: only the scoring is left.")
@@ -101,15 +110,12 @@ class Recorder:
             self._tracker.log(row)
 
     def _evaluate(self, update: int) -> None:
-        row = {"update": update, "train_seconds": self._loop.train_seconds, "sweeps": self._sweeps(update)}
+        row = {"update": update, "train_seconds": self._loop.train_seconds, "sweeps": update * self._sweeps_per_update}
         row |= self._scorer.curves(self._loop.state.rbm, is_last=update == self._settings.updates)
         row |= self._loop.take_info(update - self.latest.get("update", 0))
         self._rows.append(strict(row))
         self._folder.append_metrics(row)
         self._tracker.log(row)
-
-    def _sweeps(self, updates: int) -> float:
-        return updates * self._plan.trainer.sampler.sweeps(self._loop.state.rbm, self._settings.batch)
 
     def _progress(self) -> dict[str, Any]:
         return {
@@ -118,6 +124,7 @@ class Recorder:
             "resumed_from": self._resumed_from,
             "data_fingerprint": self._plan.data.fingerprint,
             "wandb_id": self._wandb_id,
+            "seeds_in_vmap": self._seeds_in_vmap,
         }
 
     def _save(self) -> None:
@@ -128,7 +135,7 @@ class Recorder:
     def _write_summary(self, status: str, **results: Any) -> dict[str, Any]:
         update = self._loop.update
         summary = {"command": "run", "status": status, "name": self._settings.name, "updates": update} | results
-        summary |= {"sweeps": self._sweeps(update), "data": self._plan.data.description} | self._progress()
+        summary |= {"sweeps": update * self._sweeps_per_update, "data": self._plan.data.description} | self._progress()
         summary |= provenance(self._plan.device_count) | {"units": UNITS}
         write_summary(self._folder.path, summary)
         return summary

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import numpy as np
 
 import rbmjax
@@ -10,16 +9,14 @@ from experiments.job.plan import Plan
 from experiments.records import log_z_keys
 from rbmjax.diagnostics.moments import moment_errors
 from rbmjax.enumeration import smaller_layer
+from rbmjax.likelihood.display import display_samples
 from rbmjax.likelihood.evaluation import mean_free_energy
-from rbmjax.likelihood.exact import exact_samples
-from rbmjax.likelihood.marginals import annealed_samples
 from rbmjax.model import independent_biases
 
 _MAX_EXACT_UNITS = 20
 # States × units that enumeration covers in about a fifth of a second on two cores.
 _CHEAP_CELLS = 2**28
 _CURVE_AIS = {"chains": 64, "max_steps": 1000}
-_ANNEALING_STEPS = 3000
 _MOMENT_SAMPLES = 5000
 _PROXY_ROWS = 5000
 _FALL_SHARE = 0.02
@@ -53,7 +50,8 @@ def _subset(rows: np.ndarray, count: int) -> np.ndarray:
 class Scorer:
     def __init__(self, plan: Plan) -> None:
         self._settings, self._data = plan.settings, plan.data
-        self.split = "test" if plan.data.valid is None else "valid"
+        # The rows behind the curves.
+        self.split = "valid" if plan.data.valid is not None else "test" if plan.settings.eval.test is True else "train"
         self.train = _subset(plan.data.train, plan.settings.eval.rows)
         self._all_held_out = _subset(getattr(plan.data, self.split), plan.settings.eval.rows)
         self.held_out = _subset(self._all_held_out, _PROXY_ROWS)
@@ -64,8 +62,9 @@ class Scorer:
         row: dict[str, Any] = {
             "reconstruction_error": rbmjax.reconstruction_error(rbm, self.held_out),
             "pseudo_log_likelihood": rbmjax.pseudo_log_likelihood(rbm, self.held_out),
-            "free_energy_gap": held_out - train,
         }
+        if self.split != "train":
+            row["free_energy_gap"] = held_out - train
         wanted = self._settings.eval.likelihood
         has_likelihood = wanted == "always" or (wanted == "auto" and _is_cheap(rbm))
         if has_likelihood:
@@ -94,20 +93,11 @@ class Scorer:
         return scores | log_z_keys(result)
 
     def samples(self, rbm: rbmjax.RBM) -> np.ndarray:
-        """Draws from the model that do not depend on the sampler which trained it."""
-        count = 100 if self._data.image_shape else _MOMENT_SAMPLES
-        if smaller_layer(rbm) <= _MAX_EXACT_UNITS:
-            return exact_samples(rbm, count, self._settings.seed)
+        """Kept for the last model, whose moments and figures both need them."""
         if self._last_samples is None or not np.array_equal(self._last_samples[0].W, rbm.W):
-            count = min(count, max(100, 300_000 // (rbm.visible + rbm.hidden)))
-            key = jax.random.key(self._settings.seed)
-            rows = annealed_samples(key, rbm, self._data.marginals, count, _ANNEALING_STEPS)
-            self._last_samples = rbm, np.asarray(rows, np.uint8)
+            count = 100 if self._data.image_shape else _MOMENT_SAMPLES
+            self._last_samples = rbm, display_samples(rbm, self._data.marginals, count, self._settings.seed)
         return self._last_samples[1]
-
-    def sample_method(self, rbm: rbmjax.RBM) -> str:
-        is_exact = smaller_layer(rbm) <= _MAX_EXACT_UNITS
-        return "exact draws" if is_exact else f"annealed from independent units in {_ANNEALING_STEPS:,} sweeps"
 
     def independent_log_likelihood(self) -> float:
         """The held-out score of a model with no hidden units."""
@@ -119,7 +109,9 @@ class Scorer:
         key = f"{self.split}_log_likelihood"
         curve, label = (key, "likelihood") if key in rows[-1] else ("pseudo_log_likelihood", "pseudo-likelihood")
         if fall := describe_fall([(row["update"], row[curve]) for row in rows if row.get(curve) is not None]):
-            found.append(f"The held-out {label} {fall}. Try a lower lr, a larger k, another sampler or fewer updates.")
+            found.append(
+                f"The {self.split} {label} {fall}. Try a lower lr, a larger k, another sampler or fewer updates."
+            )
         baseline = self.independent_log_likelihood()
         if final[key] < (1 + _FALL_SHARE) * baseline:
             found.append(f"The likelihood fell below that of independent units ({baseline:.2f}), so training did harm.")

@@ -38,7 +38,7 @@ def run_training(settings: RunSettings) -> dict[str, Any]:
     return summary
 
 
-def execute(plan: Plan) -> dict[str, Any]:
+def execute(plan: Plan, quiet: bool = False) -> dict[str, Any]:
     settings, folder = plan.settings, RunFolder(plan.settings.folder)
     is_writer = jax.process_index() == 0
     with contextlib.ExitStack() as stack:
@@ -48,7 +48,8 @@ def execute(plan: Plan) -> dict[str, Any]:
                 stack.enter_context(claimed(folder.path))
                 earlier = folder.earlier_work(settings, plan.data.fingerprint)
         if sharding.from_each_host(earlier.summary is not None)[0]:
-            say(f"{folder.path} is already finished: nothing to train.")
+            if not quiet:
+                say(f"{folder.path} is already finished: nothing to train.")
             return earlier.summary or {}
 
         loop = plan.compile()
@@ -56,7 +57,8 @@ def execute(plan: Plan) -> dict[str, Any]:
             recorder = Recorder(plan, folder, loop, earlier.checkpoint) if is_writer else None
         if jax.process_count() > 1:
             loop.state = sharding.from_first_host(loop.state)
-        say(f"Training {settings.name} on {device_name(plan.device_count)}.")
+        if not quiet:
+            say(f"Training {settings.name} on {device_name(plan.device_count)}.")
         _train(plan, loop, recorder)
         with first_host_decides():
             return recorder.finish() if recorder else {}
@@ -64,14 +66,13 @@ def execute(plan: Plan) -> dict[str, Any]:
 
 def _train(plan: Plan, loop: TrainingLoop, recorder: Recorder | None) -> None:
     settings = plan.settings
-    pauses = sorted(plan.evaluation_updates() | plan.snapshot_updates())
     shown = settings.progress and recorder is not None
     bar = tqdm(
         total=settings.updates, initial=loop.update, desc="Training", unit="update", disable=not shown, smoothing=0.1
     )
     with deferred_signals() as signals, bar:
         try:
-            for update in (update for pause in pauses for update in loop.chunks_until(pause)):
+            for update in (update for pause in plan.pauses() for update in loop.chunks_until(pause)):
                 if recorder:
                     recorder.after_chunk(update)
                     bar.set_postfix_str(_headline(recorder.latest), refresh=False)

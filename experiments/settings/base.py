@@ -27,11 +27,16 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
 def absolute(path: str) -> str:
     return str(Path(path).expanduser().absolute())
 
 
 Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1, le=2**31 - 1)]
+Counts = Annotated[list[Count], BeforeValidator(as_list), Field(min_length=1)]
 Natural = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0, le=2**32 - 1)]
 Positive = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, BeforeValidator(_not_boolean), Field(ge=0, allow_inf_nan=False)]
@@ -49,7 +54,7 @@ class Section(pydantic.BaseModel):
             return cls.model_validate(values)
         except pydantic.ValidationError as failure:
             error = failure.errors()[0]
-        key = ".".join(map(str, error["loc"]))
+        key = ".".join(part for part in error["loc"] if isinstance(part, str))
         if error["type"] == "extra_forbidden":
             raise UnknownKeyError(key)
         if error["type"] == "missing":
@@ -62,6 +67,7 @@ class Invocation(Section):
     """How a command was called. This is never stored."""
 
     typed: list[str] = []
+    flags: list[str] = []
     sweep: str | None = None
 
     def sets(self, key: str) -> bool:

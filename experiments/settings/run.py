@@ -38,11 +38,17 @@ def _check_devices(value: Any) -> Any:
     return value
 
 
+def _check_test(value: Any) -> Any:
+    if not isinstance(value, bool) and value != "final":
+        raise ValueError("should be true, false or final")
+    return value
+
+
 class EvalSettings(Section):
     every: Count | None
     rows: Count
     likelihood: Literal["auto", "always", "never"]
-    test: bool
+    test: Annotated[bool | Literal["final"], BeforeValidator(_check_test)]
 
 
 class CheckpointSettings(Section):

@@ -110,7 +110,8 @@ def _print_gradient(gradient: list[GradientQuality]) -> None:
 
 def _print_correctness(audit: CorrectnessAudit) -> None:
     say(
-        f"\nCorrectness (a test fails below p = {audit.threshold:.1e}; false-alarm rate {audit.false_alarm_rate:g} in all)"
+        f"\nCorrectness (a test fails below p = {audit.threshold:.1e}; "
+        f"false-alarm rate {audit.false_alarm_rate:g} in all)"
     )
     rows = [
         [
@@ -139,5 +140,6 @@ def _print_mixing(audit: MixingAudit, settings: AuditSettings) -> None:
         say(f"{name}: {' '.join(f'{x:.3g}' for x in (value if isinstance(value, list) else [value]))}")
     if not audit.mixed:
         say(
-            f"Warning: R-hat is above {MAX_R_HAT}, so the chains disagree and these figures are optimistic. Raise mixing.steps."
+            f"Warning: R-hat is above {MAX_R_HAT}, so the chains disagree and these figures are optimistic. "
+            "Raise mixing.steps."
         )

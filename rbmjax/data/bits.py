@@ -43,7 +43,8 @@ def greyscale_of(
         return None
     if labels := [place for place in columns if table.names and _LABEL_NAME.fullmatch(table.names[place])]:
         raise InputError(
-            f"{table.source}: column {table.column_label(labels[0])} looks like a label or an id, and would be binarized "
+            f"{table.source}: column {table.column_label(labels[0])} looks like a label or an id, "
+            "and would be binarized "
             f"with the rest. Remove it with data.drop_columns=[{table.names and table.names[labels[0]]}], or rename it."
         )
     low, high = 0.0, 1.0
@@ -98,7 +99,10 @@ def _checked_values(table: Table, columns: list[int]) -> Iterator[np.ndarray]:
 def _describe_bad_cell(table: Table, block: Block, row: int, column: int) -> str:
     where = f"{table.source}, {table.row_word} {block.row_numbers[row]}, column {table.column_label(column)}"
     if np.isnan(block.values[row, column]):
-        return f"{where}: the cell is empty or NaN, and is never read as 0. Fill it in, remove the row, or use data.drop_columns."
+        return (
+            f"{where}: the cell is empty or NaN, and is never read as 0. Fill it in, remove the row, "
+            "or use data.drop_columns."
+        )
     text = "the value" if block.cells is None else repr(str(block.cells[row][column])[:40])
     if np.isinf(block.values[:, column]).mean() > 0.5:
         return f"{where}: {text} is not a number. If this is a label or an id, set {_drop_setting(table, [column])}."
@@ -139,7 +143,8 @@ class _Census:
             places = [columns[place] for place in odd]
             raise InputError(
                 f"{table.source}: column {', '.join(map(table.column_label, places))} holds {span}, among columns of "
-                f"{best[0]} and {best[1]}. Drop a label or an id with {_drop_setting(table, places)}; for grey values, set {remedy}."
+                f"{best[0]} and {best[1]}. Drop a label or an id with {_drop_setting(table, places)}; "
+                f"for grey values, set {remedy}."
             )
         hint = (
             " If its first row is a header, set data.header=true." if table.notes.get("header") == "no header" else ""

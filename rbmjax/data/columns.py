@@ -42,7 +42,8 @@ def matched_columns(table: Table, kept: list[int], names: Sequence[str] | None, 
             problems = [f"it lacks {_listed(missing)}"] * bool(missing) + [f"it adds {_listed(extra)}"] * bool(extra)
             raise InputError(
                 f"{table.source} ({len(own)} columns) does not match {other} ({len(names)} columns): "
-                f"{'; '.join(problems) or 'repeated names make the order ambiguous'}. Rename them, or use data.drop_columns."
+                f"{'; '.join(problems) or 'repeated names make the order ambiguous'}. Rename them, "
+                "or use data.drop_columns."
             )
     if len(kept) != width:
         raise InputError(f"{table.source} has {len(kept)} columns, but {other} has {width}.")

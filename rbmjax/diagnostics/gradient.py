@@ -47,7 +47,7 @@ def audit_gradient(
     rbm: RBM | None = None,
     data: ArrayLike | None = None,
     *,
-    ks: Sequence[int] = (1, 2, 5, 10, 25),
+    ks: Sequence[int] = (1, 2, 5, 10),
     repeats: int = 32,
     estimates: int = 50,
     seed: int = 0,
@@ -116,4 +116,4 @@ def _errors(keys: Array, sampler: Sampler, rbm: RBM, rows: Array, exact: Array, 
         start = (sampler.init(init_key, rbm, draw_batch(batch_key)), jnp.zeros_like(exact), jnp.float32(0))
         return jax.lax.fori_loop(0, 2 * estimates, estimate, start)[1:]
 
-    return jax.lax.map(repeat, keys)
+    return jax.lax.map(repeat, keys, batch_size=len(keys) if rbm.W.size <= 1000 else None)

@@ -33,8 +33,8 @@ class LeapfrogHMC(Kernel):
     A step redraws |x| and the momenta, runs one trajectory, and ends with v ~ p(v | h).
     """
 
-    leapfrog_steps: int = 5
-    softness: float = 0.5
+    leapfrog_steps: int = 2
+    softness: float = 1.5
     step_size: float = 0.2
     target_acceptance: float = 0.5
 

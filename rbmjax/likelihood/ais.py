@@ -49,7 +49,10 @@ class AISRound:
         if not abs(self.gap) <= min(_MAX_GAP, _GAP_ERRORS * np.hypot(self.forward_error, self.reverse_error) + 1e-3):
             return f"forward and reverse AIS differ by {abs(self.gap):.2f} nats"
         if not self.effective_sample_size >= needed:
-            return f"the effective sample size is {self.effective_sample_size:.0f} of {self.chains} chains, below {needed:.0f}"
+            return (
+                f"the effective sample size is {self.effective_sample_size:.0f} of {self.chains} chains, "
+                f"below {needed:.0f}"
+            )
         if not self.scout_excess <= _SCOUT_MARGIN:
             return (
                 f"a chain from another start came back {self.scout_excess:.1f} nats above every other, "

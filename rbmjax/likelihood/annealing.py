@@ -1,6 +1,7 @@
 """One pass of annealed importance sampling (Neal 2001; Salakhutdinov and Murray 2008), in either direction."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable
 
 import jax
@@ -51,7 +52,7 @@ def anneal(
 ) -> Pass:
     """Carry chains that start at `v` through `rbm.tempered(β, base)` for each β in turn, one sweep per step."""
     edges, gains = stretch_edges(len(betas) - 1), []
-    for stretch, (start, stop) in enumerate(zip(edges[:-1], edges[1:], strict=True)):
+    for stretch, (start, stop) in enumerate(itertools.pairwise(edges)):
         padded = np.zeros(_MAX_STRETCH + 2, np.float32)
         padded[: stop - start + 1] = betas[start : stop + 1]
         v, gain = _anneal_stretch(key, stretch, rbm, base, v, padded, int(stop - start))

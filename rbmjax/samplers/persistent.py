@@ -39,7 +39,7 @@ class FastWeights(Persistent):
     θ_fast ← decay · θ_fast + rate · gradient. It raises the energy where the chains are, and so drives them on.
     """
 
-    rate: float = 0.01
+    rate: float = 0.001
     decay: float = 0.95
 
     def check(self) -> None:

@@ -92,7 +92,8 @@ def streamed_table(
                 yield np.frombuffer(raw, dtype).reshape(rows, *shape[1:])
             if stream.read(1):  # Reading to the end also makes zip and gzip verify their checksums.
                 raise InputError(
-                    f"{source} goes on after the {shape} values that its header declares: it is corrupt, or holds several arrays."
+                    f"{source} goes on after the {shape} values that its header declares: it is corrupt, "
+                    "or holds several arrays."
                 )
 
     table = _table(source, shape, dtype, pieces, options)

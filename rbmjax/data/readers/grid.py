@@ -13,11 +13,15 @@ _MIN_SAMPLE_LINES = 8
 
 
 def grid_table(
-    source: str, read_lines: Callable[[], Generator[Line, None, None]], options: ReadOptions, row_word: str
+    source: str,
+    read_lines: Callable[[], Generator[Line, None, None]],
+    options: ReadOptions,
+    row_word: str,
+    splits_words: bool = False,
 ) -> Table:
     if options.row_axis not in (None, 0):
         raise InputError(f"data.row_axis is for arrays. {source} must have one {row_word} per sample.")
-    layout = find_layout(source, _sample(read_lines(), options.skip_rows), options.header)
+    layout = find_layout(source, _sample(read_lines(), options.skip_rows), options.header, splits_words)
     cells = Cells()
 
     def block(numbers: list[int], rows: list[list[str]]) -> Block:

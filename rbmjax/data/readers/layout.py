@@ -28,29 +28,38 @@ def is_blank(cells: list[str]) -> bool:
     return not any(cell.strip() for cell in cells)
 
 
+def _trimmed(cells: list[str]) -> list[str]:
+    """Without the empty cells that trailing delimiters leave."""
+    return cells[: max((place + 1 for place, cell in enumerate(cells) if cell.strip()), default=0)]
+
+
 def is_comment(cells: list[str]) -> bool:
     # A spreadsheet's error values, such as #N/A, are cells. So is a numbered id, such as #12.
     return cells[0].startswith("#") and not re.fullmatch(r"#(\d+|[A-Z/0]+[!?]|N/A)", cells[0])
 
 
-def find_layout(source: str, lines: list[Line], header: bool | None) -> Layout:
-    """`lines` are the first that are not blank. A row that could be data is never passed over."""
+def find_layout(source: str, lines: list[Line], header: bool | None, splits_words: bool) -> Layout:
+    """`lines` are the first that are not blank. A row that could be data is never passed over.
+
+    `splits_words` says that spaces delimit, so that a title may have any number of cells.
+    """
     plain = [line for line in lines if not is_comment(line[1])]
     if not plain:
         raise InputError(f"{source} is empty: it has no rows of data.")
     grid = _Grid(source, plain)
     names, titles = None, 0
     for _, cells in plain:
-        if header is not False and grid.is_header(cells, titles, is_certain=header is True):
-            names = cells
+        if header is not False and (names := grid.header_in(titles, is_certain=header is True)):
             break
         if not grid.is_title(cells):
             break
         titles += 1
     rows = plain[titles + (names is not None) :]
-    if not rows:
+    if not rows or not grid.numeric:
         raise InputError(f"{source} has no rows of numbers. If it has a delimiter that was missed, set data.delimiter.")
-    if names is None and header is not False:
+    if names is None and titles and not splits_words and grid.is_misfit_header(plain[titles - 1][1]):
+        rows = plain[titles - 1 :]  # Reading it as a row reports it as ragged.
+    elif names is None and header is not False:
         names = _commented_header([line for line in lines if line[0] < rows[0][0]], grid.width)
     return grid.describe(rows, names, titles)
 
@@ -94,29 +103,37 @@ class _Grid:
         has_misplaced_text = any(math.isinf(self.value[cell]) for cell in self._in_numeric_columns(cells))
         return math.isinf(values[0]) and (has_misplaced_text or not numbers or len(cells) < self.width / 2)
 
-    def is_header(self, cells: list[str], position: int, is_certain: bool) -> bool:
+    def is_misfit_header(self, cells: list[str]) -> bool:
+        return len(cells) >= max(3, self.width - 2) and all(cell.strip() for cell in cells)
+
+    def _aligned(self, names: list[str], later: list[list[str]]) -> list[str] | None:
+        """`names` with one cell per column, or None if they cannot be this table's names."""
+        used = max(len(_trimmed(row)) for row in self.body)
+        lacks_index_name = len(_trimmed(names)) == used - 1 and len(names) < self.width and names[0].strip()
+        if lacks_index_name and later and self._is_index([row[0] for row in later]):
+            names = ["", *names]  # R's write.table leaves that name out.
+        if len(_trimmed(names)) > self.width or len(names) < used:
+            return None
+        return (names + [""] * self.width)[: self.width]
+
+    def header_in(self, position: int, is_certain: bool) -> list[str] | None:
+        """The names in a line, if it is a header."""
         later = [row for _, row in self.lines[position + 1 :] if len(row) == self.width]
-        if len(cells) == self.width - 1 and later and self._is_index([row[0] for row in later]):
-            cells = ["", *cells]  # R's write.table leaves the index's name out.
-        filled = [cell for cell in self._in_numeric_columns(cells) if cell.strip()]
-        unnamed = len(self.numeric) - len(filled)
-        if abs(len(cells) - self.width) > (not cells[-1].strip() or not self.body[0][-1].strip()):
-            return False
-        if len(cells) < self.width - (not self.body[0][-1].strip()) or (
-            unnamed and 2 * len(filled) <= len(self.numeric) and cells[0].strip()
-        ):
-            return False
-        if is_certain or self._is_numbering(cells, later):
-            return True
-        body_has_words = any(cell.strip().isalpha() for row in self.body for cell in self._in_numeric_columns(row))
-        if (
-            filled
-            and not body_has_words
-            and all(cell.strip().isalpha() and not math.isnan(self.value[cell]) for cell in filled)
-        ):
-            return True
+        if (cells := self._aligned(self.lines[position][1], later)) is None:
+            return None
+        above_numbers = self._in_numeric_columns(cells)
+        filled = [cell for cell in above_numbers if cell.strip()]
+        if not filled or (not above_numbers[-1].strip() and 2 * len(filled) <= len(above_numbers)):
+            return None  # A title, padded with delimiters.
         texts = sum(math.isinf(self.value[cell]) for cell in filled)
-        return texts > 0 and 2 * texts >= len(filled) and not any(map(self._is_bit, filled))
+        is_text = 2 * texts >= len(filled) and not any(map(self._is_bit, filled))
+        is_words_above_digits = all(map(self._is_word, filled)) and not any(
+            self._is_word(cell) for row in self.body for cell in self._in_numeric_columns(row)
+        )
+        return cells if is_certain or is_text or is_words_above_digits or self._is_numbering(cells, later) else None
+
+    def _is_word(self, cell: str) -> bool:
+        return cell.strip().isalpha() and not math.isnan(self.value[cell])
 
     def _is_numbering(self, cells: list[str], later: list[list[str]]) -> bool:
         """pandas names columns 0, 1, 2 and so on unless told otherwise."""
@@ -145,9 +162,7 @@ class _Grid:
         full = [cells for _, cells in rows if len(cells) == self.width]
         columns = [list(column) for column in zip(*full, strict=True)] or [[] for _ in range(self.width)]
         if names is not None:
-            lacks_index_name = len(names) < self.width and not is_blank(columns[-1])
-            names = [unicodedata.normalize("NFC", name.strip()) for name in ([""] * lacks_index_name + names + [""])]
-            names = names[: self.width]
+            names = [unicodedata.normalize("NFC", name.strip()) for name in names]
         unnamed = [place for place in range(self.width) if names is None or _UNNAMED.fullmatch(names[place])]
         empty = [place for place in unnamed if is_blank(columns[place])]
         used = [place for place in range(self.width) if place not in empty]

@@ -37,7 +37,8 @@ def read_text(path: Path, options: ReadOptions) -> Table:
     lines = re.split(r"\r\n?|\n", head.decode(encoding, errors="replace"))
     if any("\0" in line for line in lines[:50]):
         raise InputError(
-            f"{path} is neither text nor a known format (.npy, .npz, IDX, .mat, HDF5, Parquet, .xlsx), or it is corrupt."
+            f"{path} is neither text nor a known format (.npy, .npz, IDX, .mat, HDF5, Parquet, .xlsx), "
+            "or it is corrupt."
         )
     whole = lines[:-1] if len(head) == _HEAD_BYTES and len(lines) > 1 else lines
     sample = [line for line in whole[options.skip_rows :] if line.strip() and not line.startswith("#")][:200]
@@ -61,7 +62,7 @@ def read_text(path: Path, options: ReadOptions) -> Table:
             except csv.Error as error:
                 raise InputError(f"{path}, line {number}: {error}. Look for a quote that is never closed.") from None
 
-    return grid_table(str(path), read_lines, options, "line")
+    return grid_table(str(path), read_lines, options, "line", splits_words=delimiter == " ")
 
 
 def _encoding(head: bytes) -> str:

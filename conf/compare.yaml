@@ -1,0 +1,21 @@
+defaults:
+  - config                 # every key of `run`; k and hidden may be lists, such as 'k=[1,5]'
+  - _self_
+
+samplers: [cd, pcd, pt]    # names, or entries with their own settings: {sampler:cd,k:10,name:CD-10}
+seeds: 5                   # how many, from `seed`; or a list
+budget:                    # for each run; give one. With neither: 10 seconds, or equal `updates` if that is given
+  seconds: null            # training time on this device, without compilation and evaluation
+  sweeps: null             # Gibbs-sweep equivalents, the same on any machine
+tune: false                # search each entry's learning rate on validation rows first
+tuning:
+  factors: [0.3, 1, 3, 10, 30]   # times the optimizer's lr
+  valid_fraction: 0.1      # unless the data has validation rows
+curve_points: 10           # evaluations per run, unless eval.every is given
+mixing_steps: 1000         # for the report's mixing table; 0 leaves it out
+out: null                  # null: named from the settings, under results/runs/
+
+eval:
+  rows: 10000
+  likelihood: always       # short AIS where enumeration is too dear
+figures: false             # of each run; the report has its own

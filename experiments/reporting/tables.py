@@ -1,0 +1,149 @@
+"""The report's tables: as records for programs, and as text for people."""
+
+import csv
+import dataclasses
+import io
+from pathlib import Path
+from typing import Any
+
+from tabulate import tabulate
+
+from experiments.reporting.runs import Run
+from experiments.reporting.verdict import Ranking, Standing
+from rbmjax.storage import write_text
+
+Record = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class TextTable:
+    columns: list[str]
+    rows: list[list[str]]
+
+
+def number(value: float | None, style: str = ".2f") -> str:
+    return "" if value is None else format(value, style)
+
+
+def _span(low: float | None, high: float | None, style: str) -> str:
+    return "" if low is None else f"{number(low, style)} to {number(high, style)}"
+
+
+def _style(ranking: Ranking) -> str:
+    """Enough decimals to show the differences of small models."""
+    return ".2f" if all(abs(standing.mean or 100) > 30 for standing in ranking.standings) else ".3f"
+
+
+def ranking_records(ranking: Ranking) -> list[Record]:
+    def record(place: int, standing: Standing) -> Record:
+        settings = standing.contestant.settings
+        return (
+            {"rank": place, "sampler": settings.sampler["name"], "label": standing.label}
+            | {key: getattr(standing, key) for key in ("mean", "low", "high")}
+            | {key: getattr(settings, key) for key in ("hidden", "k", "lr", "updates")}
+            | {key: standing.average(key) for key in ("train_seconds", "sweeps")}
+            | {"finished": len(standing.scores)}
+            | {key: getattr(standing, key) for key in ("diverged", "unreliable", "unfinished")}
+            | {"wins": standing.label == ranking.winner, "split": ranking.group.split, "group": ranking.group.title}
+        )
+
+    return list(map(record, range(1, len(ranking.standings) + 1), ranking.standings))
+
+
+def ranking_text(ranking: Ranking) -> TextTable:
+    style, rows = _style(ranking), []
+    for record, standing in zip(ranking_records(ranking), ranking.standings, strict=True):
+        notes = standing.flaws
+        if standing.diverged and standing.scores:
+            notes.append(f"the others scored {', '.join(number(score, style) for score in standing.scores.values())}")
+        scores = [number(record["mean"], style), _span(record["low"], record["high"], style), str(record["finished"])]
+        costs = [
+            f"{record['lr']:g}",
+            f"{record['updates']:,}",
+            number(record["train_seconds"]),
+            number(record["sweeps"], ".3g"),
+        ]
+        rows.append([str(record["rank"]), record["label"], *scores, *costs, "; ".join(notes)])
+    likelihood = f"{ranking.group.split} log-likelihood"
+    return TextTable(
+        ["rank", "entry", likelihood, "95% interval", "seeds", "lr", "updates", "seconds", "sweeps", "notes"], rows
+    )
+
+
+def difference_records(ranking: Ranking) -> list[Record]:
+    return [
+        {"first": first.label, "second": second.label}
+        | dataclasses.asdict(difference)
+        | {"result": "no verdict" if difference.p_value is None else "differ" if difference.is_significant else "tied"}
+        | {"reliable": not (first.unreliable or second.unreliable), "group": ranking.group.title}
+        for first, second, difference in ranking.differences
+    ]
+
+
+def difference_text(ranking: Ranking) -> TextTable:
+    style = _style(ranking)
+    rows = [
+        [
+            *(
+                record["first"],
+                record["second"],
+                number(record["mean"], style),
+                _span(record["low"], record["high"], style),
+            ),
+            *(
+                number(record["p_value"], ".2g"),
+                record["result"] + ("" if record["reliable"] else " (log Z unreliable)"),
+            ),
+        ]
+        for record in difference_records(ranking)
+    ]
+    return TextTable(["first", "second", "difference", "joint 95% interval", "adjusted p", "result"], rows)
+
+
+def run_records(root: Path, runs: list[Run], problems: list[tuple[str, str]]) -> list[Record]:
+    records: dict[str, Record] = {}
+    results = (
+        "test_log_likelihood",
+        "valid_log_likelihood",
+        "log_z",
+        "log_z_error",
+        "reliable",
+        "train_seconds",
+        "sweeps",
+    )
+    for run in runs:
+        place = str(run.folder.relative_to(root))
+        settings = run.settings.model_dump(
+            include={"hidden", "k", "chains", "batch", "updates", "seed", "lr", "schedule", "centering", "weight_decay"}
+        )
+        records[place] = (
+            {"folder": place, "status": run.status}
+            | {group: getattr(run.settings, group)["name"] for group in ("sampler", "optimizer")}
+            | settings
+            | {key: run.summary.get(key) for key in (*results, "device", "data", "data_fingerprint")}
+        )
+    for place, problem in problems:
+        records.setdefault(place, {"folder": place, "status": "not counted"})["problem"] = problem
+    return list(records.values())
+
+
+def write_csv(path: Path, records: list[Record]) -> None:
+    def as_text(value: Any) -> Any:
+        # A spreadsheet would run a name such as =1+1 as a formula.
+        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(key for record in records for key in record)), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: as_text(value) for key, value in record.items()} for record in records)
+    write_text(path, text.getvalue())
+
+
+def write_latex(path: Path, tables: dict[str, TextTable]) -> None:
+    """One booktabs `tabular` per group, under a comment with its title."""
+    parts = []
+    for title, table in tables.items():
+        body = tabulate(table.rows, table.columns, "latex_booktabs", disable_numparse=True)
+        # After a line break, LaTeX would read a leading [ as an option.
+        parts.append(f"% {' '.join(title.split())}\n{body.replace('[', '{[}')}\n")
+    write_text(path, "\n".join(parts))

@@ -1,0 +1,1 @@
+"""`compare`: planning and running a study."""

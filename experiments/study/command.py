@@ -1,0 +1,181 @@
+"""The `compare` command: plan, tune, train, report."""
+
+import contextlib
+import dataclasses
+import shlex
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+
+from experiments.cli.configs import flattened
+from experiments.console import say
+from experiments.job.plan import Plan, make_plan
+from experiments.output import Output
+from experiments.reporting.build import Report, build_report
+from experiments.runtime import device_name, enable_compilation_cache
+from experiments.settings.base import short_hash
+from experiments.settings.run import RunSettings
+from experiments.study import tuning
+from experiments.study.budget import device_to_ourselves, updates_within
+from experiments.study.entries import Entry, as_override, expand_entries
+from experiments.study.jobs import run_here, run_through_launcher
+from experiments.study.record import StudyRecord
+from experiments.study.settings import StudySettings
+from experiments.tracking import Tracker
+from rbmjax.errors import InputError
+
+_DECIDED_KEYS = ("samplers", "budget", "tune", "tuning", "k", "hidden", "updates", "lr")
+
+
+def run_study(settings: StudySettings) -> dict[str, Any]:
+    enable_compilation_cache()
+    return _Study(settings).run()
+
+
+class _Study:
+    def __init__(self, settings: StudySettings) -> None:
+        self._settings, self._launcher = settings, _launcher_overrides(settings)
+        entries = expand_entries(settings)
+        self._data = make_plan(entries[0].settings).data
+        # Planning refuses whatever one entry cannot run, before any other has trained.
+        plans = [make_plan(entry.settings, self._data) for entry in entries]
+        self._entries = [
+            dataclasses.replace(entry, settings=plan.settings) for entry, plan in zip(entries, plans, strict=True)
+        ]
+        for plan in plans:
+            plan.check_sampler()
+        self._device = device_name(plans[0].device_count)
+        self._output = Output("compare", settings, short_hash(self._identity()))
+
+    def run(self) -> dict[str, Any]:
+        settings = self._settings
+        is_timed = settings.budget.seconds is not None
+        with self._output.claimed() as folder, device_to_ourselves() if is_timed else contextlib.nullcontext():
+            record = self._record(folder)
+            entries = [entry.changed(updates=record.updates[entry.key]) for entry in self._entries]
+            say(
+                f"Comparing {len(entries)} entries on {self._data.description}: "
+                f"{len(settings.seeds)} seed(s), {record.budget}."
+            )
+            if settings.tune:
+                entries = self._tuned(entries, record, folder)
+            jobs = [(entry, self._final_plan(entry, seed, folder)) for entry in entries for seed in settings.seeds]
+            record.runs |= {plan.settings.name: entry.label for entry, plan in jobs}
+            record.command, record.exact_command = _commands(settings, entries)
+            record.write(folder)
+            self._execute([(entry.key, plan) for entry, plan in jobs])
+
+            report = build_report(folder, folder, settings.mixing_steps)
+            summary = self._output.finish(report.summary)
+            self._track(summary, report, entries[0].settings)
+            return summary
+
+    def _identity(self) -> dict[str, Any]:
+        settings = self._settings
+        shared = settings.model_dump(include={"budget", "tune"} | ({"tuning"} if settings.tune else set()))
+        entries = {
+            entry.key: {
+                key: value
+                for key, value in entry.settings.training_settings().items()
+                if key != "seed" and not key.startswith("data.")
+            }
+            for entry in self._entries
+        }
+        return dict(flattened(shared | entries | {"data": self._data.fingerprint}))
+
+    def _record(self, folder: Path) -> StudyRecord:
+        """The stored decisions, or new ones. More seeds may be added to a study; nothing else may change."""
+        identity, settings = self._identity(), self._settings
+        if record := StudyRecord.read(folder):
+            if changed := [key for key in record.identity | identity if record.identity.get(key) != identity.get(key)]:
+                found = "; ".join(
+                    f"{key} was {record.identity.get(key)}, now {identity.get(key)}" for key in changed[:3]
+                )
+                raise InputError(f"{folder} holds another study: {found}. Choose another out=.")
+            if settings.budget.seconds and record.device != self._device:
+                raise InputError(
+                    f"{folder} was timed on {record.device}, and cannot go on on {self._device}. Choose another out=."
+                )
+            say(f"Resuming the study in {folder}. Finished runs are kept.")
+            return record
+        plans = {entry.key: make_plan(entry.settings, self._data) for entry in self._entries}
+        record = StudyRecord(
+            identity,
+            settings.budget.describe(),
+            self._device,
+            updates_within(settings.budget, plans, settings.progress),
+        )
+        record.write(folder)
+        return record
+
+    def _tuned(self, entries: list[Entry], record: StudyRecord, folder: Path) -> list[Entry]:
+        has_validation = self._data.valid is not None
+        data = self._data if has_validation else self._data.with_validation(self._settings.tuning.valid_fraction)
+        trials = {
+            entry.key: [
+                make_plan(self._placed(run, folder / "tuning"), data)
+                for run in tuning.candidates(self._settings, entry.settings, has_validation)
+            ]
+            for entry in entries
+            if entry.key not in record.tuning
+        }
+        self._execute(
+            [(f"Tuning {key}, lr {plan.settings.lr:g}", plan) for key, plans in trials.items() for plan in plans]
+        )
+        record.tuning |= {key: tuning.choose(plans) for key, plans in trials.items()}
+        record.write(folder)
+        return [entry.changed(lr=record.tuning[entry.key]["lr"]) for entry in entries]
+
+    def _final_plan(self, entry: Entry, seed: int, folder: Path) -> Plan:
+        run = entry.settings
+        evaluation: dict[str, Any] = {"every": run.eval.every or -(-run.updates // self._settings.curve_points)}
+        if self._settings.tune and run.eval.test:
+            evaluation["test"] = "final"
+        return make_plan(
+            self._placed(run.changed(seed=seed, eval=run.eval.model_copy(update=evaluation)), folder / "runs"),
+            self._data,
+        )
+
+    def _placed(self, run: RunSettings, parent: Path) -> RunSettings:
+        tracking = run.wandb.model_copy(update={"group": run.wandb.group or self._output.name})
+        return run.changed(out=str(parent / run.name), wandb=tracking)
+
+    def _execute(self, jobs: list[tuple[str, Plan]]) -> None:
+        if self._launcher and jobs:
+            run_through_launcher(jobs, self._launcher)
+        else:
+            run_here(jobs, self._settings.budget.seconds is not None, self._settings.progress)
+
+    def _track(self, summary: dict[str, Any], report: Report, run: RunSettings) -> None:
+        tracker, name = Tracker(run.wandb, self._output.folder), self._output.name
+        tracker.start(
+            f"{name}-{short_hash(summary['ranking'])}", name, name, self._settings.model_dump(), job_type="compare"
+        )
+        tracker.log_table("ranking", summary["ranking"])
+        tracker.finish({key: summary[key] for key in ("status", "verdict")}, report.figures)
+
+
+def _launcher_overrides(settings: StudySettings) -> list[str]:
+    """The launcher for the study's jobs. With -m the launcher has the whole study, which then runs in one piece."""
+    hydra = HydraConfig.get()
+    if settings.invocation.sweep or hydra.runtime.choices["hydra/launcher"] == "basic":
+        return []
+    if settings.budget.seconds is None:
+        return [override for override in hydra.overrides.hydra if "launcher" in override.split("=")[0]]
+    if "Slurm" in hydra.launcher["_target_"]:
+        raise InputError(
+            "Seconds compare only on one device. Use budget.sweeps, or add -m to submit the whole study as one job."
+        )
+    say("Timed jobs never share a device, so they run in turn. budget.sweeps would use the launcher.")
+    return []
+
+
+def _commands(settings: StudySettings, entries: list[Entry]) -> tuple[str, str]:
+    """The command as typed, and one with every decision fixed, which trains the same models."""
+    typed = settings.invocation.typed
+    kept = [word for word in typed if word.lstrip("+").split("=")[0].split(".")[0] not in _DECIDED_KEYS]
+    start = ["python", "-m", "experiments.compare", *settings.invocation.flags]
+    return shlex.join([*start, *typed]), shlex.join(
+        [*start, f"samplers=[{','.join(map(as_override, entries))}]", *kept]
+    )

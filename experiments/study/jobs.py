@@ -1,0 +1,54 @@
+"""Running a study's jobs: in turn, many seeds at once, or through a Hydra launcher."""
+
+import itertools
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from omegaconf import OmegaConf
+from tqdm.auto import tqdm
+
+from experiments.cli.arguments import quoted
+from experiments.cli.configs import CONF
+from experiments.console import likelihood_text, say
+from experiments.job.plan import Plan
+from experiments.job.together import train_together
+from experiments.job.training import execute
+from rbmjax.errors import DivergedError
+
+
+def run_here(jobs: list[tuple[str, Plan]], is_timed: bool, progress: bool) -> None:
+    """A diverged job is a result, and the study goes on."""
+    with tqdm(total=len(jobs), desc="Runs", unit="run", disable=not progress, leave=False, smoothing=0) as bar:
+        for label, members in itertools.groupby(jobs, key=lambda job: job[0]):
+            plans = [plan for _, plan in members]
+            if not is_timed:  # Seeds that share a vmap have no training time of their own.
+                train_together(plans)
+            for plan in plans:
+                try:
+                    summary = execute(plan, quiet=True)
+                    outcome = likelihood_text(summary, "test" if "test_log_likelihood" in summary else "valid")
+                except DivergedError as error:
+                    outcome = f"diverged at update {error.update}"
+                say(f"{label}, seed {plan.settings.seed}: {outcome}")
+                bar.update()
+
+
+def run_through_launcher(jobs: list[tuple[str, Plan]], launcher: list[str]) -> None:
+    """As an ordinary sweep of `run`, over one config file per job. Results come back in the run folders."""
+    parent = jobs[0][1].settings.folder.parent.absolute()
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".jobs-", dir=parent) as configs:
+        Path(configs, "job").mkdir()
+        Path(configs, "jobs.yaml").write_text("defaults:\n  - job: ???\n")
+        for number, (_, plan) in enumerate(jobs):
+            text = f"# @package _global_\n{OmegaConf.to_yaml(plan.settings.model_dump())}"
+            Path(configs, "job", f"j{number}.yaml").write_text(text, encoding="utf-8")
+        sweep = [
+            f"job={','.join(f'j{number}' for number in range(len(jobs)))}",
+            f"out={quoted(str(parent))}",
+            *launcher,
+        ]
+        sources = ["--config-path", configs, "--config-name", "jobs", "--config-dir", str(CONF)]
+        subprocess.run([sys.executable, "-m", "experiments.run", "-m", *sources, *sweep], check=False)

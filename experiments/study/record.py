@@ -1,0 +1,38 @@
+"""study.json: what a study has decided so far, so that a resume decides nothing twice."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+from rbmjax.storage import reporting_damage, require_known_version, write_text
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass
+class StudyRecord:
+    # The settings that a resume must repeat, under dotted keys.
+    identity: dict[str, Any]
+    budget: str
+    device: str
+    updates: dict[str, int] = dataclasses.field(default_factory=dict)
+    # Per entry: the lr chosen, each candidate's validation score, and any warning.
+    tuning: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    # The label of each final run, by the name of its folder.
+    runs: dict[str, str] = dataclasses.field(default_factory=dict)
+    command: str = ""
+    exact_command: str = ""
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / "study.json", json.dumps({"format_version": FORMAT_VERSION} | vars(self), indent=2) + "\n")
+
+    @classmethod
+    def read(cls, folder: Path) -> "StudyRecord | None":
+        path = folder / "study.json"
+        if not path.exists():
+            return None
+        with reporting_damage(path, TypeError, AttributeError):
+            values = json.loads(path.read_bytes())
+            require_known_version(path, values.pop("format_version", None), FORMAT_VERSION)
+            return cls(**values)

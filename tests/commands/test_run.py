@@ -1,0 +1,177 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from omegaconf import OmegaConf
+
+import rbmjax
+from experiments.__main__ import COMMANDS
+from experiments.job.scores import describe_fall
+from tests.helpers import SAMPLERS, metrics, random_bits, same_model
+from tests.oracle import Oracle
+
+FIGURES = {"learning_curves", "samples", "reconstructions", "receptive_fields"}
+
+
+def test_a_run_folder_is_complete_and_its_numbers_are_right(run):
+    summary = run("sampler=pt", "data.side=3", "figures=true", "updates=4e1").summary()
+    oracle = Oracle(rbmjax.load_model("out").rbm)
+    assert summary["test_log_likelihood"] == pytest.approx(
+        oracle.log_likelihood(rbmjax.data.bars_and_stripes(3).test), abs=1e-5
+    )
+    assert summary["log_z"] == pytest.approx(oracle.log_z, abs=1e-5)
+    expected = {
+        "status": "finished",
+        "updates": 40,
+        "log_z_method": "exact",
+        "resumed_from": 0,
+        "reliable": True,
+        "format_version": 1,
+    }
+    assert expected.items() <= summary.items()
+    assert {
+        "train_seconds",
+        "compile_seconds",
+        "versions",
+        "device",
+        "data_fingerprint",
+        "log_z_error",
+    } <= summary.keys()
+    rows = metrics()
+    assert [row["update"] for row in rows] == [10, 20, 30, 40]
+    assert rows[-1]["test_log_likelihood"] == summary["test_log_likelihood"]
+    assert {"reconstruction_error", "pseudo_log_likelihood", "free_energy_gap"} <= rows[0].keys()
+    assert len(rows[-1]["swap_rate"]) == 9 and all(0.5 < rate <= 1 for rate in rows[-1]["swap_rate"])
+    assert {path.stem for path in Path("out/figures").glob("*.png")} == FIGURES
+    assert [path.name for path in Path().iterdir()] == ["out"]
+
+
+def test_mnist_trains_and_is_scored_by_ais(run):
+    summary = run(
+        "data=mnist", "hidden=24", "updates=300", "batch=100", "eval.every=300", "ais.max_steps=1000"
+    ).summary()
+    assert summary["log_z_method"] == "ais" and 0 < summary["log_z_error"] < 1
+    assert -185 < summary["test_log_likelihood"] < -140
+
+
+def test_the_model_depends_on_neither_evaluation_nor_the_runner(run, command):
+    run("out=a", "eval.every=7", "snapshots=3", "lr=0.01").summary("a")
+    command("run", "--config-path", "a", "--config-name", "config", "out=b", "eval.every=40").summary("b")
+    plain = rbmjax.train(rbmjax.data.bars_and_stripes().train, 4, optimizer=rbmjax.Adam(0.01), updates=40, batch=8)
+    assert same_model(rbmjax.load_model("a").rbm, plain) and same_model(rbmjax.load_model("b").rbm, plain)
+    assert [path.name[-6:-4] for path in sorted(Path("a/snapshots").iterdir())] == ["03", "06", "16"]
+
+
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_every_sampler_learns(run, name):
+    summary = run(f"sampler={name}", "hidden=8", "updates=600", "lr=0.05", "batch=32", "eval.every=600").summary()
+    assert summary["test_log_likelihood"] > -9  # Independent pixels get -11.09.
+    logged = {"pt": "swap_rate", "hmc": "crossing_rate", "hmc_leapfrog": "acceptance"}
+    assert logged.get(name, "update") in metrics()[-1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("hiden=64", "Did you mean hidden?"),
+        ("+hiden=64", "Did you mean hidden?"),
+        ("++eval.evry=1", "Did you mean eval.every?"),
+        ("sampler=PT", "Did you mean pt?"),
+        ("sampler=pt rungs=4", "Did you mean sampler.kernel.rungs?"),
+        ("sampler=pt +sampler.kernel.rung=4", "Did you mean sampler.kernel.rungs?"),
+        ("sampler.kernel.rungs=4", "only with sampler=pt"),
+        ("sampler=pt sampler.kernel.rungs=1", "rungs must be at least 2"),
+        ("sampler.k=7", "Write k=7"),
+        ("hidden=0", "hidden=0 is not valid"),
+        ("hidden=2.5", "hidden=2.5 is not valid"),
+        ("hidden=true", "hidden=True is not valid"),
+        ("k=-1", "k=-1 is not valid"),
+        ("lr=nan", "lr=nan is not valid"),
+        ("schedule=cos", "'cosine', 'constant' or 'linear'"),
+        ("sampler=exact data.side=5 hidden=21", "at most 20 units"),
+        ("hidden=4,8", "Add -m"),
+        ("hidden", "key=value"),
+        ("devices=999", "JAX sees"),
+        ("hidden=2000000000", "GB of memory"),
+        ("data=none", "needs data"),
+        ("data=file", "data.path=... is required"),
+        ("data=file data.path=absent.csv", "absent.csv does not exist"),
+        ("eval.test=false", "needs validation rows"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_work(run, settings, words):
+    assert words in run(*settings.split()).refusal()
+    assert not list(Path().iterdir())
+
+
+def test_tuning_reads_validation_rows_only(run):
+    summary = run("data.valid_fraction=0.25", "eval.test=false").summary()
+    assert "valid_log_likelihood" in summary
+    assert not any(key.startswith("test") for record in [summary, *metrics()] for key in record)
+
+
+def test_a_file_with_an_awkward_path_and_awkward_names(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    name = "my data, (é) [1]=x's.csv"
+    rows = [",".join([f"s{n}", *map(str, row)]) for n, row in enumerate(random_bits(0, 50, 3))]
+    Path(name).write_text("\n".join(["sample id,<script>,=1+1,$\\bad{$", *rows]))
+    outcome = run("data=file", f"data.path=~/{name}", "data.drop_columns=[sample id]", "out=~/a b,é", "figures=true")
+    assert 0 < outcome.summary("a b,é")["correlation_error"] < 1
+    assert "50 rows × 3 columns" in outcome.out
+    assert rbmjax.load_model("a b,é").columns == ("<script>", "=1+1", "$\\bad{$")
+    assert {path.stem for path in Path("a b,é/figures").glob("*.png")} == FIGURES | {"moments", "principal_components"}
+
+
+def test_a_sweep_tabulates_names_its_failures_and_skips_what_is_finished(run):
+    sweep = ("-m", "sampler=cd,pcd", "hidden=0,4")
+    first = run(*sweep)
+    assert first.code == 1 and first.out.count("FAILED") == 2
+    assert "sampler=cd hidden=0) failed" in first.out and "sampler=pcd hidden=0) failed" in first.out
+    folders = sorted(Path("out").iterdir())
+    assert [OmegaConf.load(folder / "config.yaml").sampler.name for folder in folders] == ["cd", "pcd"]
+    again = run("-m", "sampler=cd,pcd")
+    assert again.code == 0 and again.out.count("already finished") == 2
+
+
+def test_a_falling_likelihood_is_reported(run):
+    outcome = run(
+        "sampler=cd",
+        "data.side=3",
+        "optimizer=sgd",
+        "lr=1",
+        "schedule=constant",
+        "updates=20000",
+        "eval.every=500",
+        "batch=16",
+    )
+    assert any("likelihood fell from" in warning for warning in outcome.summary()["warnings"])
+    assert "Warning: The test likelihood fell" in outcome.out
+    assert describe_fall(list(enumerate([-200, -150, -141, -145, -140.5, -141, -142, -141.5]))) is None
+
+
+def test_divergence_stops_and_keeps_the_last_good_checkpoint(run):
+    assert "at update" in run("optimizer=sgd", "lr=1000", "weight_decay=1", "schedule=constant").refusal()
+    with np.load("out/checkpoint.npz") as checkpoint:
+        assert np.isfinite(checkpoint["rbm/W"]).all() and checkpoint["update"] > 0
+    assert '"status": "diverged"' in Path("out/summary.json").read_text()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_shows_examples_and_imports_nothing_heavy(name):
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "experiments", name, "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert f"python -m experiments.{name}" in result.stdout and "out: " in result.stdout
+    assert not any(heavy in result.stderr for heavy in (" jax", "hydra", "numpy"))
+
+
+def test_the_library_imports_no_runner():
+    code = "import rbmjax, sys; print(list({'hydra', 'wandb', 'matplotlib', 'experiments'} & set(sys.modules)))"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.strip() == "[]"
+    )

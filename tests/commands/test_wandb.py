@@ -1,0 +1,117 @@
+"""W&B's real offline record, and its real client against a server on loopback."""
+
+import gzip
+import http.server
+import json
+import struct
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import finish, metrics, spawn, tiny
+
+BLOCK = 32_768
+KEY = "k" * 40
+
+
+def read_records(path):
+    """After a 7-byte header, a LevelDB log: blocks of fragments, each with a checksum, a length and a kind."""
+    from wandb.proto.wandb_internal_pb2 import Record
+
+    raw, position, pending = path.read_bytes(), 7, b""
+    while position + 7 <= len(raw):
+        if (room := -position % BLOCK) and room < 7:
+            position += room
+            continue
+        _, length, kind = struct.unpack_from("<IHB", raw, position)
+        pending += raw[position + 7 : position + 7 + length]
+        position += 7 + length
+        if kind in (1, 4):  # A whole record, or its last fragment.
+            yield Record.FromString(pending)
+            pending = b""
+
+
+def values(items):
+    return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
+
+
+def test_each_job_of_a_sweep_leaves_a_full_offline_record(tmp_path):
+    # With no mode set and no login, a run must go offline by itself.
+    settings = tiny("-m", "sampler=cd,pt", "wandb.mode=auto", "figures=true")
+    code, output = finish(spawn("run", *settings, cwd=tmp_path, WANDB_MODE=None))
+    assert code == 0 and output.count("wandb sync") == 2, output
+    groups = set()
+    for folder in (tmp_path / "out").iterdir():
+        (path,) = folder.glob("wandb/offline-run-*/*.wandb")
+        records = list(read_records(path))
+        run = next(record.run for record in records if record.HasField("run"))
+        groups.add(run.run_group)
+        assert run.display_name == folder.name and values(run.config.update)["hidden"] == 4
+        history = [values(record.history.item) for record in records if record.HasField("history")]
+        for key in ("update", "test_log_likelihood"):
+            assert [row[key] for row in history if key in row] == [row[key] for row in metrics(folder)]
+        assert ("swap_rate/8" in history[0]) == folder.name.startswith("pt")
+        assert len(list(path.parent.glob("files/media/images/figures/*.png"))) == 4
+        (artifact,) = (record.artifact for record in records if record.HasField("artifact"))
+        assert (artifact.type, [entry.path for entry in artifact.manifest.contents]) == ("model", ["model.npz"])
+    assert len(groups) == 1 and groups != {""}
+
+
+def test_an_unreachable_server_neither_hangs_nor_fails_a_training(tmp_path):
+    code, output = finish(spawn("run", *tiny("wandb.mode=auto"), cwd=tmp_path, WANDB_MODE=None, WANDB_API_KEY=KEY))
+    assert code == 0 and "W&B failed" in output and "wandb sync" in output, output
+
+
+def test_a_broken_wandb_does_not_fail_a_training(run, monkeypatch):
+    monkeypatch.setattr("wandb.init", lambda **_: 1 / 0)
+    outcome = run("wandb.mode=offline")
+    assert outcome.summary()["status"] == "finished" and "W&B failed" in outcome.out
+
+
+@pytest.fixture
+def server():
+    """Just enough of W&B's service to open runs and take their rows."""
+    opened, streamed = [], []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            raw = gzip.decompress(raw) if self.headers.get("Content-Encoding") == "gzip" else raw
+            request = json.loads(raw) if raw.startswith(b"{") else {}
+            data = {"viewer": {"id": "1", "entity": "me", "username": "me", "teams": {"edges": []}}}
+            if "upsertBucket" in request.get("query", ""):
+                opened.append(request["variables"].get("name"))
+                project = {"id": "1", "name": "rbmjax", "entity": {"id": "1", "name": "me"}}
+                data = {"upsertBucket": {"bucket": {"id": "1", "name": opened[0], "project": project}}}
+            elif "RunResumeStatus" in request.get("query", ""):
+                data = {"model": {"id": "1", "name": "rbmjax", "bucket": None}}
+            lines = request.get("files", {}).get("wandb-history.jsonl", {}).get("content", [])
+            streamed.extend((self.path.split("/")[-2], json.loads(line).get("update")) for line in lines)
+            reply = json.dumps({"data": data}).encode()
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(reply)))
+            self.end_headers()
+            self.wfile.write(reply)
+
+        def log_message(self, *_):
+            pass
+
+    service = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=service.serve_forever, args=(0.01,), daemon=True).start()
+    yield f"http://127.0.0.1:{service.server_port}", opened, streamed
+    service.shutdown()
+    service.server_close()
+
+
+def test_a_logged_in_user_goes_online_and_a_resumed_run_keeps_its_id(tmp_path, server):
+    url, opened, streamed = server
+    for updates in (20, 40):
+        settings = tiny("wandb.mode=auto", "schedule=constant", f"updates={updates}")
+        code, output = finish(
+            spawn("run", *settings, cwd=tmp_path, WANDB_MODE=None, WANDB_API_KEY=KEY, WANDB_BASE_URL=url)
+        )
+        assert code == 0 and f"W&B: {url}" in output, output
+    run_id = json.loads(Path(tmp_path, "out", "summary.json").read_text())["wandb_id"]
+    assert set(opened) - {None} == {run_id}
+    assert set(streamed) == {(run_id, update) for update in (10, 20, 30, 40)}

@@ -1,0 +1,28 @@
+"""Run by test_devices.py in a process of its own, since devices must be simulated before JAX starts."""
+
+import json
+
+import numpy as np
+
+import rbmjax
+from rbmjax.loop import TrainingLoop
+from rbmjax.rows import column_means
+from tests.helpers import SAMPLERS, random_bits, random_rbm
+
+if __name__ == "__main__":
+    rows, start, report = random_bits(0, 150, 9), random_rbm(0, 9, 6), {}
+    for name, sampler in SAMPLERS.items():
+        trainer = rbmjax.Trainer(sampler, column_means(rows), rbmjax.SGD(0.5))
+        one, eight = (TrainingLoop(trainer, rows, start, 0, devices) for devices in (1, 8))
+        for loop in (one, eight):
+            list(loop.chunks_until(3))
+        # No default number of chains divides by eight, so each device holds a padded share.
+        share = -(-(getattr(sampler, "chains", None) or trainer.batch) // 8)
+        report[name] = {
+            "difference": max(
+                float(np.abs(getattr(one.state.rbm, x) - getattr(eight.state.rbm, x)).max()) for x in "Wbc"
+            ),
+            "moved": float(np.abs(one.state.rbm.W - start.W).max()),
+            "is_split": f"{share},9]" in eight._advance.as_text(),
+        }
+    print(json.dumps(report))

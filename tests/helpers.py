@@ -1,0 +1,69 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import jax.numpy as jnp
+import numpy as np
+
+import rbmjax
+from experiments.cli.configs import options
+from experiments.settings.objects import build_sampler
+
+ROOT = Path(__file__).parents[1]
+SAMPLERS = {name: build_sampler(option) for name, option in options("sampler").items()}
+# `gibbs` and `pcd` share one kernel.
+KERNELS = {name: s.markov_kernel for name, s in SAMPLERS.items() if s.markov_kernel and name != "pcd"}
+_TINY = "data=bars_and_stripes hidden=4 batch=8 updates=40 eval.every=10 out=out"
+_TINY += " figures=false wandb.mode=disabled progress=false"
+
+
+def tiny(*arguments):
+    given = {str(argument).split("=")[0] for argument in arguments}
+    return [*(word for word in _TINY.split() if word.split("=")[0] not in given), *map(str, arguments)]
+
+
+def spawn(name, *arguments, cwd, **environment):
+    """Start a command in a process of its own. A variable given as None is unset."""
+    variables = {key: value for key, value in (os.environ | environment).items() if value is not None}
+    return subprocess.Popen(
+        [sys.executable, "-m", f"experiments.{name}", *map(str, arguments)],
+        cwd=cwd,
+        env=variables,
+        text=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+
+
+def finish(process, seconds=240):
+    try:
+        output = process.communicate(timeout=seconds)[0]
+    finally:
+        process.kill()
+    return process.returncode, output
+
+
+def random_rbm(seed, visible=5, hidden=4, scale=1.0):
+    generator = np.random.default_rng(seed)
+    W = scale * generator.normal(size=(visible, hidden))
+    b, c = -W.sum(1) / 2 + 0.5 * generator.normal(size=visible), -W.sum(0) / 2 + 0.5 * generator.normal(size=hidden)
+    return rbmjax.RBM(*(jnp.asarray(x, jnp.float32) for x in (W, b, c)))
+
+
+def random_bits(seed, rows, columns, density=0.4):
+    return (np.random.default_rng(seed).random((rows, columns)) < density).astype(np.uint8)
+
+
+def same_model(first, second):
+    return all(np.array_equal(getattr(first, name), getattr(second, name)) for name in "Wbc")
+
+
+def metrics(folder="out"):
+    return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock"}

@@ -1,0 +1,74 @@
+"""Every kernel in conf/sampler/, against the float64 oracle."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import rbmjax
+from tests.faults import DoesNothing, SwapsOnScaledFreeEnergy, TooHot
+from tests.helpers import KERNELS, random_bits, random_rbm
+from tests.oracle import Oracle, index_of, standard_errors_off
+
+TOLERANCE = 4.5  # standard errors
+MODELS = [random_rbm(seed, 4, 3, scale=3.0) for seed in (0, 1)]
+VARIANTS = {
+    "pt, plain and uneven": rbmjax.Tempering(rungs=3, toward="uniform", beta_min=0.2, spacing=2.0),
+    "pt around hmc": rbmjax.Tempering(rbmjax.WallCrossingHMC(), rungs=2, beta_min=0.4),
+}
+
+
+def worst_error(kernel):
+    errors = []
+    for rbm in MODELS:
+        rows = rbmjax.sample(rbm, kernel, chains=8000, steps=300, marginals=np.linspace(0.2, 0.7, 4))
+        errors.append(standard_errors_off(index_of(rows), Oracle(rbm).p_visible))
+    return max(errors)
+
+
+@pytest.mark.parametrize("name", KERNELS | VARIANTS)
+def test_chains_from_noise_reach_the_enumerated_distribution(name):
+    assert worst_error((KERNELS | VARIANTS)[name]) < TOLERANCE
+
+
+@pytest.mark.parametrize(
+    "kernel", [DoesNothing(), TooHot(), SwapsOnScaledFreeEnergy(rungs=4)], ids=lambda k: type(k).__name__
+)
+def test_the_same_check_rejects_a_wrong_kernel(kernel):
+    assert worst_error(kernel) > 2 * TOLERANCE
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_vmap_over_models_agrees_with_a_loop(name):
+    kernel, v = KERNELS[name], jnp.asarray(random_bits(0, 6, 4), jnp.float32)
+
+    def walk(key, rbm):
+        return jax.lax.scan(lambda s, k: kernel.step(k, rbm, s), kernel.init(key, rbm, v), jax.random.split(key, 3))[
+            0
+        ].v
+
+    keys = jax.random.split(jax.random.key(0), 2)
+    together = jax.jit(jax.vmap(walk))(keys, jax.tree.map(lambda *x: jnp.stack(x), *MODELS))
+    np.testing.assert_array_equal(together, list(map(jax.jit(walk), keys, MODELS)))
+
+
+def test_with_no_barriers_a_ladder_makes_one_round_trip_in_two_steps():
+    flat = rbmjax.RBM(jnp.zeros((3, 2)), jnp.zeros(3), jnp.zeros(2))
+    info = rbmjax.audit_mixing(rbmjax.Tempering(rungs=4), flat, chains=2, steps=400, marginals=[0.5] * 3).info
+    assert info["swap_rate"] == [1, 1, 1]
+    assert info["round_trips"] == 0.5
+
+
+def test_leapfrog_adapts_to_its_target_acceptance():
+    audit = partial(rbmjax.audit_mixing, rbm=random_rbm(0, 30, 12, 1.5), chains=16, steps=600)
+    for target in (0.4, 0.8):
+        assert audit(rbmjax.LeapfrogHMC(target_acceptance=target)).info["acceptance"] == pytest.approx(target, abs=0.06)
+
+
+def test_sampling_in_blocks_gives_independent_rows(monkeypatch):
+    monkeypatch.setattr("rbmjax.generation._BLOCK_CELLS", 500)
+    rows = rbmjax.sample(random_rbm(0, 60, 2, 0.1), chains=29, steps=3)
+    assert rows.shape == (29, 60) and rows.dtype == np.uint8
+    assert len(np.unique(rows, axis=0)) == 29
