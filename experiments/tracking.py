@@ -31,6 +31,7 @@ class Tracker:
         if "disabled" in (mode, self._settings.mode):
             return
         folder = Path(os.environ.get("WANDB_DIR") or self._folder)
+        wants_offline = mode in ("offline", "dryrun")
 
         def open_run(offline: bool) -> None:
             import wandb
@@ -38,7 +39,8 @@ class Tracker:
             self._offline = offline or not wandb.login(prompt=False, verify=False)
             self._run = wandb.init(
                 mode="offline" if self._offline else "online",
-                id=run_id,
+                # A failed attempt to go online keeps its id taken.
+                id=f"{run_id}-offline" if offline and not wants_offline else run_id,
                 resume=None if self._offline else "allow",
                 name=name,
                 job_type=job_type,
@@ -56,7 +58,6 @@ class Tracker:
             if not self._offline:
                 say(f"W&B: {self._run.url}")
 
-        wants_offline = mode in ("offline", "dryrun")
         if not self._attempt(lambda: open_run(wants_offline), _CONNECT_SECONDS) and not wants_offline:
             self._attempt(lambda: open_run(True), _CONNECT_SECONDS)
 

@@ -36,7 +36,7 @@ def models() -> Iterator[tuple[str, rbmjax.data.Dataset, dict[str, Any]]]:
     for name, data, updates in (("mnist", mnist, 10_000), ("bars", bars, 50_000)):
         reckless = {"optimizer": rbmjax.SGD(1.0, "constant"), "centering": False, "sampler": samplers["cd1"]}
         yield (
-            f"{name} h=16 cd1 sgd lr=1 updates={updates} (diverged)",
+            f"{name} h=16 cd1 sgd lr=1 updates={updates}",
             data,
             {"hidden": 16, "updates": updates} | reckless,
         )

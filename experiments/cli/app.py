@@ -51,13 +51,21 @@ def _run_hydra(task: Task, config_name: str) -> None:
     sys.argv[1:] = [*arguments.flags, *arguments.overrides, *extra]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, which lets us word them.
 
+    flags = [flag for flag in arguments.flags if flag not in ("-m", "--multirun")]
+    errors: list[Exception] = []
+
     @hydra.main(str(CONF), config_name, version_base="1.3")
     def job(config: Any) -> None:
-        run_job(task, config, config_name, [flag for flag in arguments.flags if flag not in ("-m", "--multirun")])
+        try:
+            run_job(task, config, config_name, flags)
+        except Exception as error:
+            errors.append(error)  # Raised here, Hydra would print every override above the message.
 
     try:
         job()
     finally:
         failed = sweep.report() if sweep else False
+    if errors:
+        raise errors[0]
     if failed:
         sys.exit(1)

@@ -10,7 +10,7 @@ from rbmjax.diagnostics.mixing import MixingAudit
 
 
 def correctness_figure(audit: CorrectnessAudit) -> Figure:
-    figure, axes = panels(1, len(audit.checks), 3.2, 3.3)
+    figure, axes = panels(1, len(audit.checks), 2.9, 3.2)
     for axis, check in zip(axes, audit.checks, strict=True):
         axis.sharey(axes[0])
         starts = (

@@ -109,11 +109,7 @@ def _verdict(
     ]:
         beaten = [other for other, _ in against if other not in tied]
         behind = f" {leader.label} is ahead of {_listed(beaten)}." if beaten else ""
-        return (
-            None,
-            f"{_listed([leader, *tied])} are tied: these seeds cannot tell {leader.label} from the "
-            f"{'others' if tied[1:] else 'other'}.{behind}",
-        )
+        return None, f"{_listed([leader, *tied])} are tied for first: the top one leads by no more than chance.{behind}"
     if not against:
         return leader.label, f"{leader.label} wins: it is the only entry with no diverged seed."
     runner_up, lead = against[0]

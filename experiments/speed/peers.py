@@ -45,12 +45,16 @@ def rbms(case: Case, rows: np.ndarray, use_gpu: bool) -> Work:
     model = BBRBM.init_parameters(case.hidden, types.SimpleNamespace(data=data), device, torch.float32)
     optimizer = torch.optim.SGD(model.parameters(), lr=LEARNING_RATE, maximize=True)
     chains = model.init_chains(BATCH)
+    for parameter in model.parameters():
+        parameter.grad = torch.zeros_like(parameter)
 
     def work(count: int) -> None:
         nonlocal chains
         with torch.no_grad():
             for _ in range(count):
-                batch = model.init_chains(BATCH, weights, data[torch.randint(len(data), (BATCH,), device=device)])
+                batch = model.init_chains(
+                    BATCH, weights=weights, start_v=data[torch.randint(len(data), (BATCH,), device=device)]
+                )
                 chains = model.sample_state(chains, case.k)
                 model.compute_gradient(batch, chains, centered=False)
                 optimizer.step()

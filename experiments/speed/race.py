@@ -52,6 +52,10 @@ class _Contestant:
         self.result["status"] = f"failed: {(self._log.read_text().strip().splitlines() or ['it was killed'])[-1]}"
         return {}
 
+    def stop(self) -> None:
+        with contextlib.suppress(BrokenPipeError), self.process:
+            self.process.kill()
+
     def warm_up(self, seconds: float) -> None:
         self.result |= self.ask("start")
         for _ in range(3):
@@ -73,8 +77,7 @@ def race(cases: list[Case], rows: Path, use_gpu: bool, rounds: int, seconds: flo
         contestants = []
         for number, case in enumerate(cases):
             contestants.append(_Contestant(case, rows, use_gpu, rows.parent / f"worker{number}.log"))
-            stack.enter_context(contestants[-1].process)
-            stack.callback(contestants[-1].process.kill)
+            stack.callback(contestants[-1].stop)
         for contestant in contestants:
             contestant.ask()
         for contestant in contestants:

@@ -49,7 +49,7 @@ class CorrectnessAudit:
 def audit_correctness(
     kernel: Kernel, *, chains: int = 20_000, max_steps: int = 4096, false_alarm_rate: float = 0.001, seed: int = 0
 ) -> CorrectnessAudit:
-    """Compare independent chains with enumeration on four small models, by Pearson's chi-square test.
+    """Compare independent chains with enumeration on five small models, by Pearson's chi-square test.
 
     Chains that start from exact draws must stay exact, or the verdict is "wrong distribution". Chains that start
     from noise must become exact within `max_steps`, or it is "mixes too slowly". A correct kernel that mixes in

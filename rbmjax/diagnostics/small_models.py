@@ -9,11 +9,11 @@ from scipy.special import softmax
 from rbmjax.enumeration import binary_digits
 from rbmjax.model import RBM
 
-_VISIBLE, _HIDDEN = 6, 5
+_VISIBLE, _HIDDEN, _ENTROPIC_HIDDEN = 6, 5, 12
 
 
 def small_models() -> dict[str, RBM]:
-    """Three spin glasses of growing coupling, and a ferromagnet with two unequal modes."""
+    """Three spin glasses of growing coupling, a ferromagnet, and a model whose modes differ in entropy."""
     generator = np.random.RandomState(7)
     weights = {
         "weak": 0.5 * generator.randn(_VISIBLE, _HIDDEN),
@@ -26,7 +26,11 @@ def small_models() -> dict[str, RBM]:
         # Biases that nearly cancel the mean field keep several states probable at any coupling.
         b, c = -W.sum(1) / 2 + 0.4 * generator.randn(_VISIBLE), -W.sum(0) / 2 + 0.4 * generator.randn(_HIDDEN)
         models[name] = RBM(*(jnp.asarray(x, jnp.float32) for x in (W, b, c)))
-    return models
+    # h is free when v is off and pinned when v is on. Faults that mistake a free energy for an energy, such as
+    # tempering with β·F(v), pass on all the models above.
+    W = 1 + 0.1 * generator.randn(_VISIBLE, _ENTROPIC_HIDDEN)
+    b = _ENTROPIC_HIDDEN * np.log(2) / _VISIBLE - W.sum(1)
+    return models | {"entropic": RBM(*(jnp.asarray(x, jnp.float32) for x in (W, b, np.zeros(_ENTROPIC_HIDDEN))))}
 
 
 def visible_probabilities(rbm: RBM) -> np.ndarray:

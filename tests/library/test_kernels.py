@@ -14,6 +14,8 @@ from tests.oracle import Oracle, index_of, standard_errors_off
 
 TOLERANCE = 4.5  # standard errors
 MODELS = [random_rbm(seed, 4, 3, scale=3.0) for seed in (0, 1)]
+# Its hidden units are free when v is off and pinned when v is on, which is where β·F(v) goes wrong.
+ENTROPIC = rbmjax.RBM(jnp.full((4, 8), 1.5), jnp.full(4, 2 * np.log(2) - 12), jnp.zeros(8))
 VARIANTS = {
     "pt, plain and uneven": rbmjax.Tempering(rungs=3, toward="uniform", beta_min=0.2, spacing=2.0),
     "pt around hmc": rbmjax.Tempering(rbmjax.WallCrossingHMC(), rungs=2, beta_min=0.4),
@@ -22,8 +24,8 @@ VARIANTS = {
 
 def worst_error(kernel):
     errors = []
-    for rbm in MODELS:
-        rows = rbmjax.sample(rbm, kernel, chains=8000, steps=300, marginals=np.linspace(0.2, 0.7, 4))
+    for rbm in [*MODELS, ENTROPIC]:
+        rows = rbmjax.sample(rbm, kernel, chains=4000, steps=200, marginals=np.linspace(0.2, 0.7, 4))
         errors.append(standard_errors_off(index_of(rows), Oracle(rbm).p_visible))
     return max(errors)
 

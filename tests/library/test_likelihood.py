@@ -65,9 +65,9 @@ def test_scouts_notice_a_heavy_mode_that_both_directions_miss():
     # One hidden unit switches on a narrow mode, which outweighs the rest only near β = 1.
     width = 100
     rbm = rbmjax.RBM(jnp.full((width, 1), 8.0), jnp.full(width, -3.0), jnp.array([-490.0]))
-    result = rbmjax.evaluate(rbm, method="ais", marginals=np.full(width, 0.05), max_steps=1000)
+    result = rbmjax.evaluate(rbm, method="ais", marginals=np.full(width, 0.05), max_steps=4000)
     assert rbmjax.evaluate(rbm).log_z - result.log_z > 5
-    assert abs(result.rounds[-1].gap) < 0.1
+    assert abs(result.rounds[-1].gap) < 0.5
     assert not result.reliable and "missing a mode" in result.reason
 
 

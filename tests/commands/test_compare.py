@@ -1,0 +1,187 @@
+import csv
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rbmjax
+from experiments.job.recorder import Recorder
+from tests.commands.test_wandb import read_records
+from tests.helpers import contents, same_model
+
+SMALL = "data=bars_and_stripes batch=8 hidden=4 seeds=2 curve_points=2 mixing_steps=0 wandb.mode=disabled progress=false out=out"
+
+
+@pytest.fixture
+def compare(command):
+    def call(*arguments):
+        given = {argument.split("=")[0] for argument in arguments}
+        return command("compare", *(word for word in SMALL.split() if word.split("=")[0] not in given), *arguments)
+
+    return call
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing is most of the time that a tiny study takes."""
+    monkeypatch.setattr("experiments.reporting.build._saved", lambda *_: None)
+
+
+def summaries(folder):
+    return [json.loads(path.read_text()) for path in sorted(Path(folder).glob("*/summary.json"))]
+
+
+def test_a_grid_at_equal_sweeps_with_its_whole_report(compare):
+    name = "=<script>&_50%"
+    entries = f"samplers=[cd,{{sampler:pt,k:1,chains:2,sampler.kernel.rungs:2,name:'{name}'}}]"
+    outcome = compare(entries, "k=[1,2]", "hidden=[3,4]", "budget.sweeps=320", "mixing_steps=50")
+    ranking = outcome.summary()["ranking"]
+    assert {(row["label"], row["updates"]) for row in ranking} == {("cd-1", 40), ("cd-2", 20), (name, 80)}
+    assert [(row["hidden"], row["rank"]) for row in ranking] == [
+        (hidden, rank) for hidden in (3, 4) for rank in (1, 2, 3)
+    ]
+    runs = summaries("out/runs")
+    assert len(runs) == 12 and {run["sweeps"] for run in runs} == {320}
+    scores = [run["test_log_likelihood"] for run in runs if run["name"].startswith("cd-k2-h4")]
+    (row,) = (row for row in ranking if (row["label"], row["hidden"]) == ("cd-2", 4))
+    assert (row["mean"], row["high"] - row["mean"]) == pytest.approx(
+        (np.mean(scores), 12.706 * abs(scores[0] - scores[1]) / 2), rel=1e-4
+    )
+
+    page = Path("out/report.html").read_text()
+    assert "<script" not in page and "&lt;script&gt;" in page and "http" not in page.split("base64")[0]
+    assert page.count('<img src="data:image/png') == page.count("<img") == 7 and "Mixing" in page
+    assert len(list(Path("out/figures").glob("*.pdf"))) == 7
+    assert f"'{name}" in {
+        row["label"] for row in csv.DictReader(Path("out/tables/ranking.csv").read_text().splitlines())
+    }
+    assert r"\&\_50\%" in Path("out/tables/ranking.tex").read_text()
+
+
+def test_a_timed_and_tuned_study_resumes_and_can_be_repeated_exactly(compare, command, no_figures, monkeypatch):
+    settings = ("samplers=[cd,pcd]", "budget.seconds=0.02", "tune=true", "tuning.factors=[0.01,0.1]")
+    finish, calls = Recorder.finish, []
+
+    def dies_late(self):
+        calls.append(self)
+        if len(calls) == 6:
+            raise KeyboardInterrupt
+        return finish(self)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Recorder, "finish", dies_late)
+        assert compare(*settings).code == 130
+    planned, tuned = json.loads(Path("out/study.json").read_text()), contents("out/tuning")
+    summary = compare(*settings).summary()
+    assert json.loads(Path("out/study.json").read_text()) == planned and contents("out/tuning") == tuned
+    assert [row["lr"] for row in summary["ranking"]] == [0.0003, 0.0003]
+    assert sum("edge of the range" in warning for warning in summary["warnings"]) == 2
+    for path in [*Path("out").glob("*/*/metrics.jsonl"), *Path("out").glob("tuning/*/summary.json")]:
+        assert "test_log_likelihood" not in path.read_text()
+
+    command("compare", *shlex.split(planned["exact_command"])[3:], "out=again").summary("again")
+    for name in planned["runs"]:
+        assert same_model(rbmjax.load_model(f"out/runs/{name}").rbm, rbmjax.load_model(f"again/runs/{name}").rbm)
+    assert "budget.seconds was 0.02, now 0.03" in compare(settings[0], "budget.seconds=0.03", *settings[2:]).refusal()
+
+
+def test_diverged_seeds_are_shown_and_wandb_gets_the_table(compare):
+    entries = "samplers=[{sampler:cd,optimizer:sgd,lr:1000,weight_decay:1,name:reckless},pcd]"
+    outcome = compare(entries, "updates=40", "wandb.mode=offline")
+    good, bad = outcome.summary()["ranking"]
+    assert (bad["label"], bad["mean"], bad["diverged"], good["wins"]) == ("reckless", None, 2, True)
+    assert "2 of 2 seeds diverged" in outcome.out
+    runs = [next(r.run for r in read_records(path) if r.HasField("run")) for path in Path("out").rglob("*.wandb")]
+    assert len(runs) == 5 and len({run.run_group for run in runs}) == 1
+    assert list(Path("out/wandb").glob("offline-*/files/media/table/ranking*")) and list(
+        Path("out/wandb").rglob("curves*.png")
+    )
+
+
+def test_seeds_in_one_vmap_give_the_models_of_a_loop(compare, no_figures, monkeypatch):
+    settings = ("samplers=[pcd]", "seeds=4", "chains=8", "optimizer=sgd", "updates=30")
+    compare(*settings, "out=loop").summary("loop")
+    monkeypatch.setattr("experiments.job.together._MIN_UPDATES", 1)
+    compare(*settings).summary()
+    assert [run["seeds_in_vmap"] for run in summaries("out/runs") + summaries("loop/runs")] == [4] * 4 + [None] * 4
+    for folder in Path("out/runs").iterdir():
+        np.testing.assert_allclose(
+            rbmjax.load_model(folder).rbm.W, rbmjax.load_model(Path("loop/runs", folder.name)).rbm.W, atol=1e-5
+        )
+    reckless = compare(*settings, "lr=1000", "weight_decay=1", "out=bad").summary("bad")
+    assert reckless["ranking"][0]["diverged"] == 4
+
+
+def test_a_study_runs_through_joblib(compare, no_figures):
+    summary = compare("samplers=[pcd]", "budget.sweeps=4000", "hydra/launcher=local").summary()
+    assert (summary["ranking"][0]["finished"], summary["problems"]) == (2, [])
+
+
+def test_a_sweep_runs_through_submitit(run):
+    outcome = run("-m", "hidden=0,4", "hydra/launcher=submitit_local")
+    assert outcome.code == 1 and "hidden=0 is not valid" in outcome.out
+    assert [summary["status"] for summary in summaries("out")] == ["finished"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("samplers=[cd,pdc]", "Did you mean pcd?"),
+        ("samplers=[cd,pcd,cd]", "cd-1 is repeated"),
+        ("samplers=[cd,{sampler:cd,k:1,name:other}]", "other is repeated"),
+        ("samplers=[]", "at least 1"),
+        ("samplers=[{k:3}]", "names no sampler"),
+        ("samplers=[{sampler:cd,seed:3}]", "cannot set 'seed'"),
+        ("samplers=[cd,{sampler:pt,sampler.kernel.rung:3}]", "sampler.kernel.rung"),
+        ("samplers=[cd,exact] data.side=5 hidden=21", "at most 20 units"),
+        ("samplers=[{sampler:cd,lr:0.1}] tune=true", "same search"),
+        ("budget.seconds=1 budget.sweeps=1000", "not both"),
+        ("budget.sweeps=1000 updates=5", "not both"),
+        ("budget.sweeps=400", "one update of pt-1 (4 hidden) costs 500 sweeps"),
+        ("samplers=[cd] budget.seconds=1e-9", "too small"),
+        ("budget.seconds=1 hydra/launcher=slurm", "only on one device"),
+        ("seeds=0", "seeds=0 is not valid"),
+        ("sampler=pt", "samplers="),
+    ],
+)
+def test_bad_studies_are_refused_before_any_training(compare, settings, words):
+    assert words in compare(*settings.split()).refusal()
+    assert not list(Path().iterdir())
+
+
+def test_report_keeps_unlike_runs_apart_and_lists_the_broken(run, command, no_figures):
+    run("-m", "seed=0,1", "updates=20,40", "data.side=3,4")
+    first, second, *_ = sorted(Path("out").iterdir())
+    shutil.copytree(first, "out/z copy")
+    for name, changed in (
+        ("broken", "{"),
+        ("unfinished", (second / "summary.json").read_text().replace("finished", "running")),
+    ):
+        shutil.copytree(second, f"out/{name}")
+        Path("out", name, "summary.json").write_text(changed)
+        Path("out", name, "config.yaml").write_text((second / "config.yaml").read_text().replace("seed: 0", "seed: 9"))
+    before = contents("out")
+    outcome = command("report", "runs=out", "out=report", "mixing_steps=0")
+    assert outcome.code == 0 and contents("out") == before
+    ranking = list(csv.DictReader(Path("report/tables/ranking.csv").read_text().splitlines()))
+    assert sorted((row["label"], row["finished"]) for row in ranking) == sorted(
+        [("pcd-1 updates=20", "2"), ("pcd-1 updates=40", "2")] * 2
+    )
+    page = Path("report/report.html").read_text()
+    for words in (
+        "Compute was unequal",
+        "broken: summary.json is truncated",
+        "unfinished at update",
+        "not counted again",
+    ):
+        assert words in page and words in outcome.out
+    assert len(Path("report/runs.csv").read_text().splitlines()) == 1 + 8 + 3
+
+
+def test_report_refuses_an_empty_folder(command):
+    Path("empty").mkdir()
+    assert "holds no runs" in command("report", "runs=empty").refusal()
+    assert "not a folder" in command("report", "runs=absent").refusal()
