@@ -13,6 +13,13 @@ from experiments.settings.base import RUNS, CommandSettings, short_hash
 from rbmjax.errors import InputError
 
 
+def owner_of(folder: Path) -> str | None:
+    """The command that wrote in `folder`, whether or not it finished."""
+    if (folder / "study.json").exists():
+        return "compare"
+    return read_summary(folder).get("command", "run" if (folder / "metrics.jsonl").exists() else None)
+
+
 class Output:
     def __init__(self, command: str, settings: CommandSettings, digest: str | None = None) -> None:
         self._command, self._settings = command, settings.model_dump(exclude={"out", "progress"})
@@ -21,14 +28,19 @@ class Output:
         self.folder = parent / self.name if settings.out is None or settings.invocation.sweep else parent
 
     @contextlib.contextmanager
-    def claimed(self) -> Iterator[Path]:
-        """A command may replace its own earlier results, and nobody else's."""
+    def claimed(self, *files: str) -> Iterator[Path]:
+        """Hold the folder in order to write `files`. A command may replace its own results, and nobody else's."""
         with claimed(self.folder):
-            owner = read_summary(self.folder).get("command", "run" if (self.folder / "config.yaml").exists() else None)
-            if owner not in (None, self._command):
+            if (owner := owner_of(self.folder)) not in (None, self._command):
                 raise InputError(
                     f"{self.folder} holds the results of `{owner}`, which would be overwritten. Choose another out=."
                 )
+            for name in () if owner else files:
+                if (self.folder / name).exists():
+                    raise InputError(
+                        f"{self.folder / name} was not written by `{self._command}`, "
+                        "and would be overwritten. Choose another out=."
+                    )
             yield self.folder
 
     def finish(self, results: dict[str, Any]) -> dict[str, Any]:

@@ -27,11 +27,12 @@ class Tracker:
 
     def start(self, run_id: str, name: str, group: str | None, config: dict[str, Any], job_type: str = "train") -> None:
         """Open the run, or continue the one that has `run_id`."""
-        mode = os.environ.get("WANDB_MODE") or self._settings.mode
-        if "disabled" in (mode, self._settings.mode):
+        # Where the variable and the setting disagree, the one that sends less wins.
+        modes = {os.environ.get("WANDB_MODE"), self._settings.mode}
+        if "disabled" in modes:
             return
-        folder = Path(os.environ.get("WANDB_DIR") or self._folder)
-        wants_offline = mode in ("offline", "dryrun")
+        folder = Path(os.environ.get("WANDB_DIR") or self._folder).absolute()
+        wants_offline = bool(modes & {"offline", "dryrun"})
 
         def open_run(offline: bool) -> None:
             import wandb
@@ -118,7 +119,7 @@ class Tracker:
 
 def _scalars(row: dict[str, Any]) -> dict[str, Any]:
     """W&B plots numbers, not lists: `swap_rate` becomes `swap_rate/0`, `swap_rate/1` and so on."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in row.items():
         flat |= {f"{name}/{index}": x for index, x in enumerate(value)} if isinstance(value, list) else {name: value}
     return flat

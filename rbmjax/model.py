@@ -1,5 +1,7 @@
 """The binary Restricted Boltzmann Machine."""
 
+from functools import partial
+
 import chex
 import jax
 import jax.numpy as jnp
@@ -118,6 +120,7 @@ def independent_biases(marginals: ArrayLike) -> Array:
     return jnp.log(clipped) - jnp.log1p(-clipped)
 
 
+@partial(jax.jit, static_argnames="hidden")
 def initial_rbm(key: Array, marginals: ArrayLike, hidden: int) -> RBM:
     """W ~ N(0, 0.01²), c = 0, and the b that matches the data's column means."""
     b = independent_biases(marginals)

@@ -11,6 +11,7 @@ from rbmjax.rows import checked_marginals
 from rbmjax.storage import Archive, require_known_version, write_arrays
 
 FORMAT_VERSION = 1
+_EXTRAS = ("marginals", "image_shape", "columns", "grey_range")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,6 +22,7 @@ class SavedModel:
     marginals: np.ndarray | None = None
     image_shape: tuple[int, int] | None = None
     columns: tuple[str, ...] | None = None
+    grey_range: tuple[float, float] | None = None
 
 
 def save_model(path: str | Path, model: RBM | SavedModel) -> None:
@@ -28,7 +30,7 @@ def save_model(path: str | Path, model: RBM | SavedModel) -> None:
     model = model if isinstance(model, SavedModel) else SavedModel(model)
     rbm = checked_model(model.rbm)
     arrays = {"format_version": FORMAT_VERSION, "W": rbm.W, "b": rbm.b, "c": rbm.c}
-    arrays |= {"marginals": model.marginals, "image_shape": model.image_shape, "columns": model.columns}
+    arrays |= {name: getattr(model, name) for name in _EXTRAS}
     write_arrays(Path(path).expanduser(), {name: np.asarray(x) for name, x in arrays.items() if x is not None})
 
 
@@ -44,7 +46,7 @@ def load_model(path: str | Path) -> SavedModel:
     # Another program's file may use these names for something else.
     if "format_version" in archive.names:
         require_known_version(path, archive.read("format_version").tolist(), FORMAT_VERSION)
-        extras = {name: archive.read(name) for name in ("marginals", "image_shape", "columns") if name in archive.names}
+        extras = {name: archive.read(name) for name in _EXTRAS if name in archive.names}
     weights, b, c = (archive.read(name) for name in ("W", "b", "c"))
     try:
         return _checked(RBM(weights, _as_vector(b), _as_vector(c)), extras)  # type: ignore[arg-type]
@@ -58,7 +60,7 @@ def _as_vector(bias: np.ndarray) -> np.ndarray:
 
 
 def _checked(rbm: RBM, extras: dict[str, np.ndarray]) -> SavedModel:
-    marginals, shape, columns = (extras.get(name) for name in ("marginals", "image_shape", "columns"))
+    marginals, shape, columns, span = (extras.get(name) for name in _EXTRAS)
     if shape is not None and (shape.shape != (2,) or shape.prod() != rbm.visible):
         raise InputError(f"image_shape {shape.tolist()} does not fit {rbm.visible} visible units.")
     if columns is not None and columns.shape != (rbm.visible,):
@@ -68,4 +70,5 @@ def _checked(rbm: RBM, extras: dict[str, np.ndarray]) -> SavedModel:
         None if marginals is None else checked_marginals(marginals, rbm.visible),
         None if shape is None else (int(shape[0]), int(shape[1])),
         None if columns is None else tuple(columns.tolist()),
+        None if span is None else (float(span.min()), float(span.max())),
     )

@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 _FACTORS_PER_LOG = 8
@@ -16,6 +17,12 @@ def contract(left: Array, right: Array, left_axis: int = -1, right_axis: int = 0
     axes = (((left_axis % left.ndim,), (right_axis % right.ndim,)), ((), ()))
     left, right = jnp.asarray(left, jnp.float32), jnp.asarray(right, jnp.float32)
     return lax.dot_general(left, right, axes, precision=lax.Precision.HIGHEST)
+
+
+def softmax(log_weights: np.ndarray) -> np.ndarray:
+    """On the host. SciPy has one too, but importing it would slow every command's start."""
+    weights = np.exp(log_weights - log_weights.max())
+    return weights / weights.sum()
 
 
 @jax.custom_jvp

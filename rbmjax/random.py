@@ -28,13 +28,15 @@ def _flat_indices(shape: tuple[int, ...]) -> Array:
 def _written_out_threefry(key: Array, shape: tuple[int, ...]) -> Array:
     first, second = jax.random.key_data(key)
     words = (first, second, first ^ second ^ _KEY_PARITY)
-    x0, x1 = first, _flat_indices(shape) + second
+    x0, x1 = jnp.broadcast_to(first, shape), _flat_indices(shape) + second
+    # lax, because tracing this many jnp operators would slow every start.
     for group in range(1, 6):
         for rotation in _ROTATIONS[(group - 1) % 2]:
-            x0 = x0 + x1
-            x1 = x0 ^ ((x1 << rotation) | (x1 >> (32 - rotation)))
-        x0 = x0 + words[group % 3]
-        x1 = x1 + (words[(group + 1) % 3] + np.uint32(group))
+            x0 = lax.add(x0, x1)
+            left, right = lax.shift_left(x1, np.uint32(rotation)), lax.shift_right_logical(x1, np.uint32(32 - rotation))
+            x1 = lax.bitwise_xor(x0, lax.bitwise_or(left, right))
+        x0 = lax.add(x0, words[group % 3])
+        x1 = lax.add(x1, lax.add(words[(group + 1) % 3], np.uint32(group)))
     return x0 ^ x1
 
 

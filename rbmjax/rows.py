@@ -33,7 +33,7 @@ def binary_rows(data: ArrayLike, width: int | None = None) -> np.ndarray:
 
 
 def column_means(rows: np.ndarray) -> np.ndarray:
-    return rows.mean(0, dtype=np.float64).astype(np.float32)
+    return (rows.sum(0, dtype=np.uint32) / len(rows)).astype(np.float32)
 
 
 def mean_over_rows(per_row: Callable[[np.ndarray], Array], rows: np.ndarray) -> float:

@@ -93,11 +93,12 @@ def read_npy_header(source: object, file: IO[bytes], max_cells: int) -> tuple[tu
 @contextlib.contextmanager
 def reporting_damage(path: Path, *more: type[Exception]) -> Iterator[None]:
     """Turn a reader's many ways of failing into one message."""
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, *more)
     try:
         yield
     except (InputError, PermissionError):
         raise
-    except (*_DAMAGE, *more) as error:
+    except damage as error:
         cause = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
         raise InputError(f"{path} is truncated or corrupt ({cause}).") from error
 

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
+from jax.typing import ArrayLike
 
 from rbmjax.batches import Cursor, next_batch
 from rbmjax.centering import centered
@@ -49,7 +50,7 @@ class Trainer(PyTree):
     """
 
     sampler: Sampler
-    marginals: Array
+    marginals: ArrayLike
     optimizer: Optimizer | optax.GradientTransformation = dataclasses.field(default_factory=Adam)
     updates: float = 10_000
     batch: int = 100
@@ -71,7 +72,7 @@ class Trainer(PyTree):
         """The state before the first update, from the model `rbm`."""
         key, sampler_key = jax.random.split(key)
         batch, _ = self._next_batch(key, Cursor.start(), rows)
-        sampler_state = self.sampler.with_marginals(self.marginals).init(sampler_key, rbm, batch)
+        sampler_state = self.sampler.with_marginals(jnp.asarray(self.marginals)).init(sampler_key, rbm, batch)
         state = TrainState(
             jax.random.key_data(key), jnp.int32(0), Cursor.start(), rbm, self._optax().init(rbm), sampler_state, {}
         )
@@ -93,7 +94,7 @@ class Trainer(PyTree):
         key, rbm = jax.random.wrap_key_data(state.key_data), state.rbm
         batch, cursor = self._next_batch(key, state.cursor, rows)
         phase = Phase(batch, rbm.moments(batch), state.update)
-        sampler = self.sampler.with_marginals(self.marginals)
+        sampler = self.sampler.with_marginals(jnp.asarray(self.marginals))
         moments, sampler_state, info = sampler.estimate(
             jax.random.fold_in(key, state.update), rbm, state.sampler, phase
         )
@@ -110,4 +111,8 @@ class Trainer(PyTree):
 
     def _optax(self) -> optax.GradientTransformationExtraArgs:
         optimizer = self.optimizer.build(self.updates)
-        return centered(optimizer, self.marginals) if self.centering else optax.with_extra_args_support(optimizer)
+        return (
+            centered(optimizer, jnp.asarray(self.marginals))
+            if self.centering
+            else optax.with_extra_args_support(optimizer)
+        )

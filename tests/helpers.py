@@ -26,6 +26,7 @@ def tiny(*arguments):
 
 def spawn(name, *arguments, cwd, **environment):
     """Start a command in a process of its own. A variable given as None is unset."""
+    environment["WANDB_SERVICE"] = None  # A real command would not share this process's W&B service.
     variables = {key: value for key, value in (os.environ | environment).items() if value is not None}
     return subprocess.Popen(
         [sys.executable, "-m", f"experiments.{name}", *map(str, arguments)],

@@ -10,6 +10,7 @@ test_fraction: 0.1  # without test_path
 valid_fraction: 0.0  # without valid_path
 seed: 0  # of the test split and of stochastic binarization
 drop_columns: []  # names, or positions from 1
+keep_labels: false  # true: model a column named label, target or id
 binarize: null  # threshold or stochastic
 threshold: null  # null: the middle of the range
 header: null  # null: detect it

@@ -52,12 +52,13 @@ def _run_hydra(task: Task, config_name: str) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, which lets us word them.
 
     flags = [flag for flag in arguments.flags if flag not in ("-m", "--multirun")]
+    invocation = {"flags": flags, "swept": arguments.swept_keys()}
     errors: list[Exception] = []
 
     @hydra.main(str(CONF), config_name, version_base="1.3")
     def job(config: Any) -> None:
         try:
-            run_job(task, config, config_name, flags)
+            run_job(task, config, config_name, invocation)
         except Exception as error:
             errors.append(error)  # Raised here, Hydra would print every override above the message.
 

@@ -3,6 +3,7 @@
 import dataclasses
 from pathlib import Path
 
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from rbmjax.errors import InputError
@@ -31,6 +32,10 @@ class Arguments:
     values: dict[str, str]
     is_sweep: bool
 
+    def swept_keys(self) -> list[str]:
+        parsed = OverridesParser.create().parse_overrides(self.overrides) if self.is_sweep else []
+        return [override.key_or_group for override in parsed if override.is_sweep_override()]
+
 
 def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
@@ -56,6 +61,8 @@ def parse_arguments(words: list[str]) -> Arguments:
     is_sweep = bool({"-m", "--multirun"} & set(flags)) or values.get("hydra.mode") == "MULTIRUN"
     for key in values.keys() & _TOP_LEVEL_ONLY.keys():
         raise InputError(f"{key} has one source, the top-level key. Write {_TOP_LEVEL_ONLY[key]}={values[key]}.")
+    if is_sweep and "hydra.sweep.dir" in values:
+        raise InputError(f"A sweep's jobs go under out. Write out={values['hydra.sweep.dir']}, not hydra.sweep.dir.")
     overrides = [name + equals + _protected(name.lstrip("+"), value, is_sweep) for name, equals, value in pairs]
     if "data.path" in values and "data" not in values and not {"--config-path", "-cp"} & set(flags):
         overrides.append("data=file")

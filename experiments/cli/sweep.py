@@ -24,15 +24,15 @@ from experiments.settings.base import RUNS, plain_settings
 from rbmjax.storage import write_text
 
 
-def run_job(task: Task, config: DictConfig, config_name: str, flags: list[str]) -> None:
+def run_job(task: Task, config: DictConfig, config_name: str, invocation: dict[str, Any]) -> None:
     """Run one job. In a sweep, a failure is recorded and the other jobs go on."""
     hydra = HydraConfig.get()
     typed = [override for override in hydra.overrides.task if not override.startswith("out=")]
 
     def run(sweep: str | None) -> dict[str, Any]:
+        values = plain_settings(config, hydra.runtime.choices)
         return task(
-            plain_settings(config, hydra.runtime.choices)
-            | {"invocation": {"typed": typed, "flags": flags, "sweep": sweep}}
+            values | {"invocation": values.get("invocation", {}) | invocation | {"typed": typed, "sweep": sweep}}
         )
 
     if hydra.mode != RunMode.MULTIRUN:

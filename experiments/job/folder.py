@@ -80,7 +80,7 @@ class RunFolder:
             os.link(self.checkpoint, self.previous_checkpoint)
         save_checkpoint(self.checkpoint, state, record)
 
-    def earlier_work(self, settings: RunSettings, fingerprint: str) -> Earlier:
+    def earlier_work(self, settings: RunSettings, fingerprints: dict[str, Any]) -> Earlier:
         """What can be continued here. Refuses a folder that holds anything else of ours."""
         if not self.config.exists():
             if found := [name for name in _OWN_FILES if (self.path / name).exists()]:
@@ -93,7 +93,7 @@ class RunFolder:
         checkpoint = self._read_checkpoint() if self.checkpoint.exists() else None
         # config.yaml can be edited, so the checkpoint has the last word on what was trained.
         known = checkpoint.record if checkpoint else summary | {"training": stored.training_settings()}
-        self._require_same(known["training"], known.get("data_fingerprint", fingerprint), settings, fingerprint)
+        self._require_same(fingerprints | known, settings, fingerprints)
 
         is_done = summary.get("status") == "finished" and summary["updates"] == settings.updates and self.model.exists()
         if is_done and _scoring(stored) == _scoring(settings):
@@ -117,11 +117,13 @@ class RunFolder:
                 )
             raise InputError(f"{error} Nothing was changed. {remedy}") from None
 
-    def _require_same(self, old: dict[str, Any], old_fingerprint: str, settings: RunSettings, fingerprint: str) -> None:
-        new = settings.training_settings()
+    def _require_same(self, known: dict[str, Any], settings: RunSettings, fingerprints: dict[str, Any]) -> None:
+        old, new = known["training"], settings.training_settings()
         changed = [key for key in old | new if old.get(key) != new.get(key)]
-        if old_fingerprint == fingerprint:  # The same rows may come from a moved or converted file.
-            changed = [key for key in changed if not key.startswith("data.")]
+        altered = [name for name in fingerprints if known[name] != fingerprints[name]]
+        # The same contents may come from a moved or converted file.
+        for name, prefix in (("data_fingerprint", "data."), ("init_fingerprint", "init_from")):
+            changed = [key for key in changed if name in altered or not key.startswith(prefix)]
         if settings.schedule == "constant" and settings.updates > old["updates"]:
             changed.remove("updates")
         for group in ("sampler", "optimizer", "data"):
@@ -133,10 +135,11 @@ class RunFolder:
             )
             hint = " Only schedule=constant lets updates grow, and they never shrink." if "updates" in changed else ""
             raise InputError(f"{self.path} holds a run with other settings: {differences}.{hint} Choose another out=.")
-        if old_fingerprint != fingerprint:
+        for name in altered:
+            what = "on other data" if name == "data_fingerprint" else "from another init_from model"
             raise InputError(
-                f"{self.path} was trained on other data: its fingerprint was {old_fingerprint}, now {fingerprint}. "
-                "Restore the data, or choose another out=."
+                f"{self.path} was trained {what}: its fingerprint was {known[name]}, now {fingerprints[name]}. "
+                "Restore the file, or choose another out=."
             )
 
 

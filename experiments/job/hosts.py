@@ -55,7 +55,7 @@ def require_same_job(plan: Plan) -> None:
         for key, value in plan.settings.training_settings().items()
         if not key.endswith(("path", "init_from"))
     }
-    identity = (shared, plan.data.fingerprint, plan.settings.eval.every, plan.settings.snapshots)
+    identity = (shared, plan.fingerprints, plan.settings.eval.every, plan.settings.snapshots)
     digests = from_each_host(int(short_hash(identity)[:7], 16))
     if odd := [str(process) for process, digest in enumerate(digests) if digest != digests[0]]:
         raise InputError(

@@ -1,6 +1,9 @@
 """A job's settings turned into objects, and checked against each other before anything is written."""
 
 import dataclasses
+import functools
+import hashlib
+from typing import Any
 
 import jax
 import numpy as np
@@ -52,12 +55,25 @@ class Plan:
 
     def _model_shapes(self) -> rbmjax.RBM:
         visible, hidden = self.data.train.shape[1], self.settings.hidden
-        return rbmjax.RBM(
-            *(jax.ShapeDtypeStruct(shape, np.float32) for shape in ((visible, hidden), (visible,), (hidden,)))
-        )
+        shapes: list[Any] = [
+            jax.ShapeDtypeStruct(shape, np.float32) for shape in ((visible, hidden), (visible,), (hidden,))
+        ]
+        return rbmjax.RBM(*shapes)
+
+    @functools.cached_property
+    def fingerprints(self) -> dict[str, str | None]:
+        """Of the contents of this job's inputs, whose paths say nothing about them."""
+        start = None
+        if isinstance(self.start, rbmjax.RBM):
+            start = hashlib.sha256(b"".join(np.asarray(x).tobytes() for x in jax.tree.leaves(self.start))).hexdigest()[
+                :16
+            ]
+        return {"data_fingerprint": self.data.fingerprint, "init_fingerprint": start}
 
     def saved(self, rbm: rbmjax.RBM) -> rbmjax.SavedModel:
-        return rbmjax.SavedModel(rbm, self.data.marginals, self.data.image_shape, self.data.columns)
+        return rbmjax.SavedModel(
+            rbm, self.data.marginals, self.data.image_shape, self.data.columns, self.data.grey_range
+        )
 
 
 def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) -> Plan:
@@ -71,7 +87,7 @@ def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) ->
     optimizer = build("optimizer", settings.optimizer | shared)
 
     model = rbmjax.load_model(settings.init_from) if settings.init_from else None
-    data = data or build_data(settings.data, columns=model and model.columns)
+    data = data or build_data(settings.data, model)
     if not settings.eval.test and data.valid is None:
         raise InputError("eval.test=false needs validation rows. Set data.valid_fraction=0.1, or data.valid_path.")
     if model:

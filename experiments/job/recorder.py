@@ -1,7 +1,6 @@
 """Everything that a training writes as it goes. With several hosts, only the first has a recorder."""
 
 import secrets
-import shutil
 import time
 from typing import Any
 
@@ -15,7 +14,6 @@ from experiments.runtime import provenance
 from experiments.tracking import Tracker
 from rbmjax.checkpoint import Checkpoint
 from rbmjax.loop import TrainingLoop
-from rbmjax.storage import atomic_write
 
 
 class Recorder:
@@ -100,8 +98,7 @@ class Recorder:
         say(f"Resuming {self._folder.path} from update {checkpoint.update} of {self._settings.updates}.")
         if self._folder.model.exists() and checkpoint.update == record["training"]["updates"]:
             # A run that grows keeps the model it had finished with.
-            with self._folder.model.open("rb") as model, atomic_write(self._folder.snapshot(checkpoint.update)) as copy:
-                shutil.copyfileobj(model, copy)
+            self._folder.model.replace(self._folder.snapshot(checkpoint.update))
 
     def _start_tracking(self) -> None:
         settings = self._settings
@@ -122,7 +119,7 @@ class Recorder:
             "train_seconds": self._loop.train_seconds,
             "compile_seconds": self._loop.compile_seconds,
             "resumed_from": self._resumed_from,
-            "data_fingerprint": self._plan.data.fingerprint,
+            **self._plan.fingerprints,
             "wandb_id": self._wandb_id,
             "seeds_in_vmap": self._seeds_in_vmap,
         }

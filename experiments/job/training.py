@@ -46,7 +46,7 @@ def execute(plan: Plan, quiet: bool = False) -> dict[str, Any]:
         with first_host_decides():
             if is_writer:
                 stack.enter_context(claimed(folder.path))
-                earlier = folder.earlier_work(settings, plan.data.fingerprint)
+                earlier = folder.earlier_work(settings, plan.fingerprints)
         if sharding.from_each_host(earlier.summary is not None)[0]:
             if not quiet:
                 say(f"{folder.path} is already finished: nothing to train.")

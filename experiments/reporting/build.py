@@ -22,6 +22,7 @@ from rbmjax.errors import InputError
 from rbmjax.likelihood.display import display_method
 from rbmjax.storage import write_text
 
+REPORT_FILES = ("report.html", "runs.csv", "figures", "tables")
 _TABLES = ("ranking", "differences", "mixing")
 
 

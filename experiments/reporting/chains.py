@@ -7,7 +7,7 @@ import numpy as np
 import rbmjax
 from experiments.reporting.tables import Record, TextTable, number
 from experiments.reporting.verdict import Ranking, Standing
-from experiments.settings.objects import build_sampler
+from experiments.settings.objects import build_sampler, names_only_pytrees
 from rbmjax.errors import InputError
 from rbmjax.likelihood.display import display_samples
 from rbmjax.likelihood.proxies import reconstructions
@@ -37,6 +37,8 @@ def mixing_records(ranking: Ranking, steps: int) -> list[Record]:
     kernels: dict[str, tuple[rbmjax.Kernel, list[Standing]]] = {}
     for standing in ranking.standings:
         with contextlib.suppress(InputError):  # A user's own class may not be importable here.
+            if not names_only_pytrees(standing.contestant.settings.sampler):
+                continue
             sampler = build_sampler(standing.contestant.settings.sampler)
             if kernel := sampler.markov_kernel or getattr(sampler, "kernel", None):
                 kernels.setdefault(repr(kernel), (kernel, []))[1].append(standing)

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from experiments.locking import claimed
-from experiments.records import read_summary
-from experiments.reporting.build import build_report
+from experiments.output import owner_of
+from experiments.reporting.build import REPORT_FILES, build_report
 from experiments.runtime import enable_compilation_cache
 from experiments.settings.base import CommandSettings, Natural
 from rbmjax.errors import InputError
@@ -22,7 +22,17 @@ def report_runs(settings: ReportSettings) -> dict[str, Any]:
     if not root.is_dir():
         raise InputError(f"runs={root} is not a folder.")
     out = Path(settings.out).expanduser() if settings.out else root
-    if (out / "config.yaml").exists() or read_summary(out).get("command") not in (None, "compare"):
-        out /= "report"  # Its figures/ belongs to another command.
+    if not _may_write(out, root):
+        if settings.out or not _may_write(out / "report", root):
+            raise InputError(f"{out} holds files that this report would overwrite. Choose another out=.")
+        out /= "report"
     with claimed(out):
         return {"status": "finished", "name": str(out)} | build_report(root, out, settings.mixing_steps).summary
+
+
+def _may_write(out: Path, root: Path) -> bool:
+    if owner := owner_of(out):
+        return owner == "compare" and out.resolve() == root.resolve()
+    page = out / "report.html"
+    is_ours = page.exists() and b"Made by rbmjax" in page.read_bytes()
+    return is_ours or not any((out / name).exists() for name in REPORT_FILES)

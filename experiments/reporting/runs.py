@@ -34,11 +34,7 @@ class Run:
 
     def recipe(self) -> dict[str, Any]:
         """What must be equal for two runs on the same rows to be seeds of one entry."""
-        return {
-            key: value
-            for key, value in self.settings.training_settings().items()
-            if key != "seed" and not key.startswith("data.")
-        }
+        return self.settings.recipe() | {"init_from": self.summary.get("init_fingerprint")}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,19 +66,22 @@ def find_runs(root: Path, study: StudyRecord | None) -> tuple[list[Run], list[tu
     """The readable runs, and a (folder, problem) for each that gives no score."""
     markers = ("config.yaml", "metrics.jsonl", "checkpoint.npz")
     folders = {path.parent for marker in markers for path in root.rglob(marker)}
-    runs, problems, seen = [], [], dict[str, Path]()
+    found, problems = [], []
     for folder in sorted(folders | {root / "runs" / name for name in (study.runs if study else ())}):
         place = folder.relative_to(root)
         is_tuning = folder.parent.name == "tuning" and (folder.parents[1] / "study.json").exists()
         if is_tuning or any(part.startswith(".") or part == "wandb" for part in place.parts):
             continue
         try:
-            run = _read_run(folder)
+            found.append(_read_run(folder))
         except (InputError, OSError) as error:
             problems.append(
                 (str(place), f"broken: {error}".replace(f"{folder}/", "") if folder.exists() else "never started")
             )
-            continue
+
+    runs, seen = [], dict[str, Path]()
+    for run in sorted(found, key=lambda run: run.status == "unfinished"):  # Of two copies, a finished one counts.
+        place = run.folder.relative_to(root)
         identity = json.dumps(
             [run.recipe(), run.settings.seed, run.summary["data_fingerprint"], run.split], sort_keys=True
         )

@@ -128,7 +128,8 @@ def _compute(standings: list[Standing]) -> tuple[str, bool]:
         {summary["device"] for summary in summaries},
         any(summary.get("seeds_in_vmap") for summary in summaries),
     )
-    used = f"{seconds.min():.3g} to {seconds.max():.3g} s on {' and '.join(sorted(devices))}, and {sweeps.min():.3g} to {sweeps.max():.3g} sweeps"
+    used = f"{seconds.min():.3g} to {seconds.max():.3g} s on {' and '.join(sorted(devices))}"
+    used += f", and {sweeps.min():.3g} to {sweeps.max():.3g} sweeps"
     if was_shared:
         used += " (seeds that shared a vmap are billed equal shares of its time)"
     if sweeps.max() <= _EQUAL_SWEEPS * sweeps.min():

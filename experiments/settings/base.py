@@ -69,6 +69,9 @@ class Invocation(Section):
     typed: list[str] = []
     flags: list[str] = []
     sweep: str | None = None
+    swept: list[str] = []
+    # Set by a study, which names the folders of its jobs itself.
+    folder: str | None = None
 
     def sets(self, key: str) -> bool:
         return any(override.lstrip("+").startswith(f"{key}=") for override in self.typed)

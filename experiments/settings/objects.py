@@ -57,6 +57,13 @@ def build_sampler(values: dict[str, Any], **top_level: int | None) -> rbmjax.Sam
     return sampler
 
 
+def names_only_pytrees(values: dict[str, Any]) -> bool:
+    """Whether a stored section is safe to build. A folder from someone else could name any function."""
+    target = _target("sampler", values)
+    nested = (value for value in values.values() if isinstance(value, dict) and "_target_" in value)
+    return isinstance(target, type) and issubclass(target, rbmjax.PyTree) and all(map(names_only_pytrees, nested))
+
+
 def build_kernel(values: dict[str, Any]) -> rbmjax.Kernel:
     if (kernel := build_sampler(values).markov_kernel) is None:
         markov = [name for name, option in options("sampler").items() if build_sampler(option).markov_kernel]
@@ -74,11 +81,12 @@ def _with_absolute_paths(data: dict[str, Any]) -> dict[str, Any]:
 DataSection = Annotated[dict[str, Any], AfterValidator(_with_absolute_paths)]
 
 
-def build_data(values: dict[str, Any], **fixed: Any) -> rbmjax.data.Dataset:
-    """The data set. `fixed` replaces those of its settings that it has."""
+def build_data(values: dict[str, Any], model: rbmjax.SavedModel | None = None) -> rbmjax.data.Dataset:
+    """The data set. A file is read as the rows of `model` were: in its column order, and on its grey scale."""
     if values.get("_target_", "") is None:
         raise InputError("This command needs data, so data=none does not apply.")
-    values = values | {key: value for key, value in fixed.items() if accepts("data", values, key)}
+    inherited = {"columns": model.columns, "grey_range": model.grey_range} if model else {}
+    values = values | {key: value for key, value in inherited.items() if accepts("data", values, key)}
     fraction = values.pop("valid_fraction", 0)
     if isinstance(fraction, bool) or not isinstance(fraction, int | float):
         raise InputError(f"data.valid_fraction must be a number, not {fraction!r}.")

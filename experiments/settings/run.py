@@ -116,14 +116,32 @@ class RunSettings(CommandSettings):
         values = self.model_dump(include=set(_TRAINING_KEYS))
         return {key: value for key, value in flattened(values) if value is not None}
 
-    @property
-    def name(self) -> str:
+    def recipe(self) -> dict[str, Any]:
+        """The training settings that the seeds of one entry share, wherever their files lie."""
+        return {
+            key: value
+            for key, value in self.training_settings().items()
+            if key != "seed" and not key.startswith(("data.", "init_from"))
+        }
+
+    def named(self, identity: Any) -> str:
         steps = f"-k{self.k}" if self.k else ""
         readable = f"{self.sampler['name']}{steps}-h{self.hidden}-{self.data['name']}-seed{self.seed}"
-        return f"{re.sub(r'[^A-Za-z0-9_-]', '_', readable)}-{short_hash(self.training_settings())}"
+        return f"{re.sub(r'[^A-Za-z0-9_-]', '_', readable)}-{short_hash(identity)}"
+
+    @property
+    def name(self) -> str:
+        identity = self.training_settings()
+        if self.schedule == "constant":  # More updates then continue the same run.
+            del identity["updates"]
+        # Jobs of one sweep need folders of their own, whatever it varies.
+        values, swept = dict(flattened(self.model_dump())), set(self.invocation.swept) - {"out"}
+        return self.named(identity | {key: values[key] for key in swept if values.get(key) is not None})
 
     @property
     def folder(self) -> Path:
+        if self.invocation.folder:
+            return Path(self.invocation.folder)
         if self.out is None:
             return RUNS / self.name
         out = Path(self.out).expanduser()

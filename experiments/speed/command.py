@@ -7,7 +7,7 @@ import platform
 import tempfile
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import jax
 import numpy as np
@@ -22,6 +22,7 @@ from experiments.console import print_table, say
 from experiments.figures.speed import speed_figure
 from experiments.figures.style import save
 from experiments.output import Output
+from experiments.records import read_summary
 from experiments.runtime import device_name
 from experiments.settings.base import CommandSettings, Count, Counts, Positive, as_list
 from experiments.speed import suites
@@ -33,6 +34,7 @@ from experiments.speed.tables import tables
 from rbmjax.errors import InputError
 from rbmjax.storage import write_text
 
+Suite = Literal["peers", "samplers", "scaling", "likelihood", "startup"]
 _METHOD = """MNIST at pixel > 127, batches of 100, float32, and all {cores} cores of {processor} ({device}).
 Each contestant has a process of its own. They take turns for {rounds} rounds of about {seconds:g} s each, after
 compiling and warming up. Times are medians, with the quartiles in brackets. rbmjax's clock is the `train_seconds`
@@ -42,11 +44,7 @@ Versions: {versions}."""
 
 
 class BenchmarkSettings(CommandSettings):
-    suites: Annotated[
-        list[Literal["peers", "samplers", "scaling", "likelihood", "startup"]],
-        BeforeValidator(as_list),
-        Field(min_length=1),
-    ]
+    suites: Annotated[list[Suite], BeforeValidator(as_list), Field(min_length=1)]
     hidden: Counts
     k: Counts
     peers: Annotated[list[Literal["sklearn", "rbms", "learnergy"]], BeforeValidator(as_list)]
@@ -59,7 +57,7 @@ def run_benchmark(settings: BenchmarkSettings) -> dict[str, Any]:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # The contestants need the GPU's memory.
     heats = [(name, heat) for name in settings.suites if name != "startup" for heat in _heats(name, settings)]
     output, results = Output("benchmark", settings), dict[str, Any]()
-    with output.claimed() as folder, tempfile.TemporaryDirectory() as scratch:
+    with output.claimed("README.md", "benchmark.png") as folder, tempfile.TemporaryDirectory() as scratch:
         np.save(rows := Path(scratch, "rows.npy"), rbmjax.data.mnist().train)
         for name, heat in tqdm(heats, desc="Timing", unit="heat", disable=not settings.progress):
             runnable = [case for case in heat if _obstacle(case) is None]
@@ -73,7 +71,9 @@ def run_benchmark(settings: BenchmarkSettings) -> dict[str, Any]:
         if "startup" in settings.suites:
             results["startup"] = measure_startup(Path(scratch))
 
-        method, page = _method(settings), ["# Benchmark\n"]
+        method, page, earlier = _method(settings), ["# Benchmark\n"], read_summary(folder)
+        if earlier.get("method") == method:  # So that one suite can be measured again without the others.
+            results = {name: earlier[name] for name in get_args(Suite) if name in earlier} | results
         page.append(f"{method}\n")
         if "peers" in results:
             save(speed_figure(results["peers"]), folder / "benchmark.png")

@@ -32,11 +32,8 @@ def samplers(sizes: Sequence[int], ks: Sequence[int], names: Sequence[str]) -> H
 
 
 def scaling(names: Sequence[str], rungs: int, chains_per_rung: int) -> Heats:
-    base = Case("rbmjax", 64, optimizer="adam")
-    yield [
-        dataclasses.replace(base, **change)
-        for change in ({"min_updates": 1000}, {"min_updates": 30_000}, {"rows": 600_000})
-    ]
+    sizes = ((60_000, 1000), (60_000, 30_000), (600_000, 0))
+    yield [Case("rbmjax", 64, optimizer="adam", rows=rows, min_updates=updates) for rows, updates in sizes]
     for hidden in (64, 500):
         flat = [Case("rbmjax", hidden, k, "pcd", rungs * chains_per_rung) for k in (1, 10)]
         yield [*flat, *(Case("rbmjax", hidden, k, "pt", chains_per_rung) for k in (1, 10))]

@@ -12,7 +12,8 @@ from experiments.cli.configs import flattened
 from experiments.console import say
 from experiments.job.plan import Plan, make_plan
 from experiments.output import Output
-from experiments.reporting.build import Report, build_report
+from experiments.records import read_summary
+from experiments.reporting.build import REPORT_FILES, Report, build_report
 from experiments.runtime import device_name, enable_compilation_cache
 from experiments.settings.base import short_hash
 from experiments.settings.run import RunSettings
@@ -43,15 +44,25 @@ class _Study:
         self._entries = [
             dataclasses.replace(entry, settings=plan.settings) for entry, plan in zip(entries, plans, strict=True)
         ]
-        for plan in plans:
+        for entry, plan in zip(entries, plans, strict=True):
             plan.check_sampler()
+            if plan.settings.hidden != entry.settings.hidden and (
+                settings.invocation.sets("hidden") or "hidden" in entry.own
+            ):
+                raise InputError(
+                    f"init_from has {plan.settings.hidden} hidden units, not {entry.settings.hidden}. Leave hidden out."
+                )
+        self._starts = [plan.fingerprints["init_fingerprint"] for plan in plans]
         self._device = device_name(plans[0].device_count)
         self._output = Output("compare", settings, short_hash(self._identity()))
 
     def run(self) -> dict[str, Any]:
         settings = self._settings
         is_timed = settings.budget.seconds is not None
-        with self._output.claimed() as folder, device_to_ourselves() if is_timed else contextlib.nullcontext():
+        with (
+            self._output.claimed(*REPORT_FILES) as folder,
+            device_to_ourselves() if is_timed else contextlib.nullcontext(),
+        ):
             record = self._record(folder)
             entries = [entry.changed(updates=record.updates[entry.key]) for entry in self._entries]
             say(
@@ -61,26 +72,27 @@ class _Study:
             if settings.tune:
                 entries = self._tuned(entries, record, folder)
             jobs = [(entry, self._final_plan(entry, seed, folder)) for entry in entries for seed in settings.seeds]
-            record.runs |= {plan.settings.name: entry.label for entry, plan in jobs}
+            record.runs |= {plan.settings.folder.name: entry.label for entry, plan in jobs}
             record.command, record.exact_command = _commands(settings, entries)
             record.write(folder)
             self._execute([(entry.key, plan) for entry, plan in jobs])
 
             report = build_report(folder, folder, settings.mixing_steps)
-            summary = self._output.finish(report.summary)
+            ended = [read_summary(plan.settings.folder).get("status") in ("finished", "diverged") for _, plan in jobs]
+            summary = self._output.finish(report.summary | {"status": "finished" if all(ended) else "incomplete"})
             self._track(summary, report, entries[0].settings)
+            if not all(ended):
+                raise InputError(
+                    f"{ended.count(False)} of {len(ended)} runs did not finish. The same command tries them again."
+                )
             return summary
 
     def _identity(self) -> dict[str, Any]:
         settings = self._settings
         shared = settings.model_dump(include={"budget", "tune"} | ({"tuning"} if settings.tune else set()))
         entries = {
-            entry.key: {
-                key: value
-                for key, value in entry.settings.training_settings().items()
-                if key != "seed" and not key.startswith("data.")
-            }
-            for entry in self._entries
+            entry.key: entry.settings.recipe() | {"init_from": start}
+            for entry, start in zip(self._entries, self._starts, strict=True)
         }
         return dict(flattened(shared | entries | {"data": self._data.fingerprint}))
 
@@ -139,7 +151,9 @@ class _Study:
 
     def _placed(self, run: RunSettings, parent: Path) -> RunSettings:
         tracking = run.wandb.model_copy(update={"group": run.wandb.group or self._output.name})
-        return run.changed(out=str(parent / run.name), wandb=tracking)
+        # Named without paths, so that a study still finds its runs after its data has moved.
+        name = run.named([run.recipe(), run.seed, run.init_from and Path(run.init_from).name])
+        return run.changed(out=str(parent / name), wandb=tracking)
 
     def _execute(self, jobs: list[tuple[str, Plan]]) -> None:
         if self._launcher and jobs:

@@ -95,7 +95,7 @@ def _applied(study: StudySettings, own: dict[str, Any]) -> dict[str, Any]:
     for key, value in own.items():
         if key != "name" and key not in _GROUPS:
             *path, last = key.split(".")
-            section = values
+            section: Any = values
             for part in path:
                 section = section.setdefault(part, {})
             section[last] = value

@@ -41,9 +41,10 @@ def run_through_launcher(jobs: list[tuple[str, Plan]], launcher: list[str]) -> N
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".jobs-", dir=parent) as configs:
         Path(configs, "job").mkdir()
-        Path(configs, "jobs.yaml").write_text("defaults:\n  - job: ???\n")
+        Path(configs, "jobs.yaml").write_text("defaults:\n  - job: j0\n")
         for number, (_, plan) in enumerate(jobs):
-            text = f"# @package _global_\n{OmegaConf.to_yaml(plan.settings.model_dump())}"
+            values = plan.settings.model_dump() | {"invocation": {"folder": str(plan.settings.folder.absolute())}}
+            text = f"# @package _global_\n{OmegaConf.to_yaml(values)}"
             Path(configs, "job", f"j{number}.yaml").write_text(text, encoding="utf-8")
         sweep = [
             f"job={','.join(f'j{number}' for number in range(len(jobs)))}",

@@ -22,7 +22,7 @@ def candidates(study: StudySettings, settings: RunSettings, has_validation: bool
 
 def choose(plans: list[Plan]) -> dict[str, Any]:
     """The best learning rate among finished candidates. An unreliable log Z counts only if all are unreliable."""
-    trials = []
+    trials: list[dict[str, Any]] = []
     for plan in plans:
         summary = read_summary(plan.settings.folder)
         if summary.get("status") not in ("finished", "diverged"):

@@ -18,6 +18,9 @@ from rbmjax.diagnostics.gradient import GradientQuality
 from rbmjax.diagnostics.mixing import MAX_R_HAT, MixingAudit
 from rbmjax.errors import InputError
 
+_PARTS = ("gradient", "correctness", "mixing")
+_BUILT_IN = "a small built-in model"
+
 
 class CorrectnessSettings(Section):
     chains: Annotated[Count, Field(ge=1000)]
@@ -54,18 +57,20 @@ def audit_sampler(settings: AuditSettings) -> dict[str, Any]:
     if settings.data["_target_"] is not None:
         if model is None:
             raise InputError("data= gives the rows for a model's gradient, so it needs model= too.")
-        gradient_problem = (model.rbm, build_data(settings.data, columns=model.columns).train)
+        gradient_problem = (model.rbm, build_data(settings.data, model).train)
     # CD and FPCD are no Markov kernels, but the kernel inside them must still be right.
     kernel = sampler.markov_kernel or getattr(sampler, "kernel", None)
 
     output = Output("audit", settings)
-    with output.claimed() as folder:
+    with output.claimed(*(f"figures/{name}.png" for name in _PARTS)) as folder:
         gradient = rbmjax.audit_gradient(
             sampler, *gradient_problem, seed=settings.seed, **settings.gradient.model_dump()
         )
-        _print_gradient(gradient)
+        gradient_model = settings.model if gradient_problem else _BUILT_IN
+        _print_gradient(gradient, gradient_model)
         figures = {"gradient": gradient_figure(gradient)}
         results: dict[str, Any] = {"gradient": [dataclasses.asdict(quality) for quality in gradient]}
+        results["gradient_model"] = gradient_model
         verdict = "biased gradient" if gradient[-1].biased else PASSED
         if kernel is not None:
             correctness = rbmjax.audit_correctness(kernel, seed=settings.seed, **settings.correctness.model_dump())
@@ -77,23 +82,19 @@ def audit_sampler(settings: AuditSettings) -> dict[str, Any]:
             results["correctness"] = dataclasses.asdict(correctness)
             results["mixing"] = {key: value for key, value in vars(mixing).items() if key != "traces"}
             verdict = correctness.verdict
-        for name in ("gradient", "correctness", "mixing"):
+        for name in _PARTS:
             path = folder / "figures" / f"{name}.png"
             if name in figures:
                 save(figures[name], path)
             else:
                 path.unlink(missing_ok=True)
-        scope = (
-            ""
-            if sampler.markov_kernel or kernel is None
-            else " This judges its kernel; its bias is in the gradient table."
-        )
+        scope = " This judges its kernel; any bias of its estimate is in the gradient table." if kernel else ""
         say(f"\nVerdict on {settings.sampler['name']}: {verdict}.{scope}")
         return output.finish({"passed": verdict == PASSED, "verdict": verdict} | results)
 
 
-def _print_gradient(gradient: list[GradientQuality]) -> None:
-    say(f"Gradient error (the exact gradient's norm is {gradient[0].gradient_norm:.3f})")
+def _print_gradient(gradient: list[GradientQuality], model: str | None) -> None:
+    say(f"Gradient error on {model} (the exact gradient's norm is {gradient[0].gradient_norm:.3f})")
     rows = [
         [
             str(q.k or ""),
@@ -127,7 +128,7 @@ def _print_correctness(audit: CorrectnessAudit) -> None:
 
 
 def _print_mixing(audit: MixingAudit, settings: AuditSettings) -> None:
-    say(f"\nMixing on {settings.model or 'a small built-in model'}")
+    say(f"\nMixing on {settings.model or _BUILT_IN}")
     figures = {
         "R-hat": f"{audit.r_hat:.3f}",
         "autocorrelation time (steps)": f"{audit.autocorrelation_time:,.1f}",

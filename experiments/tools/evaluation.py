@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import rbmjax
+from experiments.cli.configs import options
 from experiments.console import say, say_scores
 from experiments.job.folder import RunFolder
 from experiments.output import Output
@@ -13,6 +14,7 @@ from experiments.runtime import enable_compilation_cache
 from experiments.settings.base import AbsolutePath, AISSettings, CommandSettings, Natural
 from experiments.settings.objects import DataSection, build_data
 from rbmjax.data import Dataset
+from rbmjax.errors import InputError
 from rbmjax.rows import binary_rows
 
 
@@ -29,7 +31,11 @@ def evaluate_model(settings: EvaluateSettings) -> dict[str, Any]:
     model = rbmjax.load_model(settings.model)
     run = _run_folder_of(Path(settings.model))
     if run and not any(override.lstrip("+").startswith("data") for override in settings.invocation.typed):
-        settings = settings.model_copy(update={"data": run.read_config().data})
+        stored = run.read_config().data
+        # A folder from someone else could name any function.
+        if stored.get("_target_") not in [option["_target_"] for option in options("data").values()]:
+            raise InputError(f"{run.config} names a data loader of its own, which is not run unasked. Give data=.")
+        settings = settings.model_copy(update={"data": stored})
     data = _load_data(settings, model, run)
     results: dict[str, Any] = {}
     if data is not None:
@@ -75,11 +81,11 @@ def _load_data(settings: EvaluateSettings, model: rbmjax.SavedModel, run: RunFol
     if section["_target_"] is None:
         return None
     if not _is_lone_file(section) or settings.invocation.sets("data.test_fraction"):
-        return build_data(section, columns=model.columns)
-    whole = build_data(section | {"test_fraction": 0, "valid_fraction": 0}, columns=model.columns)
+        return build_data(section, model)
+    whole = build_data(section | {"test_fraction": 0, "valid_fraction": 0}, model)
     if run and _is_lone_file(stored := run.read_config().data) and len(whole.test) > 2:
         split = {key: stored[key] for key in ("test_fraction", "valid_fraction", "valid_path", "valid_key", "seed")}
-        as_trained = build_data(section | split, columns=model.columns)
+        as_trained = build_data(section | split, model)
         if as_trained.fingerprint == read_summary(run.path).get("data_fingerprint"):
             return as_trained
         if section["path"] == stored["path"]:

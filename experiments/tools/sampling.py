@@ -28,7 +28,7 @@ def sample_model(settings: SampleSettings) -> dict[str, Any]:
     kernel, model = build_kernel(settings.sampler), rbmjax.load_model(settings.model)
     shape = (settings.chains, model.rbm.visible)
     output = Output("sample", settings)
-    with output.claimed() as folder:
+    with output.claimed("samples.npy", "samples.png") as folder:
         with atomic_write(folder / "samples.npy") as file:
             np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
             for block in sample_blocks(

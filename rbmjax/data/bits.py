@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,7 +11,6 @@ from rbmjax.errors import InputError
 
 # In each, a bit is on when its value is positive.
 _CODINGS = {(0, 1): "values 0/1", (0, 255): "values 0/255 → 0/1", (-1, 1): "values -1/1 → 0/1"}
-_LABEL_NAME = re.compile(r"(.*[ _.])?(id|label|class|target|index)", re.IGNORECASE)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,6 +20,7 @@ class Greyscale:
     low: float
     high: float
     threshold: float | None
+    is_from_range: bool = False
 
     def describe(self) -> str:
         if self.threshold is None:
@@ -30,7 +29,11 @@ class Greyscale:
 
 
 def greyscale_of(
-    table: Table, columns: list[int], binarize: str | float | None, threshold: float | None
+    table: Table,
+    columns: list[int],
+    binarize: str | float | None,
+    threshold: float | None,
+    span: tuple[float, float] | None = None,
 ) -> Greyscale | None:
     """The rule that `data.binarize` asks for. It is fixed on the training file, and then applies to all."""
     if _is_number(binarize):
@@ -41,19 +44,30 @@ def greyscale_of(
         raise InputError(f"data.threshold={threshold} must be a number, and needs data.binarize=threshold.")
     if binarize is None:
         return None
-    if labels := [place for place in columns if table.names and _LABEL_NAME.fullmatch(table.names[place])]:
+    if threshold is not None:
+        return Greyscale(0, 1, threshold)
+    low, high = span or _grey_range(table, columns)
+    return Greyscale(low, high, (low + high) / 2 if binarize == "threshold" else None, is_from_range=True)
+
+
+def _grey_range(table: Table, columns: list[int]) -> tuple[float, float]:
+    low, high, rows, later_highs = 0.0, 0.0, 0, np.full(len(columns), -np.inf)
+    for values in _checked_values(table, columns):
+        low, high = min(low, float(values.min())), max(high, float(values.max()))
+        later_highs = np.maximum(later_highs, values[rows == 0 :].astype(float).max(0, initial=-np.inf))
+        rows += len(values)
+    if low == 0 and high <= 1:
+        return 0.0, 1.0
+    # An id column or a numeric header would stretch the range, and turn everything else off.
+    reaching = np.flatnonzero(later_highs > (low + high) / 2)
+    if rows > 10 and len(reaching) <= (np.count_nonzero(later_highs > low) > 3):
+        culprit = f"column {table.column_label(columns[reaching[0]])}" if len(reaching) else "the first row"
         raise InputError(
-            f"{table.source}: column {table.column_label(labels[0])} looks like a label or an id, "
-            "and would be binarized "
-            f"with the rest. Remove it with data.drop_columns=[{table.names and table.names[labels[0]]}], or rename it."
+            f"{table.source}: only {culprit} reaches the upper half of the range {low:g} to {high:g}. "
+            "If it is no data, "
+            "use data.drop_columns or data.header=true; else set data.binarize=threshold and data.threshold."
         )
-    low, high = 0.0, 1.0
-    if threshold is None:
-        extremes = np.array([(values.min(), values.max()) for values in _checked_values(table, columns)], float)
-        if extremes.min() < 0 or extremes.max() > 1:
-            low, high = min(extremes.min(), 0), max(extremes.max(), 0)
-        threshold = (low + high) / 2 if binarize == "threshold" else None
-    return Greyscale(low, high, threshold)
+    return low, high
 
 
 def packed_bits(table: Table, columns: list[int], greyscale: Greyscale | None, seed: int) -> np.ndarray:

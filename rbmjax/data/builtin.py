@@ -36,7 +36,13 @@ def bars_and_stripes(side: int = 4) -> Dataset:
         raise InputError(f"data.side={side} would make 2^{side + 1} images. The most is {_MAX_SIDE}.")
     lines = ((np.arange(2**side)[:, None] >> np.arange(side)) & 1).astype(np.uint8)
     rows = np.concatenate([np.repeat(lines, side, axis=1), np.tile(lines, side)])
-    return Dataset(rows, rows, f"{side}×{side} bars and stripes (test rows = training rows)", image_shape=(side, side))
+    return Dataset(
+        rows,
+        rows,
+        f"{side}×{side} bars and stripes (test rows = training rows)",
+        image_shape=(side, side),
+        is_whole_distribution=True,
+    )
 
 
 def shifting_bar(length: int = 9, bar: int = 1) -> Dataset:
@@ -47,4 +53,4 @@ def shifting_bar(length: int = 9, bar: int = 1) -> Dataset:
     first = (np.arange(length) < bar).astype(np.uint8)
     rows = np.stack([np.roll(first, shift) for shift in range(length)])
     description = f"A bar of {bar} shifting over {length} pixels (test rows = training rows)"
-    return Dataset(rows, rows, description, image_shape=(1, length))
+    return Dataset(rows, rows, description, image_shape=(1, length), is_whole_distribution=True)

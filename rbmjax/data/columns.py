@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from rbmjax.data.table import Table
 from rbmjax.errors import InputError
 
+_LABEL_AMONG_BITS = re.compile(r"labels?|target|id", re.IGNORECASE)
+# Among grey values nothing but its name gives a label away, so more names count.
+_LABEL_AMONG_GREYS = re.compile(r"(.*[ _.])?(labels?|target|id|class|index)", re.IGNORECASE)
+
 
 def kept_columns(table: Table, drop: Sequence[str | int], must_exist: bool) -> list[int]:
     """Every column but the index, the empty margins and `drop`, which holds names or positions from 1."""
@@ -27,6 +31,15 @@ def kept_columns(table: Table, drop: Sequence[str | int], must_exist: bool) -> l
     if len(excluded) == table.width:
         raise InputError(f"{table.source} has no columns left after data.drop_columns.")
     return [place for place in range(table.width) if place not in excluded]
+
+
+def refuse_labels(table: Table, kept: list[int], is_grey: bool) -> None:
+    pattern = _LABEL_AMONG_GREYS if is_grey else _LABEL_AMONG_BITS
+    if labels := [table.names[place] for place in kept if table.names and pattern.fullmatch(table.names[place])]:
+        raise InputError(
+            f"{table.source}: column {_listed(labels)} looks like a label or an id. Remove it with "
+            f"data.drop_columns=[{','.join(labels)}], or model it with data.keep_labels=true."
+        )
 
 
 def matched_columns(table: Table, kept: list[int], names: Sequence[str] | None, width: int, other: str) -> list[int]:

@@ -20,6 +20,9 @@ class Dataset:
     valid: np.ndarray | None = None
     image_shape: tuple[int, int] | None = None
     columns: tuple[str, ...] | None = None
+    # The values that became probability 0 and 1, if binarization took them from the data.
+    grey_range: tuple[float, float] | None = None
+    is_whole_distribution: bool = False
     train_labels: np.ndarray | None = None
     test_labels: np.ndarray | None = None
     valid_labels: np.ndarray | None = None
@@ -38,10 +41,12 @@ class Dataset:
         return digest.hexdigest()[:16]
 
     def with_validation(self, fraction: float, seed: int = 0) -> "Dataset":
-        """Hold a share of the training rows out for tuning."""
+        """Hold a share of the training rows out for tuning. A whole distribution validates on all its rows."""
         if self.valid is not None:
             raise InputError("This data already has validation rows. Set data.valid_fraction=0.")
         kept, held = split_row_numbers(len(self.train), fraction, seed, "valid_fraction")
+        if self.is_whole_distribution:
+            return dataclasses.replace(self, valid=self.train)
         labels = (None, None) if self.train_labels is None else (self.train_labels[kept], self.train_labels[held])
         return dataclasses.replace(
             self,
@@ -54,7 +59,7 @@ class Dataset:
 
 def split_row_numbers(count: int, fraction: float, seed: int, setting: str) -> tuple[np.ndarray, np.ndarray]:
     """The rows to keep and the rows to hold out, each in their original order and never empty."""
-    if not 0 < fraction < 1:
+    if not isinstance(fraction, int | float) or not 0 < fraction < 1:
         raise InputError(f"data.{setting} must be strictly between 0 and 1, not {fraction}.")
     if count < 2:
         raise InputError(f"data.{setting} cannot split {count} row. Give more rows, or a separate file.")

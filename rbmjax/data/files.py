@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from rbmjax.data.bits import greyscale_of, packed_bits
-from rbmjax.data.columns import kept_columns, matched_columns
+from rbmjax.data.columns import kept_columns, matched_columns, refuse_labels
 from rbmjax.data.dataset import Dataset, split_row_numbers
 from rbmjax.data.readers import open_table
 from rbmjax.data.readers.arrays import sliceable_table
-from rbmjax.data.table import ReadOptions, Table
+from rbmjax.data.table import ReadOptions, Table, require_options_apply
 from rbmjax.errors import InputError, whole_number
 from rbmjax.rows import unpack_rows
 from rbmjax.storage import MAX_CELLS
@@ -30,6 +30,7 @@ def from_file(
     test_fraction: float = 0.1,
     seed: int = 0,
     drop_columns: Sequence[str | int] = (),
+    keep_labels: bool = False,
     binarize: str | float | None = None,
     threshold: float | None = None,
     header: bool | None = None,
@@ -39,34 +40,38 @@ def from_file(
     image_shape: Sequence[int] | None = None,
     max_cells: int = MAX_CELLS,
     columns: Sequence[str] | None = None,
+    grey_range: tuple[float, float] | None = None,
 ) -> Dataset:
     """Read text, .npy, .npz, SciPy sparse, IDX, .mat, HDF5, Parquet or .xlsx. docs/data.md explains each argument.
 
     Without a test file, `test_fraction` of the rows are held out; at 0, all rows are both training and test rows.
-    `columns` are a model's column names, to which the file's are matched.
+    `columns` and `grey_range` come from a saved model, so that new rows are ordered and binarized as its own were.
     """
     seed = whole_number("data.seed", seed, 0)
     options = ReadOptions(None if key is None else str(key), header, delimiter, skip_rows, row_axis, max_cells)
     drop = [drop_columns] if isinstance(drop_columns, str | int) else list(drop_columns or ())
     table = open_table(path, options)
+    require_options_apply(table, options)
     kept = kept_columns(table, drop, must_exist=True)
+    if not keep_labels and columns is None:
+        refuse_labels(table, kept, is_grey=binarize is not None)
     if columns is not None:
         kept = matched_columns(table, kept, columns, len(columns), "the model")
     names = tuple(table.names[place] for place in kept) if table.names else None
     shape = _image_shape(image_shape, table, len(kept))
-    greyscale = greyscale_of(table, kept, binarize, threshold)
+    greyscale = greyscale_of(table, kept, binarize, threshold, grey_range)
     packed = {"train": packed_bits(table, kept, greyscale, seed)}
     notes = [_describe(table, len(packed["train"]), len(kept))]
 
-    for draw, (split, other_path, other_key) in enumerate(
-        (("test", test_path, test_key), ("valid", valid_path, valid_key)), 1
-    ):
+    others = {"test": (test_path, test_key), "valid": (valid_path, valid_key)}
+    for draw, (split, (other_path, other_key)) in enumerate(others.items(), 1):
         if other_path is not None or other_key is not None:
-            other_options = options if other_key is None else dataclasses.replace(options, key=str(other_key))
-            other = open_table(other_path or path, other_options)
+            other = _open_other(split, other_path or path, other_key, options, table)
             order = matched_columns(other, kept_columns(other, drop, must_exist=False), names, len(kept), table.source)
             packed[split] = packed_bits(other, order, greyscale, seed + draw)
             notes.append(_describe(other, len(packed[split]), len(kept), unless_in=table))
+            if np.array_equal(packed[split], packed["train"]):
+                notes.append(f"{split} rows = training rows")
 
     if "test" not in packed and test_fraction == 0:
         notes.append("test rows = training rows")
@@ -75,7 +80,21 @@ def from_file(
         packed |= {"train": packed["train"][train], "test": packed["train"][test]}
         notes.append(f"a seeded {100 * test_fraction:g}% held out as test rows")
     rows = {split: unpack_rows(bits, len(kept)) for split, bits in packed.items()}
-    return Dataset(rows["train"], rows.get("test", rows["train"]), "; ".join(notes), rows.get("valid"), shape, names)
+    span = (greyscale.low, greyscale.high) if greyscale and greyscale.is_from_range else None
+    test_rows = rows.get("test", rows["train"])
+    return Dataset(rows["train"], test_rows, "; ".join(notes), rows.get("valid"), shape, names, span)
+
+
+def _open_other(split: str, path: str | Path, key: str | None, options: ReadOptions, train: Table) -> Table:
+    """A test or validation table. Without a key of its own, it takes the training file's."""
+    try:
+        other = open_table(path, options if key is None else dataclasses.replace(options, key=str(key)))
+        require_options_apply(other, ReadOptions(key=key))
+    except InputError as error:
+        raise InputError(str(error).replace("data.key", f"data.{split}_key")) from None
+    if options.key is not None and other.source == train.source:
+        raise InputError(f"{train.source} would be both the training and the {split} rows. Set data.{split}_key.")
+    return other
 
 
 def from_array(

@@ -50,10 +50,19 @@ class Table:
     index_columns: Sequence[int] = ()
     empty_columns: Sequence[int] = ()
     row_word: str = "row"
+    # The options that mean something for this format.
+    options_used: tuple[str, ...] = ()
     notes: dict[str, str] = dataclasses.field(default_factory=dict)
 
     def column_label(self, column: int) -> str:
         return repr(self.names[column]) if self.names and self.names[column] else str(column + 1)
+
+
+def require_options_apply(table: Table, options: ReadOptions) -> None:
+    """An option that was ignored would leave the user believing in rows that were not read."""
+    for name in ("key", "header", "delimiter", "skip_rows", "row_axis"):
+        if getattr(options, name) and name not in table.options_used:
+            raise InputError(f"data.{name} does not apply to a file such as {table.source}. Leave it out.")
 
 
 def choose_key(source: object, available: Sequence[str], key: str | None, kind: str) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 import jax
 import numpy as np
 from jax import Array
-from scipy.special import chdtrc
 
 from rbmjax.diagnostics.small_models import draw_exactly, small_models, visible_probabilities
 from rbmjax.errors import require_between, whole_number
@@ -103,6 +102,8 @@ def _check(
 
 def _compare(v: Array, probabilities: np.ndarray) -> tuple[float, float]:
     """The p-value and the total variation distance of the rows' histogram."""
+    from scipy.special import chdtrc
+
     rows = np.asarray(v)
     if not np.isin(rows, (0, 1)).all():
         return 0.0, 1.0

@@ -10,7 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
-from scipy.special import stdtr
 
 from rbmjax.diagnostics.small_models import draw_exactly, small_models
 from rbmjax.enumeration import require_enumerable
@@ -58,6 +57,8 @@ def audit_gradient(
     The default is a small, strongly coupled model, with data from the same model at twice the temperature:
     on the model's own samples, even CD-1 would have no bias.
     """
+    from scipy.special import stdtr
+
     repeats, estimates = whole_number("repeats", repeats, 4), whole_number("estimates", estimates, 1)
     data_key, key = jax.random.split(jax.random.key(seed))
     if (rbm is None) != (data is None):

@@ -86,7 +86,7 @@ class Tempering(Kernel):
         offered = np.arange(self.rungs - 1)[:, None] % 2 == chains.parity
         swapped = offered & (uniform(swap_key, acceptance.shape) < acceptance)
         shift = jnp.diff(jnp.pad(swapped.astype(jnp.int32), ((1, 1), (0, 0))), axis=0)
-        source = np.arange(self.rungs)[:, None] + shift
+        source = shift + np.arange(self.rungs)[:, None]
         replicas, stage = jax.tree.map(lambda x: _take_rungs(x, source), (replicas, chains.trip_stage))
 
         info = {"swap_rate": acceptance.mean(1), "round_trips": (stage[0] == _REACHED_HOTTEST).mean()}
@@ -105,6 +105,8 @@ class Tempering(Kernel):
         return jax.vmap(on_rung)(jax.random.split(key, self.rungs), self.betas, *replicas)
 
     def _ladder(self, replicas: Chains) -> Ladder:
+        if not isinstance(replicas, Chains):
+            raise InputError(f"Tempering swaps plain Chains, but {type(self.kernel).__name__} keeps more state.")
         stage = jnp.full(replicas.v.shape[:2], _NOT_STARTED, jnp.int32)
         return Ladder(replicas, self._mark_ends(stage), jnp.int32(0))
 

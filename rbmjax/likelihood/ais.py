@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.special import logsumexp, softmax
 from tqdm.auto import tqdm
 
 from rbmjax.errors import whole_number
@@ -16,6 +15,7 @@ from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.likelihood.annealing import Pass, anneal, base_log_z, base_samples, refined_schedule
 from rbmjax.memory import require_memory
 from rbmjax.model import RBM, independent_biases
+from rbmjax.numerics import softmax
 from rbmjax.random import bernoulli, coin_flips, uniform
 
 _FIRST_STEPS = 1000
@@ -116,8 +116,10 @@ def _summarize(
 
 def _log_mean_exp(generator: np.random.Generator, values: np.ndarray) -> tuple[float, float]:
     """The estimate and its bootstrap standard error."""
-    resampled = [logsumexp(generator.choice(values, (10, len(values))), axis=1) for _ in range(_BOOTSTRAP_DRAWS // 10)]
-    return float(logsumexp(values) - np.log(len(values))), float(np.std(resampled))
+    resampled = [
+        np.logaddexp.reduce(generator.choice(values, (10, len(values))), axis=1) for _ in range(_BOOTSTRAP_DRAWS // 10)
+    ]
+    return float(np.logaddexp.reduce(values) - np.log(len(values))), float(np.std(resampled))
 
 
 @jax.jit

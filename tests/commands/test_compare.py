@@ -10,9 +10,10 @@ import pytest
 import rbmjax
 from experiments.job.recorder import Recorder
 from tests.commands.test_wandb import read_records
-from tests.helpers import contents, same_model
+from tests.helpers import contents, finish, random_bits, same_model, spawn, tiny
 
-SMALL = "data=bars_and_stripes batch=8 hidden=4 seeds=2 curve_points=2 mixing_steps=0 wandb.mode=disabled progress=false out=out"
+SMALL = "data=bars_and_stripes batch=8 hidden=4 seeds=2 curve_points=2 mixing_steps=0 out=out"
+SMALL += " wandb.mode=disabled progress=false"
 
 
 @pytest.fixture
@@ -37,14 +38,12 @@ def summaries(folder):
 def test_a_grid_at_equal_sweeps_with_its_whole_report(compare):
     name = "=<script>&_50%"
     entries = f"samplers=[cd,{{sampler:pt,k:1,chains:2,sampler.kernel.rungs:2,name:'{name}'}}]"
-    outcome = compare(entries, "k=[1,2]", "hidden=[3,4]", "budget.sweeps=320", "mixing_steps=50")
+    outcome = compare(entries, "k=[1,2]", "budget.sweeps=320", "mixing_steps=50")
     ranking = outcome.summary()["ranking"]
     assert {(row["label"], row["updates"]) for row in ranking} == {("cd-1", 40), ("cd-2", 20), (name, 80)}
-    assert [(row["hidden"], row["rank"]) for row in ranking] == [
-        (hidden, rank) for hidden in (3, 4) for rank in (1, 2, 3)
-    ]
+    assert [row["rank"] for row in ranking] == [1, 2, 3]
     runs = summaries("out/runs")
-    assert len(runs) == 12 and {run["sweeps"] for run in runs} == {320}
+    assert len(runs) == 6 and {run["sweeps"] for run in runs} == {320}
     scores = [run["test_log_likelihood"] for run in runs if run["name"].startswith("cd-k2-h4")]
     (row,) = (row for row in ranking if (row["label"], row["hidden"]) == ("cd-2", 4))
     assert (row["mean"], row["high"] - row["mean"]) == pytest.approx(
@@ -52,9 +51,9 @@ def test_a_grid_at_equal_sweeps_with_its_whole_report(compare):
     )
 
     page = Path("out/report.html").read_text()
-    assert "<script" not in page and "&lt;script&gt;" in page and "http" not in page.split("base64")[0]
-    assert page.count('<img src="data:image/png') == page.count("<img") == 7 and "Mixing" in page
-    assert len(list(Path("out/figures").glob("*.pdf"))) == 7
+    assert "<script" not in page and "&lt;script&gt;" in page and "://" not in page
+    assert page.count('<img src="data:image/png') == page.count("<img") == 4 and "Mixing" in page
+    assert len(list(Path("out/figures").glob("*.pdf"))) == 4
     assert f"'{name}" in {
         row["label"] for row in csv.DictReader(Path("out/tables/ranking.csv").read_text().splitlines())
     }
@@ -63,13 +62,13 @@ def test_a_grid_at_equal_sweeps_with_its_whole_report(compare):
 
 def test_a_timed_and_tuned_study_resumes_and_can_be_repeated_exactly(compare, command, no_figures, monkeypatch):
     settings = ("samplers=[cd,pcd]", "budget.seconds=0.02", "tune=true", "tuning.factors=[0.01,0.1]")
-    finish, calls = Recorder.finish, []
+    really_finish, calls = Recorder.finish, []
 
     def dies_late(self):
         calls.append(self)
         if len(calls) == 6:
             raise KeyboardInterrupt
-        return finish(self)
+        return really_finish(self)
 
     with monkeypatch.context() as patch:
         patch.setattr(Recorder, "finish", dies_late)
@@ -120,10 +119,24 @@ def test_a_study_runs_through_joblib(compare, no_figures):
     assert (summary["ranking"][0]["finished"], summary["problems"]) == (2, [])
 
 
-def test_a_sweep_runs_through_submitit(run):
-    outcome = run("-m", "hidden=0,4", "hydra/launcher=submitit_local")
-    assert outcome.code == 1 and "hidden=0 is not valid" in outcome.out
-    assert [summary["status"] for summary in summaries("out")] == ["finished"]
+def test_a_sweep_runs_through_submitit(tmp_path):
+    code, output = finish(spawn("run", *tiny("-m", "hidden=0,4", "hydra/launcher=submitit_local"), cwd=tmp_path))
+    assert code == 1 and "hidden=0 is not valid" in output, output
+    assert [summary["status"] for summary in summaries(tmp_path / "out")] == ["finished"]
+
+
+def test_a_study_whose_launcher_fails_says_so(compare, no_figures, monkeypatch):
+    monkeypatch.setattr("experiments.study.command.run_through_launcher", lambda *_: None)
+    assert "2 of 2 runs did not finish" in compare("samplers=[pcd]", "updates=5", "hydra/launcher=local").refusal()
+
+
+def test_a_study_survives_moved_data_and_takes_more_seeds(compare, no_figures):
+    np.save("a.npy", random_bits(0, 30, 5))
+    compare("samplers=[pcd]", "updates=10", "data=file", "data.path=a.npy").summary()
+    before = contents("out/runs")
+    Path("a.npy").rename("b.npy")
+    (row,) = compare("samplers=[pcd]", "updates=10", "data=file", "data.path=b.npy", "seeds=3").summary()["ranking"]
+    assert (row["finished"], row["unfinished"]) == (3, 0) and before.items() < contents("out/runs").items()
 
 
 @pytest.mark.parametrize(
@@ -179,6 +192,14 @@ def test_report_keeps_unlike_runs_apart_and_lists_the_broken(run, command, no_fi
     ):
         assert words in page and words in outcome.out
     assert len(Path("report/runs.csv").read_text().splitlines()) == 1 + 8 + 3
+
+
+def test_report_ranks_each_size_apart_and_spares_other_files(run, command, no_figures):
+    run("-m", "hidden=4,8")
+    Path("out/runs.csv").write_text("mine")
+    assert command("report", "runs=out", "mixing_steps=0").out.count("only entry") == 2
+    assert Path("out/runs.csv").read_text() == "mine" and Path("out/report/report.html").exists()
+    assert "would overwrite" in command("report", "runs=out", "out=out").refusal()
 
 
 def test_report_refuses_an_empty_folder(command):

@@ -91,6 +91,9 @@ def test_a_constant_schedule_may_grow(run):
     assert run("schedule=constant", "updates=70").summary()["resumed_from"] == 40
     assert_same_run("whole", "out")
     assert same_model(rbmjax.load_model("out/snapshots/update_000000040.npz").rbm, earlier)
+    for updates in (20, 30):
+        outcome = run("schedule=constant", f"updates={updates}", "out=null")
+    assert "from update 20 of 30" in outcome.out
     assert "never shrink" in run("schedule=constant", "updates=60").refusal()
 
 
@@ -164,6 +167,8 @@ def test_init_from_starts_at_any_model(run, command):
     settings = [word for word in tiny("init_from=theirs.npz", "lr=1e-6") if not word.startswith("hidden")]
     command("run", *settings).summary()
     np.testing.assert_allclose(rbmjax.load_model("out").rbm.W, np.full((16, 3), 0.5), atol=1e-3)
+    np.savez("theirs.npz", W=np.ones((16, 3)), b=np.zeros(16), c=np.zeros(3))
+    assert "another init_from model" in command("run", *settings).refusal()
     assert "init_from has 3 hidden" in run("init_from=theirs.npz", "out=b").refusal()
     assert "9 columns, but init_from has 16" in run("init_from=theirs.npz", "data.side=3", "out=b").refusal()
 

@@ -135,6 +135,11 @@ def test_a_sweep_tabulates_names_its_failures_and_skips_what_is_finished(run):
     assert again.code == 0 and again.out.count("already finished") == 2
 
 
+def test_a_sweep_over_any_key_gives_each_job_a_folder(run):
+    assert run("-m", "eval.every=10,20", "updates=20,40", "schedule=constant").code == 0
+    assert sorted(len(metrics(folder)) for folder in Path("out").iterdir()) == [1, 2, 2, 4]
+
+
 def test_a_falling_likelihood_is_reported(run):
     outcome = run(
         "sampler=cd",

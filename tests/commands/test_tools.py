@@ -53,6 +53,25 @@ def test_evaluate_agrees_with_a_run_and_matches_columns_by_name(command, run):
     assert contents("out") == before
 
 
+def test_evaluate_binarizes_as_the_training_did(command, run):
+    np.save("x.npy", np.random.default_rng(0).integers(0, 17, (60, 4)))
+    np.save("new.npy", [[0, 7, 9, 12]])
+    run("data=file", "data.path=x.npy", "data.binarize=threshold").summary()
+    scored = command("evaluate", "model=out", "data.path=new.npy", "data.binarize=threshold", "out=b").summary("b")
+    assert scored["test_log_likelihood"] == pytest.approx(
+        Oracle(rbmjax.load_model("out").rbm).log_likelihood([[0, 0, 1, 1]]), abs=1e-5
+    )
+
+
+def test_other_peoples_files_are_neither_run_nor_replaced(command, run):
+    run()
+    config = Path("out/config.yaml")
+    config.write_text(config.read_text().replace("rbmjax.data.bars_and_stripes", "builtins.dict"))
+    assert "not run unasked" in command("evaluate", "model=out").refusal()
+    Path("samples.npy").write_text("mine")
+    assert "would be overwritten" in command("sample", "model=out", "out=.").refusal()
+
+
 def test_bad_models_and_data_get_one_line(command, theirs):
     assert "784 columns, but the model has 5" in command("evaluate", "model=theirs.npz").refusal()
     assert "model=... is required" in command("sample").refusal()

@@ -84,11 +84,13 @@ def test_a_damaged_cell_is_never_read_silently(read):
         ("a,b,c\n1,0,1\n1,,1\n", "line 3, column 'b': the cell is empty"),
         ("1,0,1\n\n1,0\n1,1,1\n", "line 3: 2 cell.*have 3"),
         ("a,b,c\n1,0,1,1\n1,1,1,0\n0,1,1,0\n", "line 1: 3 cell.*have 4"),
-        ("a,label,c\n1,cat,1\n0,dog,1\n", r"data.drop_columns=\[label\]"),
-        ("id,b,c\n17,0,1\n23,1,1\n", r"column 'id'.*data.drop_columns=\[id\]"),
+        ("a,pet,c\n1,cat,1\n0,dog,1\n", r"data.drop_columns=\[pet\]"),
+        ("who,b,c\n17,0,1\n23,1,1\n", r"column 'who'.*data.drop_columns=\[who\]"),
         ("0,3.5\n7,1\n", "from 0 to 7.*data.binarize=threshold or data.binarize=stochastic"),
         ("-1,0,1\n1,1,0\n0,-1,-1\n", "from -1 to 1"),
         ("0,1\n1,1\n0,0\n", "data.header=false or data.header=true"),
+        ("a,b,label\n1,0,1\n0,1,0\n", "data.keep_labels=true"),
+        ("0,1,1\n1,N,1\n0,0,1\n", "column 2 has N among zeros"),
         ("", "empty"),
         ("\n \n", "empty"),
         ("a,b,c\n", "no rows"),
@@ -128,6 +130,26 @@ def test_grey_values(read):
     assert drawn.mean(0) == pytest.approx([0, 0.25, 0.75], abs=4.5 * np.sqrt(0.1875 / 4000))
     with pytest.raises(rbmjax.InputError, match="'label' looks like a label"):
         read("label,p1,p2\n7,0,200\n2,130,0\n", binarize="threshold")
+
+
+def test_an_id_or_a_header_does_not_set_the_grey_range(read):
+    rows = "".join(f"{5000 + 7 * n},0,255,30,200\n" for n in range(12))
+    with pytest.raises(rbmjax.InputError, match="only column 1 reaches"):
+        read(rows, binarize="threshold")
+    with pytest.raises(rbmjax.InputError, match="only the first row reaches"):
+        read("0,2019,2021,2022,2030\n" + rows, binarize="threshold", drop_columns=[1])
+
+
+def test_a_setting_that_cannot_apply_is_refused(read, tmp_path):
+    with pytest.raises(rbmjax.InputError, match="test_key does not apply"):
+        read("1,1,0\n", test_key="test")
+    with pytest.raises(rbmjax.InputError, match="test_fraction must be"):
+        read("1,1,0\n", test_fraction="10%")
+    np.savez(both := tmp_path / "x.npz", a=np.eye(3), b=np.eye(3))
+    with pytest.raises(rbmjax.InputError, match="both the training and the test rows"):
+        rbmjax.data.from_file(both, key="a", test_path=both)
+    with pytest.raises(rbmjax.InputError, match="skip_rows does not apply"):
+        rbmjax.data.from_file(both, key="a", skip_rows=1)
 
 
 def test_a_test_file_is_matched_by_name(read, tmp_path):

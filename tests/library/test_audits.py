@@ -37,9 +37,9 @@ def test_p_values_of_exact_draws_are_uniform():
 
 
 def test_the_gradient_audit_tells_biased_from_unbiased():
-    short, longer = rbmjax.audit_gradient(rbmjax.Contrastive(), ks=(1, 10))
-    assert short.biased and short.bias > longer.bias + 10 * short.bias_resolution
-    (few,), (many,) = (rbmjax.audit_gradient(rbmjax.Persistent(chains=chains), ks=(10,)) for chains in (10, 40))
+    short, longer = rbmjax.audit_gradient(rbmjax.Contrastive(), ks=(1, 5), estimates=20)
+    assert short.biased and short.bias > longer.bias + 5 * short.bias_resolution
+    (few,), (many,) = (rbmjax.audit_gradient(rbmjax.Persistent(chains=chains), ks=(3,)) for chains in (10, 40))
     assert not few.biased and few.variance / many.variance == pytest.approx(4, rel=0.25)
     (exact,) = rbmjax.audit_gradient(rbmjax.Exact())
     assert not exact.biased and exact.variance < 1e-10

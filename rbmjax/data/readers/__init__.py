@@ -15,6 +15,13 @@ _IDX_STARTS = tuple(bytes([0, 0, code]) for code in binary.IDX_TYPES)
 
 def open_table(path: str | Path, options: ReadOptions) -> Table:
     path = existing_file(path)
+    table = _read(path, options)
+    if table.source != str(path):  # It names an array or a sheet too.
+        table.options_used += ("key",)
+    return table
+
+
+def _read(path: Path, options: ReadOptions) -> Table:
     with reporting_damage(path), open_stream(path) as stream:
         start = stream.read(520)
     if not start:

@@ -39,7 +39,8 @@ def _table(source: str, shape: tuple[int, ...], dtype: np.dtype, pieces: Pieces,
             first += len(piece)
 
     sides = shape[1:] if len(shape) == 3 else tuple(side for side in shape[1:] if side > 1)
-    return Table(source, width, blocks, names, (sides[0], sides[1]) if len(sides) == 2 else None)
+    image_shape = (sides[0], sides[1]) if len(sides) == 2 else None
+    return Table(source, width, blocks, names, image_shape, options_used=("row_axis",))
 
 
 def sliceable_table(source: str, array: Any, options: ReadOptions) -> Table:

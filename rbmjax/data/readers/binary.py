@@ -90,7 +90,7 @@ def read_mat(path: Path, options: ReadOptions) -> Table:
 
 
 def _matlab_table(source: str, array: Any, options: ReadOptions) -> Table:
-    if array.ndim == 3 and array.shape[0] == array.shape[1] != array.shape[2] and options.row_axis is None:
+    if array.ndim == 3 and array.shape[1] != array.shape[2] and options.row_axis is None:
         raise InputError(
             f"{source} has shape {array.shape}, and MATLAB often stacks images along the last axis. "
             "Set data.row_axis=2 if so, or data.row_axis=0."

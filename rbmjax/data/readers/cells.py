@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_WORDS = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}
+# N may also be a missing genotype call, so it is a negative zero, which can be told from other zeros.
+_WORDS = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": -0.0}
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", ".", "-"}
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*|,\d+)?|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _MAX_REMEMBERED = 100_000
@@ -26,7 +27,7 @@ class Cells(dict[str, float]):
         if text in _WORDS:
             value, self.saw_words = float(_WORDS[text]), True
         elif _NUMBER.fullmatch(text):
-            value = float(text.replace(",", "."))
+            value = float(text.replace(",", ".")) + 0.0
         else:
             value = math.nan if text in _MISSING else math.inf
         if len(self) < _MAX_REMEMBERED:

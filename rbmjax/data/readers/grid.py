@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Callable, Generator, Iterator
 
+import numpy as np
+
 from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.layout import Line, find_layout, is_blank, is_comment
 from rbmjax.data.table import BLOCK_CELLS, Block, ReadOptions, Table
@@ -19,15 +21,21 @@ def grid_table(
     row_word: str,
     splits_words: bool = False,
 ) -> Table:
-    if options.row_axis not in (None, 0):
-        raise InputError(f"data.row_axis is for arrays. {source} must have one {row_word} per sample.")
     layout = find_layout(source, _sample(read_lines(), options.skip_rows), options.header, splits_words)
-    cells = Cells()
+    cells, has_zero, has_letter_n = Cells(), np.zeros(layout.width, bool), np.zeros(layout.width, bool)
 
     def block(numbers: list[int], rows: list[list[str]]) -> Block:
         values = cells.matrix(rows, layout.width)
         if cells.saw_words:
             table.notes["words"] = "true/yes → 1 and false/no → 0"
+            letter_n = (values == 0) & np.signbit(values)
+            has_zero[:] |= ((values == 0) & ~letter_n).any(0)
+            has_letter_n[:] |= letter_n.any(0)
+            for column in np.flatnonzero(has_zero & has_letter_n).tolist():
+                raise InputError(
+                    f"{source}: column {table.column_label(column)} has N among zeros, where it could mean no or "
+                    "missing. Write 0 for no, and fill in or remove what is missing."
+                )
         return Block(values, numbers, rows)
 
     def blocks() -> Iterator[Block]:
@@ -53,6 +61,7 @@ def grid_table(
     table = Table(
         source, layout.width, blocks, layout.names, None, layout.index_columns, layout.empty_columns, row_word
     )
+    table.options_used = ("header", "skip_rows", *(["delimiter"] if row_word == "line" else []))
     if layout.title_lines:
         table.notes["titles"] = f"{layout.title_lines} title {row_word}(s) skipped"
     table.notes["header"] = "no header" if layout.names is None else "a header"
