@@ -19,8 +19,8 @@ from experiments.study.settings import Budget
 from rbmjax.errors import InputError
 from rbmjax.loop import TrainingLoop
 
-_ROUNDS = 5
-_MAX_ROUND_SECONDS = 0.4
+_ROUNDS = 12
+_MAX_ROUND_SECONDS = 0.3
 
 
 @contextlib.contextmanager
@@ -63,8 +63,8 @@ def updates_within(budget: Budget, plans: dict[str, Plan], progress: bool) -> di
 
 
 def _seconds_per_update(plans: dict[str, Plan], budget: float, progress: bool) -> dict[str, float]:
-    """The median of several short timings, taken in turn so that a slow spell of the machine falls on all alike."""
-    seconds = min(_MAX_ROUND_SECONDS, budget / 2)
+    """The mean of several short timings, taken in turn so that a slow spell of the machine falls on all alike."""
+    seconds = min(_MAX_ROUND_SECONDS, budget / 4)
     timings: dict[str, list[float]] = {key: [] for key in plans}
     with tqdm(total=len(plans) * (_ROUNDS + 1), desc="Calibrating", disable=not progress, leave=False) as bar:
         loops = {}
@@ -79,7 +79,7 @@ def _seconds_per_update(plans: dict[str, Plan], budget: float, progress: bool) -
             for key, loop in loops.items():
                 timings[key].append(_time_updates(loop, max(1, round(seconds / timings[key][-1]))))
                 bar.update()
-    return {key: statistics.median(times[1:]) for key, times in timings.items()}
+    return {key: statistics.mean(times[1:]) for key, times in timings.items()}
 
 
 def _time_updates(loop: TrainingLoop, count: int) -> float:

@@ -72,6 +72,8 @@ class _Study:
             if settings.tune:
                 entries = self._tuned(entries, record, folder)
             jobs = [(entry, self._final_plan(entry, seed, folder)) for entry in entries for seed in settings.seeds]
+            if is_timed:  # Entries take turns, so that a slow spell of the machine falls on all alike.
+                jobs.sort(key=lambda job: job[1].settings.seed)
             record.runs |= {plan.settings.folder.name: entry.label for entry, plan in jobs}
             record.command, record.exact_command = _commands(settings, entries)
             record.write(folder)

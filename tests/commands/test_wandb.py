@@ -71,7 +71,7 @@ def test_a_broken_wandb_does_not_fail_a_training(run, monkeypatch):
 
 @pytest.fixture
 def server():
-    """Just enough of W&B's service to open runs and take their rows."""
+    """Just enough of W&B's service to open runs and take their rows. It refuses files and artifacts."""
     opened, streamed = [], []
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -79,8 +79,10 @@ def server():
             raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             raw = gzip.decompress(raw) if self.headers.get("Content-Encoding") == "gzip" else raw
             request = json.loads(raw) if raw.startswith(b"{") else {}
-            data = {"viewer": {"id": "1", "entity": "me", "username": "me", "teams": {"edges": []}}}
-            if "upsertBucket" in request.get("query", ""):
+            data = None
+            if "query Viewer" in request.get("query", ""):
+                data = {"viewer": {"id": "1", "entity": "me", "username": "me", "teams": {"edges": []}}}
+            elif "upsertBucket" in request.get("query", ""):
                 opened.append(request["variables"].get("name"))
                 project = {"id": "1", "name": "rbmjax", "entity": {"id": "1", "name": "me"}}
                 data = {"upsertBucket": {"bucket": {"id": "1", "name": opened[0], "project": project}}}
@@ -89,7 +91,7 @@ def server():
             lines = request.get("files", {}).get("wandb-history.jsonl", {}).get("content", [])
             streamed.extend((self.path.split("/")[-2], json.loads(line).get("update")) for line in lines)
             reply = json.dumps({"data": data}).encode()
-            self.send_response(200)
+            self.send_response(400 if "query" in request and data is None else 200)
             self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
             self.wfile.write(reply)
