@@ -44,7 +44,7 @@ def gradient_figure(results: list[GradientQuality]) -> Figure:
         axis.set(xscale="log", xlabel="k")
         axis.set_xticks(ks, map(str, ks))
         axis.minorticks_off()
-        axis.set_ylim(bottom=0)
+        axis.set_ylim(0, 1.08 * axis.get_ylim()[1])
     return figure
 
 
