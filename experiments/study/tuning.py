@@ -21,28 +21,34 @@ def candidates(study: StudySettings, settings: RunSettings, has_validation: bool
 
 
 def choose(plans: list[Plan]) -> dict[str, Any]:
-    """The best learning rate among finished candidates. An unreliable log Z counts only if all are unreliable."""
-    trials: list[dict[str, Any]] = []
-    for plan in plans:
-        summary = read_summary(plan.settings.folder)
-        if summary.get("status") not in ("finished", "diverged"):
+    """The learning rate with the best validation score."""
+    trials = [_trial(plan.settings.lr, read_summary(plan.settings.folder)) for plan in plans]
+    for plan, trial in zip(plans, trials, strict=True):
+        if trial["status"] not in ("finished", "diverged"):
             raise InputError(f"The tuning run {plan.settings.folder} did not finish. The same command tries it again.")
-        trials.append(
-            {"lr": plan.settings.lr} | {key: summary.get(key) for key in ("valid_log_likelihood", "reliable")}
-        )
-    finished = [trial for trial in trials if trial["valid_log_likelihood"] is not None]
+    finished = [trial for trial in trials if trial["status"] == "finished"]
     if not finished:
         return {
             "lr": trials[0]["lr"],
             "trials": trials,
             "warning": "every learning rate diverged. Lower tuning.factors",
         }
-    best = max(finished, key=lambda trial: (trial["reliable"], trial["valid_log_likelihood"]))
+    best = max(finished, key=lambda trial: trial["cautious_score"])
     warnings = []
     if best in (trials[0], trials[-1]):
         warnings.append(f"the best lr, {best['lr']:g}, is at the edge of the range. Widen tuning.factors")
-    if any(
-        not trial["reliable"] and trial["valid_log_likelihood"] >= best["valid_log_likelihood"] for trial in finished
-    ):
-        warnings.append("the highest validation score had an unreliable log Z. Raise ais.max_steps")
+    if not best["reliable"]:
+        warnings.append("the best validation score had an unreliable log Z. Raise ais.max_steps")
     return {"lr": best["lr"], "trials": trials, "warning": "; ".join(warnings) or None}
+
+
+def _trial(lr: float, summary: dict[str, Any]) -> dict[str, Any]:
+    """An unreliable log Z tends to flatter, so its score is marked down by the gap and two errors.
+
+    Ruling such candidates out would be unfair: the best models are often the hardest for AIS.
+    """
+    trial = {"lr": lr} | {key: summary.get(key) for key in ("status", "valid_log_likelihood", "reliable")}
+    if trial["status"] == "finished":
+        doubt = 0 if summary["reliable"] else abs(summary.get("ais", {}).get("gap", 0)) + 2 * summary["log_z_error"]
+        trial["cautious_score"] = summary["valid_log_likelihood"] - doubt
+    return trial

@@ -9,6 +9,7 @@ import scipy.stats
 from experiments.reporting.runs import Contestant, Group
 from experiments.reporting.statistics import interval, paired_differences
 from experiments.reporting.verdict import rank
+from experiments.study.tuning import choose
 
 
 def contestant(label, scores, reliable=True):
@@ -72,3 +73,14 @@ def test_what_cannot_win():
     assert [(s.label, s.mean is None) for s in diverged.standings] == [("low", False), ("high", True)]
     single = ranked(contestant("high", HIGH[:1]), contestant("low", LOW[:1]))
     assert single.winner is None and "one seed" in single.verdict and single.standings[0].low is None
+
+
+def test_tuning_marks_an_unreliable_score_down_without_ruling_it_out(monkeypatch):
+    def chosen(score, gap):
+        sure = {"status": "finished", "valid_log_likelihood": -110, "reliable": True}
+        unsure = sure | {"valid_log_likelihood": score, "reliable": False, "log_z_error": 0.5, "ais": {"gap": gap}}
+        monkeypatch.setattr("experiments.study.tuning.read_summary", [sure, unsure, {"status": "diverged"}].__getitem__)
+        return choose([types.SimpleNamespace(settings=types.SimpleNamespace(lr=n, folder=n)) for n in range(3)])
+
+    assert chosen(-105, gap=1)["lr"] == 1 and "unreliable" in chosen(-105, gap=1)["warning"]
+    assert chosen(-105, gap=6)["lr"] == 0
