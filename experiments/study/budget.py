@@ -69,7 +69,7 @@ def _seconds_per_update(plans: dict[str, Plan], budget: float, progress: bool) -
     with tqdm(total=len(plans) * (_ROUNDS + 1), desc="Calibrating", disable=not progress, leave=False) as bar:
         loops = {}
         for key, plan in plans.items():
-            # Speed does not depend on the learning rate, and a tiny one cannot diverge.
+            # A tiny learning rate cannot diverge. The price is that an untrained model is timed.
             optimizer = plan.trainer.optimizer.replace(lr=1e-9)
             loops[key] = dataclasses.replace(plan, trainer=plan.trainer.replace(optimizer=optimizer)).compile()
             _time_updates(loops[key], 1)
