@@ -167,6 +167,9 @@ def test_bad_studies_are_refused_before_any_training(compare, settings, words):
 
 def test_report_keeps_unlike_runs_apart_and_lists_the_broken(run, command, no_figures):
     run("-m", "seed=0,1", "updates=20,40", "data.side=3,4")
+    for path in Path("out").glob("*/summary.json"):  # Runs this short could take about the same time by chance.
+        summary = json.loads(path.read_text())
+        path.write_text(json.dumps(summary | {"train_seconds": summary["updates"]}))
     first, second, *_ = sorted(Path("out").iterdir())
     shutil.copytree(first, "out/z copy")
     for name, changed in (
