@@ -1,20 +1,25 @@
 defaults:
-  - sampler: pcd           # gibbs, cd, pcd, fpcd, pt, hmc, hmc_leapfrog, exact
-  - data: mnist            # bars_and_stripes, shifting_bar, mnist_stochastic, fashion_mnist, file
-  - optimizer: adam        # or sgd
+  - sampler: pcd           # gibbs, cd, pcd, fpcd, flip, pt, pt_adaptive, ptt, hmc, hmc_leapfrog, exact
+  - data: mnist            # bars_and_stripes, shifting_bar, clusters, mnist_stochastic, fashion_mnist, file
+  - optimizer: adam        # sgd, or sghmc to sample the parameters
   - _self_
 
 hidden: 64
 k: null                    # kernel steps per update; null: the sampler's own
-chains: null               # negative chains (per temperature for pt); null: the sampler's own
+chains: null               # negative chains (per rung when tempering); null: the sampler's own
 batch: 100
 updates: 10000
 seed: 0
-lr: null                   # null: the optimizer's own (adam 0.003, sgd 0.05)
-schedule: cosine           # or constant, linear
-centering: true
+lr: null                   # null: the optimizer's own (adam 0.003, sgd 0.05, sghmc 0.01)
+schedule: null             # cosine, constant or linear; null: cosine, but constant for sghmc
+centering: null            # null: true, but false for sghmc
 weight_decay: 0.0
 init_from: null            # a run folder or .npz to start from
+init:                      # the first model, without init_from
+  weights: normal          # or uniform
+  scale: 0.01              # the standard deviation, or the uniform bound
+  biases: marginals        # visible biases that match the data's means; or zero
+replacement: false         # true: draw batches with replacement, not in shuffled epochs
 out: null                  # null: named from the settings, under results/runs/; with -m, the parent folder
 
 eval:
@@ -27,7 +32,7 @@ ais:                       # the final log Z, when both layers have more than 20
   max_steps: 16000
 checkpoint:
   seconds: 30
-snapshots: 0               # log-spaced earlier models to keep
+snapshots: 0               # how many log-spaced earlier models to keep, or a list of updates
 figures: true
 progress: true
 wandb:

@@ -7,6 +7,9 @@ method: auto               # exact up to 25 units on the smaller layer, else AIS
 ais:
   chains: 256
   max_steps: 64000         # schedules grow fourfold from 1,000 steps until the checks pass
+ladder:                    # a second estimate of log Z, for a model that ptt trained
+  chains: 32
+  steps: 2000              # of warm-up, and as many measured; 0 leaves it out
 seed: 0
 out: null                  # null: named from the settings, under results/runs/
 progress: true

@@ -1,5 +1,5 @@
 defaults:
-  - sampler: gibbs         # any Markov kernel: gibbs, pcd, pt, hmc, hmc_leapfrog
+  - sampler: gibbs         # any Markov kernel: gibbs, flip, pt, pt_adaptive, ptt, hmc, hmc_leapfrog
   - _self_
 
 model: ???                 # a run folder, or any .npz with W, b and c

@@ -12,6 +12,10 @@ COMMANDS = {
     "audit": "check a sampler against enumeration, and measure its mixing",
     "compare": "rank samplers at equal compute, with error bars",
     "report": "tables and figures from any folder of runs",
+    "reproduce": "rebuild a published study's figures and tables",
+    "inpaint": "fill in hidden pixels, or the empty cells of a table",
+    "recommend": "predict ratings, and list a user's top unseen items",
+    "stack": "train a deep belief network, and export its features",
     "benchmark": "time training beside other libraries",
 }
 

@@ -22,13 +22,13 @@ def owner_of(folder: Path) -> str | None:
 
 class Output:
     def __init__(self, command: str, settings: CommandSettings, digest: str | None = None) -> None:
-        self._command, self._settings = command, settings.model_dump(exclude={"out", "progress"})
+        self._command, self._settings = command, settings.model_dump(exclude={"out", "progress", "wandb"})
         self.name = f"{command}-{digest or short_hash(self._settings)}"
         parent = RUNS if settings.out is None else Path(settings.out).expanduser()
         self.folder = parent / self.name if settings.out is None or settings.invocation.sweep else parent
 
     @contextlib.contextmanager
-    def claimed(self, *files: str) -> Iterator[Path]:
+    def claimed(self, *files: str, is_resumable: bool = False) -> Iterator[Path]:
         """Hold the folder in order to write `files`. A command may replace its own results, and nobody else's."""
         with claimed(self.folder):
             if (owner := owner_of(self.folder)) not in (None, self._command):
@@ -41,6 +41,8 @@ class Output:
                         f"{self.folder / name} was not written by `{self._command}`, "
                         "and would be overwritten. Choose another out=."
                     )
+            if is_resumable and not owner:  # So that a stopped command knows its own files again.
+                write_summary(self.folder, {"command": self._command, "status": "running", "name": self.name})
             yield self.folder
 
     def finish(self, results: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Weights & Biases, as a copy of the run folder that can never hold a training up."""
 
 import os
+import secrets
 import shlex
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -115,6 +116,24 @@ class Tracker:
             say(f"Warning: W&B failed ({problem}). The job goes on, and {self._folder} has the full record.")
             self._run = None
         return problem is None
+
+
+def track_results(
+    settings: WandbSettings,
+    folder: Path,
+    summary: dict[str, Any],
+    figures: list[Path],
+    tables: dict[str, list[dict[str, Any]]] | None = None,
+    rows: Sequence[dict[str, Any]] = (),
+) -> None:
+    """One W&B run for a finished command: its settings, curve, tables, figures and plain results."""
+    tracker, name = Tracker(settings, folder), summary["name"]
+    tracker.start(f"{name}-{secrets.token_hex(3)}", name, name, summary["settings"], job_type=summary["command"])
+    for row in rows:
+        tracker.log(row)
+    for table, records in (tables or {}).items():
+        tracker.log_table(table, records)
+    tracker.finish({key: value for key, value in summary.items() if not isinstance(value, dict | list)}, figures)
 
 
 def _scalars(row: dict[str, Any]) -> dict[str, Any]:

@@ -30,6 +30,13 @@ def next_batch(key: Array, cursor: Cursor, rows: int, batch: int) -> tuple[Array
     return _shuffle(epoch_seeds, places, np.uint32(rows)), Cursor(cursor.epoch + finished, offset)
 
 
+def drawn_batch(key: Array, cursor: Cursor, rows: int, batch: int) -> tuple[Array, Cursor]:
+    """Row numbers drawn with replacement. The cursor counts batches."""
+    # Updates fold numbers below 2³¹ into the same key.
+    batch_key = jax.random.fold_in(jax.random.fold_in(key, np.uint32(2**31)), cursor.epoch)
+    return jax.random.randint(batch_key, (batch,), 0, rows, jnp.int32), Cursor(cursor.epoch + 1, cursor.offset)
+
+
 def _shuffle(seeds: Array, places: Array, rows: np.uint32) -> Array:
     """The swap-or-not shuffle (Hoang, Morris and Rogaway 2012): a permutation that is never stored."""
 

@@ -9,10 +9,16 @@ from rbmjax.model import RBM
 
 # Cells in one block's fields. Small enough to stay in a CPU's cache.
 _BLOCK_CELLS = 2**19
+# The most units to enumerate again and again: for gradients, curves and samples.
+ROUTINE_UNITS = 20
 
 
 def smaller_layer(rbm: RBM) -> int:
     return min(rbm.visible, rbm.hidden)
+
+
+def is_enumerable(rbm: RBM) -> bool:
+    return smaller_layer(rbm) <= ROUTINE_UNITS
 
 
 def require_enumerable(rbm: RBM, limit: int, what: str, remedy: str) -> None:

@@ -1,7 +1,7 @@
 """The host's side of training: short compiled chunks, their timing, and the watch for divergence."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -26,16 +26,27 @@ _SMALLER = "Lower hidden, chains or batch."
 
 
 class TrainingLoop:
-    """Compiles a trainer once, then advances it on request. `start` is a model, or a number of hidden units."""
+    """Compiles a trainer once, then advances it on request.
 
-    def __init__(self, trainer: Trainer, rows: np.ndarray, start: RBM | int, seed: int, devices: int | str = 1) -> None:
+    `start` is a model, or a number of hidden units for `initial(key, marginals, hidden)` to make one with.
+    """
+
+    def __init__(
+        self,
+        trainer: Trainer,
+        rows: np.ndarray,
+        start: RBM | int,
+        seed: int,
+        devices: int | str = 1,
+        initial: Callable[[jax.Array, Any, int], RBM] = initial_rbm,
+    ) -> None:
         began = time.perf_counter()
         self._mesh = sharding.device_mesh(devices)
         hidden = start.hidden if isinstance(start, RBM) else whole_number("hidden", start, 1)
         # Weights, both phases' moments and a step exist under any optimizer. This check needs no allocation.
         require_memory(16 * (rows.shape[1] + trainer.batch) * hidden, "Training", _SMALLER)
         model_key, run_key = jax.random.split(jax.random.key(whole_number("seed", seed, 0)))
-        rbm = checked_model(start) if isinstance(start, RBM) else initial_rbm(model_key, trainer.marginals, hidden)
+        rbm = checked_model(start) if isinstance(start, RBM) else initial(model_key, trainer.marginals, hidden)
 
         self._trainer, self._rows, rbm = sharding.copy_to_all((trainer, rows, rbm), self._mesh)
         with sharding.using(self._mesh):
@@ -79,6 +90,12 @@ class TrainingLoop:
             self._chunk = max(1, min(8 * self._chunk, *sharding.from_each_host(int(count * _CHUNK_SECONDS / seconds))))
             yield self.update
 
+    def finish(self, updates: int, progress: bool) -> TrainState:
+        with tqdm(total=updates, desc="Training", unit="update", disable=not progress) as bar:
+            for update in self.chunks_until(updates):
+                bar.update(update - bar.n)
+        return self.state
+
     def take_info(self, updates: int) -> dict[str, Any]:
         """The means of the sampler's figures over the `updates` updates since the last call."""
         totals = self.state.info_total
@@ -111,7 +128,7 @@ def train(
     optimizer: Optimizer | optax.GradientTransformation | None = None,
     updates: int = 10_000,
     batch: int = 100,
-    centering: bool = True,
+    centering: bool | None = None,
     seed: int = 0,
     init_from: RBM | None = None,
     devices: int | str = 1,
@@ -120,13 +137,12 @@ def train(
     """Train an RBM on rows of zeros and ones. The defaults are PCD-1 and Adam with cosine decay.
 
     `init_from` starts from a given model, whose size then replaces `hidden`.
+    Training is centered unless `centering` is false or the optimizer does not allow it.
     Raises `DivergedError` if a parameter becomes NaN or infinite.
     """
     rows = binary_rows(data, None if init_from is None else init_from.visible)
     updates = whole_number("updates", updates, 1)
+    centering = getattr(optimizer, "allows_centering", True) if centering is None else centering
     trainer = Trainer(sampler or Persistent(), column_means(rows), optimizer or Adam(), updates, batch, centering)
     loop = TrainingLoop(trainer, rows, hidden if init_from is None else init_from, seed, devices)
-    with tqdm(total=updates, desc="Training", unit="update", disable=not progress) as bar:
-        for update in loop.chunks_until(updates):
-            bar.update(update - bar.n)
-    return loop.state.rbm
+    return loop.finish(updates, progress).rbm

@@ -120,11 +120,15 @@ def independent_biases(marginals: ArrayLike) -> Array:
     return jnp.log(clipped) - jnp.log1p(-clipped)
 
 
-@partial(jax.jit, static_argnames="hidden")
-def initial_rbm(key: Array, marginals: ArrayLike, hidden: int) -> RBM:
-    """W ~ N(0, 0.01²), c = 0, and the b that matches the data's column means."""
+@partial(jax.jit, static_argnames=("hidden", "scale", "uniform"))
+def initial_rbm(key: Array, marginals: ArrayLike, hidden: int, scale: float = 0.01, uniform: bool = False) -> RBM:
+    """W ~ N(0, scale²) or uniform within ±scale, c = 0, and the b that matches the data's column means."""
     b = independent_biases(marginals)
-    return RBM(0.01 * jax.random.normal(key, (len(b), hidden), jnp.float32), b, jnp.zeros(hidden, jnp.float32))
+    shape = (len(b), hidden)
+    draws = (
+        jax.random.uniform(key, shape, jnp.float32, -1, 1) if uniform else jax.random.normal(key, shape, jnp.float32)
+    )
+    return RBM(scale * draws, b, jnp.zeros(hidden, jnp.float32))
 
 
 def checked_model(rbm: RBM) -> RBM:
@@ -139,4 +143,4 @@ def checked_model(rbm: RBM) -> RBM:
         if bad := np.count_nonzero(~(np.abs(array.astype(np.float64)) < LARGEST_PARAMETER)):
             raise InputError(f"{name} has {bad:,} NaN or infinite values. The training that made it diverged.")
         arrays[name] = jnp.asarray(array.astype(np.float32))
-    return RBM(**arrays)
+    return rbm.replace(**arrays, gain=None)

@@ -4,6 +4,8 @@ An optax optimizer closes over its numbers, so each new learning rate would comp
 A recipe keeps them as leaves, and builds the optimizer inside the compiled step.
 """
 
+from typing import Any, Self
+
 import jax.numpy as jnp
 import optax
 from jax import Array
@@ -42,10 +44,23 @@ class Optimizer(PyTree):
         def decay_weights(gradient: RBM, rbm: RBM) -> RBM:
             return gradient.replace(W=gradient.W + self.weight_decay * rbm.W)
 
-        def step_size(count: Array) -> Array:
-            return -self.lr * _SCHEDULES[self.schedule](jnp.minimum(count / updates, 1))
+        descent = optax.scale_by_schedule(lambda count: -self.step_size(count, updates))
+        return optax.chain(optax.stateless(decay_weights), self.direction(), descent)
 
-        return optax.chain(optax.stateless(decay_weights), self.direction(), optax.scale_by_schedule(step_size))
+    def step_size(self, count: Any, updates: Array | float) -> Array:
+        return self.lr * _SCHEDULES[self.schedule](jnp.minimum(count / updates, 1))
+
+    @property
+    def allows_centering(self) -> bool:
+        return True
+
+    def with_training(self, key: Array, rows: int) -> Self:
+        """This recipe, told a key of its own and the number of training rows."""
+        return self
+
+    def kept_draws(self, state: Any) -> dict[int, RBM]:
+        """The models that its state has kept, by update."""
+        return {}
 
 
 class Adam(Optimizer):

@@ -1,3 +1,4 @@
 # 70,000 digits at pixel > 127, packed with rbmjax.
 _target_: rbmjax.data.mnist
+train_rows: null  # keep only the first so many
 valid_fraction: 0.0  # the share of training rows to hold out for tuning

@@ -22,7 +22,10 @@ _TEXT_KEYS = {
 }
 _FOLDER_FLAGS = {"--config-path", "-cp", "--config-dir", "-cd"}
 _VALUE_FLAGS = _FOLDER_FLAGS | {"--config-name", "-cn", "--cfg", "-c", "--package", "-p", "--info", "-i"}
-_TOP_LEVEL_ONLY = {"sampler.k": "k", "sampler.chains": "chains", "optimizer.lr": "lr"}
+_TOP_LEVEL_ONLY = {
+    key: key.split(".")[1]
+    for key in ("sampler.k", "sampler.chains", "optimizer.lr", "optimizer.schedule", "optimizer.centering")
+}
 
 
 @dataclasses.dataclass

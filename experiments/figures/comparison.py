@@ -14,18 +14,19 @@ from experiments.reporting.statistics import interval
 from experiments.reporting.verdict import Ranking, Standing
 
 # Okabe and Ito's colours, with a darker yellow that shows on white. Other samplers draw on Paul Tol's muted set.
-_COLOURS = {
+COLOURS = {
     **{"cd": style.ORANGE, "pcd": style.BLUE, "fpcd": style.SKY, "pt": style.VERMILION},
     **{"hmc": style.GREEN, "hmc_leapfrog": style.PURPLE, "gibbs": "#999933", "exact": "#000000"},
+    **{"flip": "#332288", "ptt": "#882255", "pt_adaptive": "#777777"},
 }
-_SPARE_COLOURS = ("#332288", "#882255", "#117733", "#AA4499", "#44AA99")
+_SPARE_COLOURS = ("#117733", "#AA4499", "#44AA99", "#CC6677", "#DDCC77")
 _DASHES = ("-", "--", ":", "-.")
 _MARKERS = "os^Dv<>Ph"
 
 
 def colour_of(standing: Standing) -> str:
     name = standing.contestant.settings.sampler["name"]
-    return _COLOURS.get(name) or _SPARE_COLOURS[zlib.crc32(name.encode()) % len(_SPARE_COLOURS)]
+    return COLOURS.get(name) or _SPARE_COLOURS[zlib.crc32(name.encode()) % len(_SPARE_COLOURS)]
 
 
 def ranking_figure(ranking: Ranking) -> Figure:

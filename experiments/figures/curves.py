@@ -68,3 +68,13 @@ def _draw_likelihood(axis: Axes, rows: Rows, split: str, scores: dict[str, Any],
     axis.set(title="Log-likelihood", ylabel="nats per row")
     axis.ticklabel_format(useOffset=False)
     axis.legend(frameon=False, fontsize=9, loc="best" if key in rows[-1] else "center")
+
+
+def ensemble_figure(ensemble: dict[str, Any]) -> Figure:
+    figure, (axis,) = panels(1, 1, 6.0, 3.8)
+    axis.plot(ensemble["updates"], ensemble["members"], "o", color=BLUE, label="each draw")
+    axis.plot(ensemble["updates"], ensemble["running"], color=VERMILION, label="the mixture of the draws so far")
+    axis.set(xlabel="update", ylabel=f"{ensemble['split']} log-likelihood (nats per row)")
+    axis.set_title("Posterior draws" + ("" if ensemble["reliable"] else " (log Z UNRELIABLE)"), fontsize=10)
+    axis.legend(frameon=False)
+    return figure

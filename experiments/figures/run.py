@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import rbmjax
-from experiments.figures.curves import learning_curves
+from experiments.figures.curves import ensemble_figure, learning_curves
 from experiments.figures.images import receptive_fields_figure, reconstructions_figure, samples_figure
 from experiments.figures.moments import moments_figure, principal_components_figure
 from experiments.figures.style import save
@@ -31,6 +31,8 @@ def save_run_figures(
         "reconstructions": reconstructions_figure(shown, np.asarray(reconstructions(rbm, shown)), shape, columns),
         "receptive_fields": receptive_fields_figure(np.asarray(rbm.W), shape, columns),
     }
+    if "ensemble" in scores:
+        figures["ensemble"] = ensemble_figure(scores["ensemble"])
     if shape is None:
         figures["moments"] = moments_figure(scorer.held_out, samples)
         figures["principal_components"] = principal_components_figure(scorer.held_out, samples)

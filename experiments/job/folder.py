@@ -44,6 +44,10 @@ class RunFolder:
         (self.path / "snapshots").mkdir(exist_ok=True)
         return self.path / "snapshots" / f"update_{update:09d}.npz"
 
+    def draw(self, update: int) -> Path:
+        (self.path / "draws").mkdir(exist_ok=True)
+        return self.path / "draws" / f"update_{update:09d}.npz"
+
     def is_finished(self) -> bool:
         return read_summary(self.path).get("status") == "finished"
 

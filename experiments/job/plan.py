@@ -28,7 +28,13 @@ class Plan:
     device_count: int
 
     def compile(self) -> TrainingLoop:
-        return TrainingLoop(self.trainer, self.data.train, self.start, self.settings.seed, self.settings.devices)
+        settings = self.settings
+        return TrainingLoop(self.trainer, self.data.train, self.start, settings.seed, settings.devices, self._initial)
+
+    def _initial(self, key: jax.Array, marginals: np.ndarray, hidden: int) -> rbmjax.RBM:
+        init = self.settings.init
+        means = marginals if init.biases == "marginals" else np.full_like(marginals, 0.5)
+        return rbmjax.initial_rbm(key, means, hidden, init.scale, uniform=init.weights == "uniform")
 
     def evaluation_updates(self) -> set[int]:
         updates = self.settings.updates
@@ -36,8 +42,10 @@ class Plan:
         return {*range(every, updates, every), updates}
 
     def snapshot_updates(self) -> set[int]:
-        """Log-spaced before the last update, and pushed apart where rounding would merge them."""
+        """As listed, or log-spaced before the last update and pushed apart where rounding would merge them."""
         updates, chosen = self.settings.updates, [0]
+        if isinstance(self.settings.snapshots, list):
+            return {update for update in self.settings.snapshots if update <= updates}
         for ideal in np.geomspace(1, updates, min(self.settings.snapshots, updates) + 2)[1:-1]:
             chosen.append(max(round(ideal), chosen[-1] + 1))
         return {update for update in chosen[1:] if update < updates}
@@ -70,9 +78,9 @@ class Plan:
             ]
         return {"data_fingerprint": self.data.fingerprint, "init_fingerprint": start}
 
-    def saved(self, rbm: rbmjax.RBM) -> rbmjax.SavedModel:
+    def saved(self, rbm: rbmjax.RBM, ladder: tuple[rbmjax.RBM, ...] | None = None) -> rbmjax.SavedModel:
         return rbmjax.SavedModel(
-            rbm, self.data.marginals, self.data.image_shape, self.data.columns, self.data.grey_range
+            rbm, self.data.marginals, self.data.image_shape, self.data.columns, self.data.grey_range, ladder
         )
 
 
@@ -94,7 +102,9 @@ def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) ->
         _require_fit(model.rbm, settings, data)
         settings = settings.changed(hidden=model.rbm.hidden)
     mesh = device_mesh(settings.devices)
-    trainer = rbmjax.Trainer(sampler, data.marginals, optimizer, settings.updates, settings.batch, settings.centering)
+    trainer = rbmjax.Trainer(
+        sampler, data.marginals, optimizer, settings.updates, settings.batch, settings.centering, settings.replacement
+    )
     return Plan(settings, data, trainer, model.rbm if model else settings.hidden, mesh.size if mesh else 1)
 
 

@@ -67,12 +67,23 @@ class Recorder:
         if self._saved_at is None:
             self._start_tracking()
         self._save()
-        rbmjax.save_model(self._folder.model, self._plan.saved(self._loop.state.rbm))
+        state = self._loop.state
+        ladder = self._plan.trainer.sampler.ladder_of(state.sampler)
+        rbmjax.save_model(self._folder.model, self._plan.saved(state.rbm, ladder))
+        for update, draw in self._draws().items():
+            rbmjax.save_model(self._folder.draw(update), self._plan.saved(draw))
+
+    def _draws(self) -> dict[int, rbmjax.RBM]:
+        return self._plan.trainer.optimizer.kept_draws(self._loop.state.optimizer)
 
     def finish(self) -> dict[str, Any]:
         rbm = self._loop.state.rbm
-        scores = self._scorer.final(rbm)
-        scores |= {key: self.latest[key] for key in ("mean_error", "correlation_error") if key in self.latest}
+        scores = self._scorer.final(rbm) | self._scorer.ensemble(self._draws())
+        scores |= {
+            key: self.latest[key]
+            for key in ("mean_error", "correlation_error", "suggested_rungs")
+            if key in self.latest
+        }
         figures = []
         if self._settings.figures:
             from experiments.figures.run import save_run_figures

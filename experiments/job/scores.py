@@ -1,5 +1,6 @@
 """What a run measures: along the way for its curves, and once at the end."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,13 @@ import numpy as np
 import rbmjax
 from experiments.job.plan import Plan
 from experiments.records import log_z_keys
+from rbmjax.diagnostics.modes import mode_weights
 from rbmjax.diagnostics.moments import moment_errors
-from rbmjax.enumeration import smaller_layer
+from rbmjax.enumeration import is_enumerable, smaller_layer
 from rbmjax.likelihood.display import display_samples
 from rbmjax.likelihood.evaluation import mean_free_energy
 from rbmjax.model import independent_biases
 
-_MAX_EXACT_UNITS = 20
 # States × units that enumeration covers in about a fifth of a second on two cores.
 _CHEAP_CELLS = 2**28
 _CURVE_AIS = {"chains": 64, "max_steps": 1000}
@@ -29,6 +30,7 @@ UNITS = {
     "reconstruction_error": "squared error per visible unit, held-out rows",
     "mean_error": "root mean square over columns",
     "correlation_error": "root mean square over pairs of columns, of their covariance",
+    "mode_weight_error": "total variation between the model's and the true weights of the modes",
     "sweeps": "Gibbs sweeps of one chain, summed",
     "*_seconds": "seconds",
     "swap_rate, acceptance": "probability",
@@ -38,7 +40,7 @@ UNITS = {
 
 
 def _is_cheap(rbm: rbmjax.RBM) -> bool:
-    return smaller_layer(rbm) <= _MAX_EXACT_UNITS and 2 ** smaller_layer(rbm) * max(rbm.W.shape) <= _CHEAP_CELLS
+    return is_enumerable(rbm) and 2 ** smaller_layer(rbm) * max(rbm.W.shape) <= _CHEAP_CELLS
 
 
 def _subset(rows: np.ndarray, count: int) -> np.ndarray:
@@ -90,7 +92,31 @@ class Scorer:
             for name, rows in splits.items()
             if rows is not None
         }
-        return scores | log_z_keys(result)
+        return scores | log_z_keys(result) | self._modes(rbm)
+
+    def ensemble(self, draws: dict[int, rbmjax.RBM]) -> dict[str, Any]:
+        """The scores of the models that the optimizer kept, if it kept any."""
+        if not draws:
+            return {}
+        split = "test" if self._settings.eval.test else "valid"
+        result = rbmjax.evaluate_ensemble(
+            list(draws.values()),
+            getattr(self._data, split),
+            method="exact" if is_enumerable(draws[max(draws)]) else "ais",
+            marginals=self._data.marginals,
+            seed=self._settings.seed,
+            progress=self._settings.progress,
+            **self._settings.ais.model_dump(),
+        )
+        return {"ensemble": dataclasses.asdict(result) | {"split": split, "updates": list(draws)}}
+
+    def _modes(self, rbm: rbmjax.RBM) -> dict[str, Any]:
+        if (modes := self._data.modes) is None:
+            return {}
+        weights = mode_weights(rbm, modes, self._data.marginals, self._settings.seed)
+        if weights is None:
+            return {"mode_weights": None, "mode_weight_error": None}
+        return {"mode_weights": weights.tolist(), "mode_weight_error": float(np.abs(weights - modes.weights).sum() / 2)}
 
     def samples(self, rbm: rbmjax.RBM) -> np.ndarray:
         """Kept for the last model, whose moments and figures both need them."""
@@ -118,7 +144,7 @@ class Scorer:
         return found
 
     def _log_z(self, rbm: rbmjax.RBM, **options: Any) -> rbmjax.Evaluation:
-        method = "exact" if smaller_layer(rbm) <= _MAX_EXACT_UNITS else "ais"
+        method = "exact" if is_enumerable(rbm) else "ais"
         # The training rows give AIS its scouts. Few are needed, and their score is not used.
         return rbmjax.evaluate(
             rbm,

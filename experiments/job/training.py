@@ -32,10 +32,25 @@ def run_training(settings: RunSettings) -> dict[str, Any]:
     summary = execute(plan)
     if summary:
         say_scores(summary)
+        _say_extras(summary)
         for warning in summary["warnings"]:
             say(f"Warning: {warning}")
         say(f"Trained in {summary['train_seconds']:.1f} s. The run is in {plan.settings.folder}")
     return summary
+
+
+def _say_extras(summary: dict[str, Any]) -> None:
+    if ensemble := summary.get("ensemble"):
+        score = f"{ensemble['log_likelihood']:.2f}" + ("" if ensemble["reliable"] else " UNRELIABLE")
+        say(f"Ensemble of {len(ensemble['members'])} draws: {ensemble['split']} log-likelihood {score} nats per row")
+    if weights := summary.get("mode_weights"):
+        shares = ", ".join(f"{weight:.3f}" for weight in weights)
+        say(f"Mode weights: {shares}; error {summary['mode_weight_error']:.3f} in total variation")
+    if rungs := summary.get("suggested_rungs"):
+        say(
+            f"For the final model, sampler.kernel.rungs={max(2, round(rungs))} would give the most round trips per "
+            "sweep."
+        )
 
 
 def execute(plan: Plan, quiet: bool = False) -> dict[str, Any]:

@@ -44,6 +44,7 @@ def mixing_records(ranking: Ranking, steps: int) -> list[Record]:
                 kernels.setdefault(repr(kernel), (kernel, []))[1].append(standing)
     records = []
     for kernel, users in kernels.values():
+        kernel = kernel.with_ladder(model.ladder) if model.ladder else kernel
         audit = rbmjax.audit_mixing(kernel, model.rbm, chains=_MIXING_CHAINS, steps=steps, marginals=model.marginals)
         figures = (
             "r_hat",

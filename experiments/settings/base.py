@@ -54,7 +54,7 @@ class Section(pydantic.BaseModel):
             return cls.model_validate(values)
         except pydantic.ValidationError as failure:
             error = failure.errors()[0]
-        key = ".".join(part for part in error["loc"] if isinstance(part, str))
+        key = ".".join(part for part in error["loc"] if isinstance(part, str) and "[" not in part)
         if error["type"] == "extra_forbidden":
             raise UnknownKeyError(key)
         if error["type"] == "missing":

@@ -27,9 +27,12 @@ FORMAT_VERSION = 1
 # differs from what earlier releases did, or their folders would be refused and their names would change.
 _TRAINING_KEYS = (
     *("sampler", "optimizer", "data", "hidden", "k", "chains", "batch", "updates", "seed"),
-    *("lr", "schedule", "centering", "weight_decay", "init_from"),
+    *("lr", "schedule", "centering", "weight_decay", "init_from", "init", "replacement"),
 )
-_OWN_DEFAULTS = {"k": "sampler", "chains": "sampler", "lr": "optimizer"}
+_EARLIER_BEHAVIOUR = {"init.weights": "normal", "init.scale": 0.01, "init.biases": "marginals", "replacement": False}
+_OWN_DEFAULTS = {"k": "sampler", "chains": "sampler"} | dict.fromkeys(("lr", "schedule", "centering"), "optimizer")
+# For an optimizer that names none of its own.
+_COMMON_DEFAULTS = {"schedule": "cosine", "centering": True}
 
 
 def _check_devices(value: Any) -> Any:
@@ -42,6 +45,14 @@ def _check_test(value: Any) -> Any:
     if not isinstance(value, bool) and value != "final":
         raise ValueError("should be true, false or final")
     return value
+
+
+class InitSettings(Section):
+    """The defaults are for folders written before these keys existed."""
+
+    weights: Literal["normal", "uniform"] = "normal"
+    scale: NonNegative = 0.01
+    biases: Literal["marginals", "zero"] = "marginals"
 
 
 class EvalSettings(Section):
@@ -85,10 +96,12 @@ class RunSettings(CommandSettings):
     centering: bool
     weight_decay: NonNegative
     init_from: AbsolutePath | None
+    init: InitSettings = InitSettings()
+    replacement: bool = False
     eval: EvalSettings
     ais: AISSettings
     checkpoint: CheckpointSettings
-    snapshots: Natural
+    snapshots: Natural | list[Count]
     figures: bool
     wandb: WandbSettings
     devices: Annotated[int | Literal["all"], BeforeValidator(_check_devices)]
@@ -97,7 +110,7 @@ class RunSettings(CommandSettings):
     @model_validator(mode="before")
     @classmethod
     def _lift_own_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Move the sampler's own k and chains and the optimizer's own lr to the top level, their one source."""
+        """Move the sampler's and the optimizer's own defaults to the top level, their one source."""
         if isinstance(version := values.get("format_version"), int) and version > FORMAT_VERSION:
             raise InputError(f"These settings have format version {version}, which needs a newer rbmjax.")
         values = dict(values)
@@ -106,7 +119,7 @@ class RunSettings(CommandSettings):
                 values[group] = dict(values[group])
                 own = values[group].pop(key)
                 values[key] = own if values.get(key) is None else values[key]
-        return values
+        return values | {key: value for key, value in _COMMON_DEFAULTS.items() if values.get(key) is None}
 
     def changed(self, **values: Any) -> Self:
         return self.model_copy(update=values)
@@ -114,7 +127,7 @@ class RunSettings(CommandSettings):
     def training_settings(self) -> dict[str, Any]:
         """The settings that decide the model, under dotted keys."""
         values = self.model_dump(include=set(_TRAINING_KEYS))
-        return {key: value for key, value in flattened(values) if value is not None}
+        return {key: value for key, value in flattened(values) if value not in (None, _EARLIER_BEHAVIOUR.get(key))}
 
     def recipe(self) -> dict[str, Any]:
         """The training settings that the seeds of one entry share, wherever their files lie."""

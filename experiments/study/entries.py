@@ -1,23 +1,20 @@
 """The contestants of a study: each a label and the full settings of its runs."""
 
-import copy
 import dataclasses
 import itertools
 import json
 from typing import Any
 
-import hydra
-
 from experiments.cli.configs import flattened
-from experiments.settings.base import plain_settings
+from experiments.settings.composing import run_values
 from experiments.settings.objects import accepts
 from experiments.settings.run import RunSettings
 from experiments.study.settings import StudySettings
 from rbmjax.errors import InputError
 
-_GROUPS = ("sampler", "optimizer")
 _OWN_KEYS = (
-    *_GROUPS,
+    "sampler",
+    "optimizer",
     "k",
     "chains",
     "hidden",
@@ -28,6 +25,8 @@ _OWN_KEYS = (
     "centering",
     "weight_decay",
     "init_from",
+    "init",
+    "replacement",
 )
 
 
@@ -55,7 +54,8 @@ def expand_entries(study: StudySettings) -> list[Entry]:
             raise InputError(
                 f"tune=true gives every entry the same search, so {own['sampler']} cannot have an lr of its own."
             )
-        values = _applied(study, own)
+        keys = {key: value for key, value in own.items() if key != "name"}
+        values = run_values(keys | {"out": None, "progress": False}, study.run)
         has_k = accepts("sampler", values["sampler"], "k")
         ks = [None] if not has_k else [own["k"]] if "k" in own else study.k
         for hidden, k in itertools.product([own["hidden"]] if "hidden" in own else study.hidden, ks):
@@ -81,25 +81,9 @@ def _own_settings(written: Any) -> dict[str, Any]:
         if key != "name" and key.split(".")[0] not in _OWN_KEYS:
             raise InputError(
                 f"An entry cannot set {key!r}. It may have: name, {', '.join(_OWN_KEYS)}, "
-                "and sampler.* or optimizer.* keys."
+                "and sampler.*, optimizer.* or init.* keys."
             )
     return own
-
-
-def _applied(study: StudySettings, own: dict[str, Any]) -> dict[str, Any]:
-    """The study's run settings, with the entry's groups and keys in place."""
-    groups = [group for group in _GROUPS if group in own]
-    config = hydra.compose("config", [f"{group}={own[group]}" for group in groups])
-    chosen = plain_settings(config, {group: own[group] for group in groups})
-    values = copy.deepcopy(study.run | {group: chosen[group] for group in groups}) | {"out": None, "progress": False}
-    for key, value in own.items():
-        if key != "name" and key not in _GROUPS:
-            *path, last = key.split(".")
-            section: Any = values
-            for part in path:
-                section = section.setdefault(part, {})
-            section[last] = value
-    return values
 
 
 def _label(own: dict[str, Any], settings: RunSettings, names_k: bool) -> str:

@@ -76,6 +76,7 @@ def audit_sampler(settings: AuditSettings) -> dict[str, Any]:
             correctness = rbmjax.audit_correctness(kernel, seed=settings.seed, **settings.correctness.model_dump())
             _print_correctness(correctness)
             on_model = {"rbm": model.rbm, "marginals": model.marginals} if model else {}
+            kernel = kernel.with_ladder(model.ladder) if model and model.ladder else kernel
             mixing = rbmjax.audit_mixing(kernel, seed=settings.seed, **on_model, **settings.mixing.model_dump())  # type: ignore[arg-type]
             _print_mixing(mixing, settings)
             figures |= {"correctness": correctness_figure(correctness), "mixing": mixing_figure(mixing)}

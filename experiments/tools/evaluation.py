@@ -1,8 +1,11 @@
 """Scoring any model."""
 
 import dataclasses
+import math
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 import rbmjax
 from experiments.cli.configs import options
@@ -11,11 +14,18 @@ from experiments.job.folder import RunFolder
 from experiments.output import Output
 from experiments.records import log_z_keys, read_summary
 from experiments.runtime import enable_compilation_cache
-from experiments.settings.base import AbsolutePath, AISSettings, CommandSettings, Natural
+from experiments.settings.base import AbsolutePath, AISSettings, CommandSettings, Count, Natural, Section
 from experiments.settings.objects import DataSection, build_data
 from rbmjax.data import Dataset
 from rbmjax.errors import InputError
 from rbmjax.rows import binary_rows
+
+_DISAGREEMENT_ERRORS = 4
+
+
+class LadderSettings(Section):
+    chains: Annotated[Count, Field(ge=16)]
+    steps: Natural
 
 
 class EvaluateSettings(CommandSettings):
@@ -23,6 +33,7 @@ class EvaluateSettings(CommandSettings):
     data: DataSection
     method: Literal["auto", "exact", "ais"]
     ais: AISSettings
+    ladder: LadderSettings
     seed: Natural
 
 
@@ -61,13 +72,30 @@ def evaluate_model(settings: EvaluateSettings) -> dict[str, Any]:
                 f"reverse {attempt.log_z_reverse:.2f} ± {attempt.reverse_error:.2f}, gap {attempt.gap:+.2f}, "
                 f"effective sample size {attempt.effective_sample_size:.0f} of {attempt.chains}"
             )
+        if model.ladder and settings.ladder.steps:
+            results |= _second_opinion(settings, model, evaluation)
         say_scores(results)
         return output.finish(results | {"units": {"log_z": "nats", "test_log_likelihood": "nats per row"}})
 
 
+def _second_opinion(settings: EvaluateSettings, model: rbmjax.SavedModel, first: rbmjax.Evaluation) -> dict[str, Any]:
+    second = rbmjax.ladder_log_z(
+        model.rbm, model.ladder or (), seed=settings.seed, progress=settings.progress, **settings.ladder.model_dump()
+    )
+    doubt = "" if second.reliable else f" UNRELIABLE. {second.reason}"
+    say(f"log Z from the saved ladder: {second.log_z:.2f} ± {second.log_z_error:.2f}{doubt}")
+    results: dict[str, Any] = {"ladder": dataclasses.asdict(second)}
+    gap = abs(second.log_z - first.log_z)
+    is_conflict = second.reliable and gap > _DISAGREEMENT_ERRORS * math.hypot(first.log_z_error, second.log_z_error)
+    if is_conflict and first.reliable and first.log_z_method == "ais":
+        results |= {"reliable": False, "reason": f"AIS and the ladder differ by {gap:.2f} nats. Raise ais.chains."}
+    return results
+
+
 def _run_folder_of(model: Path) -> RunFolder | None:
-    folder = model if model.is_dir() else model.parents[model.parent.name == "snapshots"]
-    is_run_model = model.is_dir() or model.name == "model.npz" or model.parent.name == "snapshots"
+    is_earlier = model.parent.name in ("snapshots", "draws")
+    folder = model if model.is_dir() else model.parents[is_earlier]
+    is_run_model = model.is_dir() or model.name == "model.npz" or is_earlier
     return (
         RunFolder(folder)
         if is_run_model and (folder / "config.yaml").exists() and (folder / "metrics.jsonl").exists()

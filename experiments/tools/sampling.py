@@ -12,6 +12,7 @@ from experiments.runtime import enable_compilation_cache
 from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural
 from experiments.settings.objects import build_kernel
 from rbmjax.generation import sample_blocks
+from rbmjax.likelihood.ladder import bridged_ladder
 from rbmjax.storage import atomic_write
 
 
@@ -26,6 +27,10 @@ class SampleSettings(CommandSettings):
 def sample_model(settings: SampleSettings) -> dict[str, Any]:
     enable_compilation_cache()
     kernel, model = build_kernel(settings.sampler), rbmjax.load_model(settings.model)
+    if model.ladder and kernel.with_ladder(model.ladder) is not kernel:
+        ladder = bridged_ladder(model.rbm, model.ladder, settings.seed)
+        say(f"Using the {len(model.ladder)} saved earlier models, and {len(ladder) - len(model.ladder)} between them.")
+        kernel = kernel.with_ladder(ladder)
     shape = (settings.chains, model.rbm.visible)
     output = Output("sample", settings)
     with output.claimed("samples.npy", "samples.png") as folder:

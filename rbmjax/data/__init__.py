@@ -1,6 +1,7 @@
 """Data sets, and readers for your own files."""
 
 from rbmjax.data.builtin import bars_and_stripes, mnist, shifting_bar
+from rbmjax.data.clusters import clusters
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.downloads import fashion_mnist, mnist_stochastic
 from rbmjax.data.files import from_array, from_file
@@ -8,6 +9,7 @@ from rbmjax.data.files import from_array, from_file
 __all__ = [
     "Dataset",
     "bars_and_stripes",
+    "clusters",
     "fashion_mnist",
     "from_array",
     "from_file",

@@ -13,16 +13,22 @@ _TRAIN_DIGITS, _ALL_DIGITS, _BYTES_PER_DIGIT = 60_000, 70_000, 98
 _MAX_SIDE = 16
 
 
-def mnist() -> Dataset:
-    """All 70,000 MNIST digits at pixel > 127, with labels (LeCun, Cortes and Burges; see MNIST-NOTICE.txt)."""
+def mnist(train_rows: int | None = None) -> Dataset:
+    """All 70,000 MNIST digits at pixel > 127, with labels (LeCun, Cortes and Burges; see MNIST-NOTICE.txt).
+
+    `train_rows` keeps only so many of the first training digits.
+    """
+    kept = _TRAIN_DIGITS if train_rows is None else whole_number("data.train_rows", train_rows, 1)
+    if kept > _TRAIN_DIGITS:
+        raise InputError(f"data.train_rows={kept}, but MNIST has {_TRAIN_DIGITS:,} training digits.")
     raw = np.frombuffer(lzma.decompress((resources.files(__package__) / "mnist.xz").read_bytes()), np.uint8)
     packed, labels = raw[:-_ALL_DIGITS].reshape(_ALL_DIGITS, _BYTES_PER_DIGIT), raw[-_ALL_DIGITS:]
     return Dataset(
-        train=unpack_rows(packed[:_TRAIN_DIGITS], 784),
+        train=unpack_rows(packed[:kept], 784),
         test=unpack_rows(packed[_TRAIN_DIGITS:], 784),
-        description="MNIST at pixel > 127",
+        description="MNIST at pixel > 127" + (f", the first {kept:,} training digits" if train_rows else ""),
         image_shape=(28, 28),
-        train_labels=labels[:_TRAIN_DIGITS],
+        train_labels=labels[:kept],
         test_labels=labels[_TRAIN_DIGITS:],
     )
 

@@ -11,6 +11,17 @@ from rbmjax.rows import column_means, empty_rows
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
+class Modes:
+    """The patterns that rows were generated around, and the true share of each."""
+
+    centres: np.ndarray
+    weights: np.ndarray
+
+    def nearest(self, rows: np.ndarray) -> np.ndarray:
+        return ((2 * np.asarray(rows, np.float32) - 1) @ (2 * self.centres.astype(np.float32) - 1).T).argmax(1)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class Dataset:
     """uint8 matrices of zeros and ones. `description` says in one line what was read, and how."""
 
@@ -26,6 +37,7 @@ class Dataset:
     train_labels: np.ndarray | None = None
     test_labels: np.ndarray | None = None
     valid_labels: np.ndarray | None = None
+    modes: Modes | None = None
 
     @functools.cached_property
     def marginals(self) -> np.ndarray:

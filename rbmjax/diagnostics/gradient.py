@@ -12,12 +12,12 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from rbmjax.diagnostics.small_models import draw_exactly, small_models
-from rbmjax.enumeration import require_enumerable
+from rbmjax.enumeration import ROUTINE_UNITS, require_enumerable
 from rbmjax.errors import InputError, whole_number
 from rbmjax.model import RBM, checked_model
 from rbmjax.rows import binary_rows, column_means
 from rbmjax.samplers.base import Phase, Sampler
-from rbmjax.samplers.exact import MAX_UNITS, exact_moments
+from rbmjax.samplers.exact import exact_moments
 
 _BATCH = 100
 _BIAS_P_VALUE = 0.001
@@ -67,7 +67,7 @@ def audit_gradient(
         rbm = small_models()["strong"]
         data = draw_exactly(data_key, jax.tree.map(lambda x: x / 2, rbm), 5000)
     rbm = checked_model(rbm)
-    require_enumerable(rbm, MAX_UNITS, "The gradient audit", "Leave the model out to use a small one.")
+    require_enumerable(rbm, ROUTINE_UNITS, "The gradient audit", "Leave the model out to use a small one.")
     rows = binary_rows(data, rbm.visible)
     sampler, exact = sampler.with_marginals(jnp.asarray(column_means(rows))), _flat(jax.jit(exact_moments)(rbm))
     gradient_norm = float(jnp.linalg.norm(_flat(rbm.moments(jnp.asarray(rows[:20_000]))) - exact))

@@ -1,6 +1,6 @@
 """What every Markov kernel provides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import jax
@@ -42,6 +42,14 @@ class Kernel(PyTree):
 
     def with_marginals(self, marginals: Array) -> Self:
         """This kernel, told the data's column means."""
+        return self
+
+    def ladder_of(self, chains: Any) -> tuple[RBM, ...] | None:
+        """The earlier models that its state holds, if any. They are saved with the model."""
+        return None
+
+    def with_ladder(self, ladder: Sequence[RBM]) -> Self:
+        """This kernel, told the earlier models that were saved with the model."""
         return self
 
     def equilibrium(self, key: Array, rbm: RBM, draw: ExactDraw) -> Any:

@@ -5,30 +5,13 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel
 from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.kernels.ladder import Ladder, take_rungs
 from rbmjax.model import RBM, independent_biases
-from rbmjax.pytree import PyTree
-from rbmjax.random import uniform
-
-# How far a replica is on a round trip from the model to the hottest rung and back.
-_NOT_STARTED, _LEFT_MODEL, _REACHED_HOTTEST = 0, 1, 2
-
-
-class Ladder(PyTree):
-    """Replicas of shape (rungs, chains, units). Rung 0 is the model itself."""
-
-    replicas: Chains
-    trip_stage: Array
-    parity: Array
-
-    @property
-    def v(self) -> Array:
-        return self.replicas.v[0]
 
 
 class Tempering(Kernel):
@@ -83,14 +66,9 @@ class Tempering(Kernel):
         replicas = self._on_rungs(move_key, rbm, lambda *args: self.kernel.step(*args)[0], chains.replicas)
 
         acceptance = jnp.exp(jnp.minimum(self.swap_log_ratio(rbm, replicas), 0))
-        offered = np.arange(self.rungs - 1)[:, None] % 2 == chains.parity
-        swapped = offered & (uniform(swap_key, acceptance.shape) < acceptance)
-        shift = jnp.diff(jnp.pad(swapped.astype(jnp.int32), ((1, 1), (0, 0))), axis=0)
-        source = shift + np.arange(self.rungs)[:, None]
-        replicas, stage = jax.tree.map(lambda x: _take_rungs(x, source), (replicas, chains.trip_stage))
-
-        info = {"swap_rate": acceptance.mean(1), "round_trips": (stage[0] == _REACHED_HOTTEST).mean()}
-        return Ladder(replicas, self._mark_ends(stage), 1 - chains.parity), info
+        source = chains.draw_sources(swap_key, acceptance)
+        chains, round_trips = chains.swapped(jax.tree.map(lambda x: take_rungs(x, source), replicas), source)
+        return chains, {"swap_rate": acceptance.mean(1), "round_trips": round_trips}
 
     def swap_log_ratio(self, rbm: RBM, replicas: Chains) -> Array:
         """log [p_r(x_{r+1}) p_{r+1}(x_r) / p_r(x_r) p_{r+1}(x_{r+1})] for joint states x, per pair and chain."""
@@ -107,17 +85,4 @@ class Tempering(Kernel):
     def _ladder(self, replicas: Chains) -> Ladder:
         if not isinstance(replicas, Chains):
             raise InputError(f"Tempering swaps plain Chains, but {type(self.kernel).__name__} keeps more state.")
-        stage = jnp.full(replicas.v.shape[:2], _NOT_STARTED, jnp.int32)
-        return Ladder(replicas, self._mark_ends(stage), jnp.int32(0))
-
-    def _mark_ends(self, stage: Array) -> Array:
-        rung = np.arange(self.rungs)[:, None]
-        stage = jnp.where((rung == self.rungs - 1) & (stage == _LEFT_MODEL), _REACHED_HOTTEST, stage)
-        return jnp.where(rung == 0, _LEFT_MODEL, stage)
-
-
-def _take_rungs(replicas: Array, source: Array) -> Array:
-    def take(of_one_chain: Array, rungs: Array) -> Array:
-        return of_one_chain.at[rungs].get(mode="promise_in_bounds")
-
-    return jax.vmap(take, in_axes=1, out_axes=1)(replicas, source)
+        return Ladder.start(replicas)

@@ -3,12 +3,11 @@
 import jax
 import numpy as np
 
-from rbmjax.enumeration import smaller_layer
+from rbmjax.enumeration import is_enumerable
 from rbmjax.likelihood.exact import exact_samples
 from rbmjax.likelihood.marginals import annealed_samples, model_marginals
 from rbmjax.model import RBM
 
-_MAX_EXACT_UNITS = 20
 _ANNEALING_STEPS = 3000
 # Annealing costs this many units per step at most, beyond the first hundred chains.
 _ANNEALED_UNITS = 300_000
@@ -16,7 +15,7 @@ _ANNEALED_UNITS = 300_000
 
 def display_samples(rbm: RBM, marginals: np.ndarray | None, count: int, seed: int) -> np.ndarray:
     """Up to `count` rows: exact for a small model, else annealed."""
-    if smaller_layer(rbm) <= _MAX_EXACT_UNITS:
+    if is_enumerable(rbm):
         return exact_samples(rbm, count, seed)
     count = min(count, max(100, _ANNEALED_UNITS // (rbm.visible + rbm.hidden)))
     base = model_marginals(rbm, seed) if marginals is None else marginals
@@ -24,5 +23,5 @@ def display_samples(rbm: RBM, marginals: np.ndarray | None, count: int, seed: in
 
 
 def display_method(rbm: RBM) -> str:
-    is_exact = smaller_layer(rbm) <= _MAX_EXACT_UNITS
+    is_exact = is_enumerable(rbm)
     return "exact draws" if is_exact else f"annealed from independent units in {_ANNEALING_STEPS:,} sweeps"

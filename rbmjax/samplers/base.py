@@ -40,6 +40,10 @@ class Sampler(PyTree):
         """This sampler, told the data's column means."""
         return self
 
+    def ladder_of(self, state: Any) -> tuple[RBM, ...] | None:
+        """The earlier models that `state` holds, if any. They are saved with the model."""
+        return None
+
     @property
     def markov_kernel(self) -> Kernel | None:
         """The kernel whose long runs this method amounts to, if there is one."""

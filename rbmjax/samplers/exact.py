@@ -6,21 +6,26 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rbmjax.enumeration import block_layout, hidden_block, require_enumerable, smaller_layer, smaller_layer_hidden
+from rbmjax.enumeration import (
+    ROUTINE_UNITS,
+    block_layout,
+    hidden_block,
+    require_enumerable,
+    smaller_layer,
+    smaller_layer_hidden,
+)
 from rbmjax.kernels.base import Info
 from rbmjax.model import RBM
 from rbmjax.numerics import contract
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.sharding import split_rows
 
-MAX_UNITS = 20
-
 
 class Exact(Sampler):
     """The model's moments by enumerating the smaller layer: the yardstick for every other sampler."""
 
     def init(self, key: Array, rbm: RBM, batch: Array) -> Any:
-        require_enumerable(rbm, MAX_UNITS, "The exact sampler", f"Use hidden={MAX_UNITS} or fewer.")
+        require_enumerable(rbm, ROUTINE_UNITS, "The exact sampler", f"Use hidden={ROUTINE_UNITS} or fewer.")
         return ()
 
     def estimate(self, key: Array, rbm: RBM, state: Any, phase: Phase) -> tuple[RBM, Any, Info]:

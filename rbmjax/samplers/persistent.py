@@ -23,6 +23,9 @@ class Persistent(ChainSampler):
         chains, info = run_steps(key, self.kernel, rbm, state, self.k)
         return rbm.moments(chains.v), self.kernel.adapt(rbm, chains, info, phase.update), info
 
+    def ladder_of(self, state: Any) -> tuple[RBM, ...] | None:
+        return self.kernel.ladder_of(state)
+
     @property
     def markov_kernel(self) -> Kernel | None:
         return self.kernel
@@ -31,6 +34,10 @@ class Persistent(ChainSampler):
 class FastState(PyTree):
     chains: Any
     fast: RBM
+
+    @property
+    def v(self) -> Array:
+        return self.chains.v
 
 
 class FastWeights(Persistent):
@@ -57,6 +64,9 @@ class FastWeights(Persistent):
             *(state.fast, phase.moments, moments),
         )
         return moments, FastState(chains, fast), info
+
+    def ladder_of(self, state: FastState) -> tuple[RBM, ...] | None:
+        return super().ladder_of(state.chains)
 
     @property
     def markov_kernel(self) -> None:

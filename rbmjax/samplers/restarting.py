@@ -7,6 +7,7 @@ from jax import Array
 
 from rbmjax.kernels.base import Info, Kernel, run_steps
 from rbmjax.model import RBM
+from rbmjax.numerics import contract
 from rbmjax.random import coin_flips
 from rbmjax.samplers.base import ChainSampler, Phase
 
@@ -32,3 +33,18 @@ class Fresh(ChainSampler):
     @property
     def markov_kernel(self) -> Kernel:
         return self.kernel
+
+
+class SampledContrastive(Contrastive):
+    """CD-k as many tutorials write it: the model's moments pair the last v with the sampled h that produced it."""
+
+    def estimate(self, key: Array, rbm: RBM, state: Any, phase: Phase) -> tuple[RBM, Any, Info]:
+        v, h = self.last_pair(key, rbm, phase.batch)
+        return RBM(contract(v, h / len(v), left_axis=0), v.mean(0), h.mean(0)), state, {}
+
+    def last_pair(self, key: Array, rbm: RBM, batch: Array) -> tuple[Array, Array]:
+        start_key, run_key, last_key = jax.random.split(key, 3)
+        chains = self._start_at(start_key, rbm, batch)
+        if self.k > 1:
+            chains, _ = run_steps(run_key, self.kernel, rbm, chains, self.k - 1)
+        return rbm.sample_visible(last_key, chains.h), chains.h

@@ -1,0 +1,8 @@
+defaults:
+  - study: report          # or notebook, centering; `--cfg job` shows each protocol
+  - wandb                  # wandb.mode, wandb.project, wandb.entity, wandb.group
+  - _self_
+
+quick: false               # true: every figure in about a minute, labelled as a quick check
+out: null                  # null: named from the settings, under results/runs/
+progress: true

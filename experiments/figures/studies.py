@@ -1,0 +1,57 @@
+"""The figures of the reproduced studies."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from experiments.figures.images import draw_rows
+from experiments.figures.style import panels
+
+DIGIT = (28, 28)
+# Per label: the updates, and the values as (seeds, updates).
+Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]
+
+
+def draw_curves(axis: Axes, curves: Curves, quantity: str, colours: Mapping[str, str] | None = None) -> None:
+    """Means with bands of one standard deviation. Without `colours`, labels are taken to be in a natural order."""
+    ordered = colormaps["viridis"](np.linspace(0, 0.9, len(curves)))
+    for (label, (updates, values)), shade in zip(curves.items(), ordered, strict=True):
+        mean, spread = values.mean(0), values.std(0, ddof=min(1, len(values) - 1))
+        colour = colours[label] if colours else shade
+        axis.plot(updates, mean, color=colour, label=label, marker="o" if len(updates) < 20 else "", markersize=3)
+        axis.fill_between(updates, mean - spread, mean + spread, color=colour, alpha=0.15, linewidth=0)
+    axis.set(xlabel="training updates", ylabel=quantity)
+
+
+def curves_figure(curves: Curves, quantity: str, title: str, colours: Mapping[str, str] | None = None) -> Figure:
+    figure, (axis,) = panels(1, 1, 7.5, 4.2)
+    draw_curves(axis, curves, quantity, colours)
+    axis.set_title(title, fontsize=10)
+    figure.legend(loc="outside right center", frameon=False, fontsize=9)
+    return figure
+
+
+def digits_figure(groups: Mapping[str, np.ndarray], size: float = 3.6, across: int = 5) -> Figure:
+    figure, axes = panels(-(-len(groups) // across), min(across, len(groups)), size, size + 0.3)
+    for axis in axes:
+        axis.set_axis_off()
+    for axis, (title, rows) in zip(axes, groups.items(), strict=False):
+        draw_rows(axis, rows, DIGIT)
+        axis.set_title(title, fontsize=10)
+    return figure
+
+
+def weight_maps_figure(weights: np.ndarray, count: int) -> Figure:
+    """The first hidden units, on a scale that reaches the largest weight of all."""
+    limit = float(np.abs(weights).max())
+    figure, axes = panels(2, -(-count // 2), 1.8, 2.0)
+    for unit, axis in enumerate(axes):
+        axis.set_axis_off()
+        if unit < weights.shape[1]:
+            image = draw_rows(axis, weights.T[unit : unit + 1], DIGIT, limits=(-limit, limit), colours="RdBu_r")
+            axis.set_title(f"unit {unit}", fontsize=10)
+    figure.colorbar(image, ax=axes, label="weight (nats)", shrink=0.8)  # type: ignore[arg-type]
+    return figure

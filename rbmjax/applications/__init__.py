@@ -1,0 +1,1 @@
+"""What trained RBMs are used for."""

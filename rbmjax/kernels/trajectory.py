@@ -1,0 +1,149 @@
+"""Parallel trajectory tempering."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.scipy.special import ndtri
+
+from rbmjax.errors import require_between, whole_number
+from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel
+from rbmjax.kernels.ladder import Ladder, sources_after, take_rungs
+from rbmjax.model import RBM, independent_biases
+from rbmjax.numerics import contract, sum_softplus
+from rbmjax.pytree import PyTree
+from rbmjax.random import bernoulli
+
+
+class Trajectory(PyTree):
+    ladder: Ladder
+    # The models of rungs 1 and up, stacked from the newest to the independent one.
+    earlier: RBM
+    # Per pair, when it was last offered a swap. For logging alone.
+    swap_rates: Array
+    # The gap that removing a rung was last seen to open, if that was too wide.
+    wait_for_gap: Array
+
+    @property
+    def v(self) -> Array:
+        return self.ladder.v
+
+
+class TrajectoryTempering(Kernel):
+    """Replica exchange among earlier models of one training (Béreux, Decelle, Furtlehner, Rosset and Seoane 2025).
+
+    Rung 0 is the model, and the last rung is independent units at the data's means. A step draws v on every rung,
+    swaps neighbours' v with probability min(1, exp(F_r(v_r) + F_s(v_s) - F_r(v_s) - F_s(v_r))), then draws h.
+
+    When the model's expected swap rate falls below `add_below`, a copy of it becomes rung 1, and the rung that is
+    missed least makes room. That waits while it would open a wider gap than the one it closes.
+    Until `with_ladder` gives it a training's models, the rungs start on the straight line between the two ends.
+    """
+
+    rungs: int = 10
+    add_below: float = 0.3
+    base: Array | None = None
+    earlier: RBM | None = None
+
+    def check(self) -> None:
+        whole_number("rungs", self.rungs, 3)
+        require_between("add_below", self.add_below, 0, 1)
+
+    @property
+    def sweeps(self) -> float:
+        return 1.5 * self.rungs + 2
+
+    def with_marginals(self, marginals: Array) -> Self:
+        return self.replace(base=independent_biases(marginals))
+
+    def with_ladder(self, ladder: Sequence[RBM]) -> Self:
+        return self.replace(rungs=len(ladder) + 1, earlier=jax.tree.map(lambda *x: jnp.stack(x), *ladder), add_below=0)
+
+    def ladder_of(self, chains: Trajectory) -> tuple[RBM, ...]:
+        stacked = jax.device_get(chains.earlier)
+        return tuple(RBM(*parameters) for parameters in zip(stacked.W, stacked.b, stacked.c, strict=True))
+
+    def init(self, key: Array, rbm: RBM, v: Array) -> Trajectory:
+        return self._started(key, rbm, lambda key, rung: v)
+
+    def equilibrium(self, key: Array, rbm: RBM, draw: ExactDraw) -> Trajectory:
+        return self._started(key, rbm, draw)
+
+    def step(self, key: Array, rbm: RBM, chains: Trajectory) -> tuple[Trajectory, Info]:
+        visible_key, swap_key, hidden_key = jax.random.split(key, 3)
+        models, ladder = all_rungs(rbm, chains.earlier), chains.ladder
+        v = bernoulli(visible_key, jax.vmap(RBM.visible_given)(models, ladder.replicas.h))
+        partners = v[sources_after(ladder.offered[:, None])[:, 0]]
+        (field, energy), (partner_field, partner_energy) = (jax.vmap(_seen_by)(models, x) for x in (v, partners))
+
+        gain = energy - partner_energy
+        acceptance = jnp.exp(jnp.minimum(gain[:-1] + gain[1:], 0))
+        source = ladder.draw_sources(swap_key, acceptance)
+        stays = (source == np.arange(self.rungs)[:, None])[..., None]
+        h = bernoulli(hidden_key, jax.nn.sigmoid(jnp.where(stays, field, partner_field)))
+
+        rates = jnp.where(ladder.offered, acceptance.mean(1), chains.swap_rates)
+        ladder, round_trips = ladder.swapped(Chains(take_rungs(v, source), h), source)
+        return chains.replace(ladder=ladder, swap_rates=rates), {"swap_rate": rates, "round_trips": round_trips}
+
+    def adapt(self, rbm: RBM, chains: Trajectory, info: Info, update: Array) -> Trajectory:
+        models, v = all_rungs(rbm, chains.earlier), chains.ladder.replicas.v
+        gap = _gaps(*jax.tree.map(lambda x: x[:2], (models, v)), 1)[0]
+
+        def add_rung_if_it_helps() -> Trajectory:
+            without = _gaps(models, v, 2)
+            spare, rung = jnp.argmin(without) + 1, np.arange(self.rungs, dtype=np.int32)
+            helps = without.min() < gap
+            source = jnp.where(helps & (rung <= spare), np.maximum(rung - 1, 0), rung)
+            replicas, stage = jax.tree.map(lambda x: x[source], (chains.ladder.replicas, chains.ladder.trip_stage))
+            return Trajectory(
+                Ladder(replicas, stage, chains.ladder.parity),
+                jax.tree.map(lambda x: x[source[1:]], models),
+                chains.swap_rates,
+                jnp.where(helps, 0, without.min()),
+            )
+
+        # With Gaussian energy differences, this gap gives a swap rate of `add_below`.
+        widest = 2 * ndtri(self.add_below / 2) ** 2
+        return jax.lax.cond(gap > jnp.maximum(widest, chains.wait_for_gap), add_rung_if_it_helps, lambda: chains)
+
+    def _started(self, key: Array, rbm: RBM, visible: ExactDraw) -> Trajectory:
+        base = rbm.b if self.base is None else self.base
+        betas = jnp.linspace(1, 0, self.rungs, dtype=jnp.float32)[1:]
+        earlier = self.earlier or jax.vmap(lambda beta: _plain(rbm.tempered(beta, base)))(betas)
+
+        def start(key: Array, rung: RBM) -> Chains:
+            visible_key, hidden_key = jax.random.split(key)
+            v = visible(visible_key, rung)
+            return Chains(v, rung.sample_hidden(hidden_key, v))
+
+        replicas = jax.vmap(start)(jax.random.split(key, self.rungs), all_rungs(rbm, earlier))
+        return Trajectory(Ladder.start(replicas), earlier, jnp.ones(self.rungs - 1, jnp.float32), jnp.float32(0))
+
+
+def all_rungs(rbm: RBM, earlier: RBM) -> RBM:
+    """The model stacked on top of the earlier ones."""
+    return jax.tree.map(lambda top, rest: jnp.concatenate([top[None], rest]), _plain(rbm), earlier)
+
+
+def _gaps(models: RBM, v: Array, apart: int) -> Array:
+    """The symmetric Kullback-Leibler divergence of rungs that lie `apart`: minus the mean log ratio of their swap.
+
+    Unlike a swap rate, a few chains measure it well even where swaps are rare.
+    """
+    newer, older = (jax.tree.map(lambda x, part=part: x[part], (models, v)) for part in (np.s_[:-apart], np.s_[apart:]))
+    energy = jax.vmap(RBM.free_energy)
+    return (energy(newer[0], older[1]) + energy(older[0], newer[1]) - energy(*newer) - energy(*older)).mean(1)
+
+
+def _plain(rbm: RBM) -> RBM:
+    return RBM(rbm.scaled(rbm.W), rbm.b, rbm.c)
+
+
+def _seen_by(rbm: RBM, v: Array) -> tuple[Array, Array]:
+    """The hidden field and the free energy, from one matmul."""
+    field = rbm.hidden_field(v)
+    return field, -contract(v, rbm.b) - sum_softplus(field)

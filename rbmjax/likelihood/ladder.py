@@ -1,0 +1,124 @@
+"""log Z from a saved ladder of earlier models: a second opinion that shares nothing with AIS."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+from jax import Array
+from tqdm.auto import tqdm
+
+from rbmjax.errors import InputError, whole_number
+from rbmjax.generation import random_start
+from rbmjax.kernels.trajectory import Trajectory, TrajectoryTempering, all_rungs
+from rbmjax.model import RBM, checked_model
+
+_READINGS = 100
+_GROUPS = 16
+_MIN_ROUND_TRIPS = 2
+_MIN_SWAP_RATE = 0.01
+_DRIFT_ERRORS = 3.5
+_SCOUTS, _SCOUT_STEPS = 32, 300
+# The divergence of neighbours that swap at a rate of about 0.4.
+_BRIDGED_GAP = 1.5
+_MAX_BRIDGES = 60
+
+
+@dataclasses.dataclass(frozen=True)
+class LadderEstimate:
+    """In nats, with a standard error. `round_trips` is per chain, while it was measured."""
+
+    log_z: float
+    log_z_error: float
+    reliable: bool
+    reason: str | None
+    round_trips: float
+    swap_rates: list[float]
+
+
+def ladder_log_z(
+    rbm: RBM, ladder: Sequence[RBM], *, chains: int = 32, steps: int = 2000, seed: int = 0, progress: bool = False
+) -> LadderEstimate:
+    """Sum log(Z_r / Z_{r+1}) down `ladder`, whose last model has independent units and so a known Z.
+
+    Each of `chains` independent ladders warms up for `steps` steps, and is measured for as many more. Each ratio
+    is Bennett's (1976), and the error is a jackknife over chains. Wide gaps are bridged first.
+    """
+    chains, steps = whole_number("ladder.chains", chains, _GROUPS), whole_number("ladder.steps", steps, 2)
+    rbm, ladder = checked_model(rbm), bridged_ladder(rbm, ladder, seed)
+    kernel, key = TrajectoryTempering().with_ladder(ladder), jax.random.key(seed)
+    readings = min(_READINGS, steps)
+    state, measured = random_start(jax.random.fold_in(key, 2 * readings), kernel, rbm, chains), []
+    for reading in tqdm(range(2 * readings), desc="Ladder", disable=not progress, leave=False):
+        state, *figures = jax.block_until_ready(
+            _advance(jax.random.fold_in(key, reading), kernel, rbm, state, steps // readings)
+        )
+        measured.append(figures)
+    down, up, trips = (np.asarray(series, np.float64) for series in zip(*measured[readings:], strict=True))
+
+    base = sum(np.logaddexp(0, np.asarray(biases, np.float64)).sum() for biases in (ladder[-1].b, ladder[-1].c))
+    log_ratio, error = _jackknife(down, up)
+    (early, early_error), (late, late_error) = (
+        _jackknife(down[half], up[half]) for half in np.array_split(np.arange(readings), 2)
+    )
+    rates = np.exp(np.minimum(up - down, 0)).mean((0, 2))
+    reason = None
+    if rates.min() < _MIN_SWAP_RATE:
+        reason = f"One pair of rungs swaps at a rate of only {rates.min():.1g}. Train with more rungs or a lower lr."
+    elif trips.sum() < _MIN_ROUND_TRIPS:
+        reason = f"A chain made only {trips.sum():.1f} round trips. Raise ladder.steps (now {steps})."
+    elif abs(early - late) > _DRIFT_ERRORS * np.hypot(early_error, late_error) + 1e-3:
+        reason = f"The estimate drifted by {late - early:+.2f} nats. Raise ladder.steps (now {steps})."
+    return LadderEstimate(float(base + log_ratio), error, reason is None, reason, float(trips.sum()), rates.tolist())
+
+
+def bridged_ladder(rbm: RBM, ladder: Sequence[RBM], seed: int) -> list[RBM]:
+    """`ladder` with straight-line models added across its wide gaps, which a noisy or long training leaves."""
+    rbm, ladder = checked_model(rbm), [checked_model(rung) for rung in ladder]
+    if len(ladder) < 2 or np.any(ladder[-1].W):
+        raise InputError("A ladder needs two or more models, and the last must have W = 0.")
+    kernel, (start_key, key) = TrajectoryTempering().with_ladder(ladder), jax.random.split(jax.random.key(seed))
+    _, down, up, _ = _advance(key, kernel, rbm, random_start(start_key, kernel, rbm, _SCOUTS), _SCOUT_STEPS)
+    # A divergence falls with the square of the distance.
+    lengths = np.sqrt(np.maximum(np.asarray(down - up, np.float64).mean(1), 0) / _BRIDGED_GAP)
+    pieces = np.maximum(np.ceil(lengths * min(1, _MAX_BRIDGES / max(lengths.sum(), 1))), 1).astype(int)
+    return [
+        jax.tree.map(lambda near, far, share=share: (1 - share) * near + share * far, newer, older)
+        for newer, older, count in zip([rbm, *ladder], ladder, pieces, strict=False)
+        for share in (np.arange(1, count + 1) / count).tolist()
+    ]
+
+
+@jax.jit
+def _advance(
+    key: Array, kernel: TrajectoryTempering, rbm: RBM, state: Trajectory, steps: int
+) -> tuple[Trajectory, Array, Array, Array]:
+    """The state; F_{r+1} - F_r at the replicas of rung r and at those of rung r + 1; and the round trips."""
+
+    def step(number: Array, carry: tuple[Trajectory, Array]) -> tuple[Trajectory, Array]:
+        state, info = kernel.step(jax.random.fold_in(key, number), rbm, carry[0])
+        return state, carry[1] + info["round_trips"]
+
+    state, trips = jax.lax.fori_loop(0, steps, step, (state, np.float32(0)))
+    newer = jax.tree.map(lambda x: x[:-1], all_rungs(rbm, state.earlier))
+    energy, v = jax.vmap(RBM.free_energy), state.ladder.replicas.v
+    down, up = (energy(state.earlier, x) - energy(newer, x) for x in (v[:-1], v[1:]))
+    return state, down, up, trips
+
+
+def _jackknife(down: np.ndarray, up: np.ndarray) -> tuple[float, float]:
+    """The arrays are (readings, pairs, chains)."""
+    group = np.arange(down.shape[2]) % _GROUPS
+    without = [_log_ratio(down[..., group != left], up[..., group != left]) for left in range(_GROUPS)]
+    return _log_ratio(down, up), float(np.std(without) * np.sqrt(_GROUPS - 1))
+
+
+def _log_ratio(down: np.ndarray, up: np.ndarray) -> float:
+    from scipy.optimize import brentq
+    from scipy.special import expit
+
+    def imbalance(log_ratio: float, pair: int) -> float:
+        return expit(log_ratio - down[:, pair]).sum() - expit(up[:, pair] - log_ratio).sum()
+
+    low, high = min(down.min(), up.min()) - 1, max(down.max(), up.max()) + 1
+    return float(sum(brentq(imbalance, low, high, args=(pair,), xtol=1e-6) for pair in range(down.shape[1])))
