@@ -1,7 +1,9 @@
-"""Restricted Boltzmann Machines in JAX. The names here and in `rbmjax.data` are the public interface."""
+"""Restricted Boltzmann Machines in JAX. The names here, in `data` and in `ratings` are the public interface."""
 
-from rbmjax import data
+from rbmjax import data, ratings
+from rbmjax.applications.inpainting import inpaint
 from rbmjax.applications.posterior import evaluate_ensemble, sample_posterior
+from rbmjax.applications.stack import Stack, load_stack, save_stack, train_stack
 from rbmjax.diagnostics.correctness import audit_correctness
 from rbmjax.diagnostics.gradient import audit_gradient
 from rbmjax.diagnostics.mixing import audit_mixing
@@ -54,6 +56,7 @@ __all__ = [
     "SampledContrastive",
     "Sampler",
     "SavedModel",
+    "Stack",
     "Tempering",
     "Trainer",
     "TrajectoryTempering",
@@ -65,13 +68,18 @@ __all__ = [
     "evaluate",
     "evaluate_ensemble",
     "initial_rbm",
+    "inpaint",
     "ladder_log_z",
     "load_model",
+    "load_stack",
     "pseudo_log_likelihood",
+    "ratings",
     "reconstruction_error",
     "sample",
     "sample_posterior",
     "save_model",
+    "save_stack",
     "sghmc",
     "train",
+    "train_stack",
 ]

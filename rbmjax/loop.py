@@ -96,6 +96,12 @@ class TrainingLoop:
                 bar.update(update - bar.n)
         return self.state
 
+    def time_updates(self, count: int) -> float:
+        """Train on, whether or not that diverges, and return the seconds per update."""
+        began = time.perf_counter()
+        self._state = self._run(self._state, count)
+        return (time.perf_counter() - began) / count
+
     def take_info(self, updates: int) -> dict[str, Any]:
         """The means of the sampler's figures over the `updates` updates since the last call."""
         totals = self.state.info_total

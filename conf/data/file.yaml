@@ -11,6 +11,7 @@ valid_fraction: 0.0  # without valid_path
 seed: 0  # of the test split and of stochastic binarization
 drop_columns: []  # names, or positions from 1
 keep_labels: false  # true: model a column named label, target or id
+label_column: null  # class labels for the probe of `stack`; it is not modelled
 binarize: null  # threshold or stochastic
 threshold: null  # null: the middle of the range
 header: null  # null: detect it

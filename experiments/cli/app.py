@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from experiments.cli.configs import CONF
+from experiments.cli.configs import CONF, known_keys
 
 # Takes the composed settings, and returns the summary that it wrote.
 Task = Callable[[dict[str, Any]], dict[str, Any]]
@@ -44,7 +44,7 @@ def _run_hydra(task: Task, config_name: str) -> None:
     from experiments.cli.arguments import parse_arguments
     from experiments.cli.sweep import Sweep, run_job
 
-    arguments = parse_arguments(sys.argv[1:])
+    arguments = parse_arguments(sys.argv[1:], has_data_group="data" in known_keys(config_name))
     sweep = Sweep(arguments.values.get("out")) if arguments.is_sweep else None
     own = _QUIET_HYDRA | (sweep.overrides() if sweep else {})
     extra = [f"{key}={value}" for key, value in own.items() if key not in arguments.values]

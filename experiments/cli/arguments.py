@@ -8,8 +8,22 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 from rbmjax.errors import InputError
 
-_PATH_KEYS = {"out", "model", "init_from", "runs", "data.path", "data.test_path", "data.valid_path"}
+_PATH_KEYS = {
+    "out",
+    "model",
+    "init_from",
+    "runs",
+    "data.path",
+    "data.test_path",
+    "data.valid_path",
+    "mask",
+    "titles",
+    "new_user",
+}
 _TEXT_KEYS = {
+    "user",
+    "item",
+    "data.label_column",
     "data.key",
     "data.test_key",
     "data.valid_key",
@@ -44,7 +58,7 @@ def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
 
-def parse_arguments(words: list[str]) -> Arguments:
+def parse_arguments(words: list[str], has_data_group: bool = True) -> Arguments:
     flags, pairs = [], []
     remaining = iter(words)
     for word in remaining:
@@ -67,7 +81,9 @@ def parse_arguments(words: list[str]) -> Arguments:
     if is_sweep and "hydra.sweep.dir" in values:
         raise InputError(f"A sweep's jobs go under out. Write out={values['hydra.sweep.dir']}, not hydra.sweep.dir.")
     overrides = [name + equals + _protected(name.lstrip("+"), value, is_sweep) for name, equals, value in pairs]
-    if "data.path" in values and "data" not in values and not {"--config-path", "-cp"} & set(flags):
+    if not has_data_group:  # People who know the other commands write it anyway.
+        overrides = [override for override in overrides if override != "data=file"]
+    elif "data.path" in values and "data" not in values and not {"--config-path", "-cp"} & set(flags):
         overrides.append("data=file")
     return Arguments(flags, overrides, values, is_sweep)
 
@@ -75,7 +91,7 @@ def parse_arguments(words: list[str]) -> Arguments:
 def _protected(key: str, value: str, is_sweep: bool) -> str:
     """Hydra's grammar rejects or misreads commas, brackets, accents and more, which paths and names may hold."""
     is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-    if key == "data.drop_columns" and not set(value) & set("'\""):
+    if key in ("data.drop_columns", "data.columns") and value != "null" and not set(value) & set("'\""):
         names = value[1:-1] if value.startswith("[") and value.endswith("]") else value
         return f"[{','.join(quoted(name.strip()) for name in names.split(',') if name.strip())}]"
     if key not in _PATH_KEYS | _TEXT_KEYS or is_quoted or value == "null":

@@ -38,7 +38,8 @@ def known_keys(config_name: str) -> dict[str, list[str]]:
             keys |= known_keys(entry)
         for group in entry if isinstance(entry, dict) else ():
             keys[group] = []
-            for name, option in options(group).items():
+            # A recipe sets top-level keys, and brings none of its own.
+            for name, option in options(group).items() if group != "recipe" else ():
                 for key, _ in flattened(option, f"{group}."):
                     keys.setdefault(key, []).append(f"{group}={name}")
     return {key: choices for key, choices in keys.items() if "_target_" not in key}

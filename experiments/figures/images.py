@@ -34,12 +34,13 @@ def draw_rows(
     label: str = "row",
     limits: tuple[float, float] = (0, 1),
     colours: str = "gray_r",
+    across: int | None = None,
 ) -> object:
     axis.grid(False)
     style = {"cmap": colormaps[colours].with_extremes(bad="#b8c4d0"), "vmin": limits[0], "vmax": limits[1]}
     if shape is not None:
         axis.set_axis_off()
-        across = min(len(rows), max(1, round(math.sqrt(len(rows) * shape[0] / shape[1]))))
+        across = across or min(len(rows), max(1, round(math.sqrt(len(rows) * shape[0] / shape[1]))))
         return axis.imshow(_mosaic(rows, shape, across), interpolation="nearest", **style)  # type: ignore[arg-type]
     axis.set(xlabel="column", ylabel=label)
     axis.locator_params(integer=True)

@@ -100,7 +100,7 @@ class RunFolder:
         self._require_same(fingerprints | known, settings, fingerprints)
 
         is_done = summary.get("status") == "finished" and summary["updates"] == settings.updates and self.model.exists()
-        if is_done and _scoring(stored) == _scoring(settings):
+        if is_done and _is_scored_as_asked(stored, settings):
             return Earlier(checkpoint, summary)
         if checkpoint is None and self.model.exists():
             raise InputError(
@@ -147,8 +147,10 @@ class RunFolder:
             )
 
 
-def _scoring(settings: RunSettings) -> tuple:
-    return settings.ais, bool(settings.eval.test), settings.figures
+def _is_scored_as_asked(stored: RunSettings, asked: RunSettings) -> bool:
+    """A score from a longer AIS is never replaced by one from a shorter."""
+    old, new = ((run.ais.chains, bool(run.eval.test), run.figures) for run in (stored, asked))
+    return old == new and stored.ais.max_steps >= asked.ais.max_steps
 
 
 def _metrics_line(row: dict[str, Any]) -> str:

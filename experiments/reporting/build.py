@@ -11,6 +11,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from experiments.console import print_table, say
+from experiments.csv_files import write_csv
 from experiments.figures import comparison
 from experiments.figures.style import save
 from experiments.reporting import chains, tables
@@ -62,10 +63,10 @@ def build_report(root: Path, out: Path, mixing_steps: int) -> Report:
     ]
 
     records = {name: [record for section in sections for record in section.records[name]] for name in _TABLES}
-    tables.write_csv(out / "runs.csv", tables.run_records(root, runs, problems))
+    write_csv(out / "runs.csv", tables.run_records(root, runs, problems))
     (out / "tables").mkdir(exist_ok=True)
     for name in (name for name in _TABLES if records[name]):
-        tables.write_csv(out / "tables" / f"{name}.csv", records[name])
+        write_csv(out / "tables" / f"{name}.csv", records[name])
         tables.write_latex(
             out / "tables" / f"{name}.tex", {section.ranking.group.title: section.tables[name] for section in sections}
         )

@@ -1,14 +1,14 @@
 """The report's tables: as records for programs, and as text for people."""
 
-import csv
 import dataclasses
-import io
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tabulate import tabulate
 
 from experiments.reporting.runs import Run
+from experiments.reporting.statistics import interval
 from experiments.reporting.verdict import Ranking, Standing
 from rbmjax.storage import write_text
 
@@ -44,19 +44,35 @@ def ranking_records(ranking: Ranking) -> list[Record]:
             | {key: standing.average(key) for key in ("train_seconds", "sweeps")}
             | {"finished": len(standing.scores)}
             | {key: getattr(standing, key) for key in ("diverged", "unreliable", "unfinished")}
+            | _mode_weight_error(standing)
             | {"wins": standing.label == ranking.winner, "split": ranking.group.split, "group": ranking.group.title}
         )
 
     return list(map(record, range(1, len(ranking.standings) + 1), ranking.standings))
 
 
+def _mode_weight_error(standing: Standing) -> Record:
+    """Its mean and 95% interval, for data with known modes, if every seed has one."""
+    errors = [run.summary.get("mode_weight_error") for run in standing.contestant.runs]
+    if None in errors:
+        return {}
+    return dict(
+        zip(("mode_weight_error", "mode_weight_low", "mode_weight_high"), interval(np.array(errors)), strict=True)
+    )
+
+
 def ranking_text(ranking: Ranking) -> TextTable:
     style, rows = _style(ranking), []
-    for record, standing in zip(ranking_records(ranking), ranking.standings, strict=True):
+    records = ranking_records(ranking)
+    extras = (
+        {"mode-weight error": "mode_weight_error"} if any("mode_weight_error" in record for record in records) else {}
+    )
+    for record, standing in zip(records, ranking.standings, strict=True):
         notes = standing.flaws
         if standing.diverged and standing.scores:
             notes.append(f"the others scored {', '.join(number(score, style) for score in standing.scores.values())}")
         scores = [number(record["mean"], style), _span(record["low"], record["high"], style), str(record["finished"])]
+        scores += [number(record.get(key), ".3f") for key in extras.values()]
         costs = [
             f"{record['lr']:g}",
             f"{record['updates']:,}",
@@ -66,7 +82,8 @@ def ranking_text(ranking: Ranking) -> TextTable:
         rows.append([str(record["rank"]), record["label"], *scores, *costs, "; ".join(notes)])
     likelihood = f"{ranking.group.split} log-likelihood"
     return TextTable(
-        ["rank", "entry", likelihood, "95% interval", "seeds", "lr", "updates", "seconds", "sweeps", "notes"], rows
+        ["rank", "entry", likelihood, "95% interval", "seeds", *extras, "lr", "updates", "seconds", "sweeps", "notes"],
+        rows,
     )
 
 
@@ -125,18 +142,6 @@ def run_records(root: Path, runs: list[Run], problems: list[tuple[str, str]]) ->
     for place, problem in problems:
         records.setdefault(place, {"folder": place, "status": "not counted"})["problem"] = problem
     return list(records.values())
-
-
-def write_csv(path: Path, records: list[Record]) -> None:
-    def as_text(value: Any) -> Any:
-        # A spreadsheet would run a name such as =1+1 as a formula.
-        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for record in records for key in record)), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: as_text(value) for key, value in record.items()} for record in records)
-    write_text(path, text.getvalue())
 
 
 def write_latex(path: Path, tables: dict[str, TextTable]) -> None:

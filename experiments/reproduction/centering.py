@@ -1,5 +1,6 @@
 """Two tables of Melchior, Fischer and Wiskott (JMLR 2016), on centered and plain training."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def build(study: Study, runner: Runner, page: Page) -> None:
             f"log-likelihood (nats, summed over {rows} rows)" if table.summed else "test log-likelihood (nats per row)"
         )
         records = [
-            _cell(label, variant, *curves[variant][label], table.published[label][variant])
+            _cell(label, variant, curves[variant][label], table.published[label][variant])
             for label in table.samplers
             for variant in _VARIANTS
         ]
@@ -94,7 +95,8 @@ def build(study: Study, runner: Runner, page: Page) -> None:
     )
 
 
-def _cell(label: str, variant: str, updates: np.ndarray, scores: np.ndarray, published: tuple) -> Record:
+def _cell(label: str, variant: str, curve: tuple[np.ndarray, np.ndarray], published: tuple) -> Record:
+    updates, scores = curve
     peak = int(scores.mean(0).argmax())
     ours = scores[:, peak].mean(), scores[:, peak].std(ddof=1), scores[:, -1].mean()
     distance = float(ours[0] - published[0]) / published[1]
@@ -122,7 +124,7 @@ def _text(cell: Record) -> list[str]:
     ]
 
 
-def _figure(table: Table, curves: dict[str, Curves], quantity: str) -> Figure:
+def _figure(table: Table, curves: Mapping[str, Curves], quantity: str) -> Figure:
     figure, axes = panels(1, 2, 4.6, 3.8)
     axes[1].sharey(axes[0])
     colours = {label: COLOURS[keys["sampler"]] for label, keys in table.samplers.items()}

@@ -6,7 +6,7 @@ from experiments.reporting.statistics import interval
 from experiments.reporting.tables import Record
 
 
-def judged(claim: str, test: str, differences: np.ndarray) -> Record:
+def judged(claim: str, test: str, differences: np.ndarray, refuted: str = "fails") -> Record:
     """`differences` are (comparisons, seeds), and the claim says that each comparison is positive.
 
     It holds if every 95% interval lies above 0, and fails if one lies at or below 0. The weakest is reported.
@@ -14,7 +14,7 @@ def judged(claim: str, test: str, differences: np.ndarray) -> Record:
     spans = [np.array(interval(row), float) for row in np.atleast_2d(differences)]
     refuting = [span for span in spans if span[2] <= 0]
     mean, low, high = min(refuting or spans, key=lambda span: span[1]).tolist()
-    verdict = "fails" if refuting else "holds" if low > 0 else "undecided"
+    verdict = refuted if refuting else "holds" if low > 0 else "undecided"
     seeds = np.shape(differences)[-1]
     return {"claim": claim, "test": test, "seeds": seeds, "mean": mean, "low": low, "high": high, "verdict": verdict}
 

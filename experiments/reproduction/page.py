@@ -6,8 +6,9 @@ from matplotlib.figure import Figure
 from tabulate import tabulate
 
 from experiments.console import print_table
+from experiments.csv_files import write_csv
 from experiments.figures.style import VERMILION, save
-from experiments.reporting.tables import Record, write_csv
+from experiments.reporting.tables import Record
 from experiments.runtime import device_name
 from rbmjax.storage import write_text
 

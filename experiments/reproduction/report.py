@@ -109,7 +109,7 @@ class _Report:
 
         fields = {
             f"Figure 7: {size} hidden units": np.asarray(
-                self._runs[size, "CD-1"][0].model().sample_visible(key, np.eye(size))
+                self._runs[size, "CD-1"][0].model().sample_visible(key, jax.numpy.eye(size))
             )
             for size in study.field_sizes
         }
@@ -172,7 +172,9 @@ class _Report:
                 if (where, name) in self._runs:
                     falls = fall_from_peak(likelihood_curves(self._runs[where, name])[1])
                     self._claims.append(
-                        judged(claim, f"{name}'s log-likelihood at its peak minus its last; {problem}", falls)
+                        judged(
+                            claim, f"{name}'s log-likelihood at its peak minus its last; {problem}", falls, "not seen"
+                        )
                     )
 
     def _mixing(self) -> None:

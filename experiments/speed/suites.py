@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from experiments.speed.cases import BATCH, Case
-from rbmjax.samplers.exact import MAX_UNITS
+from rbmjax.enumeration import ROUTINE_UNITS
 
 Heats = Iterator[list[Case]]
 SCALING_BASE = {"hidden": 50, "chains": 50}
@@ -26,7 +26,7 @@ def samplers(sizes: Sequence[int], ks: Sequence[int], names: Sequence[str]) -> H
     for hidden in sizes:
         for k in ks:
             cases = [Case("rbmjax", hidden, k, name, optimizer="adam") for name in names if name != "exact"]
-            if "exact" in names and hidden <= MAX_UNITS and k == ks[0]:
+            if "exact" in names and hidden <= ROUTINE_UNITS and k == ks[0]:
                 cases.append(Case("rbmjax", hidden, None, "exact", optimizer="adam"))
             yield [contestant for case in cases for contestant in _with_limit(case)]
 

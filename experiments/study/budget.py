@@ -1,12 +1,12 @@
 """Turning a budget into each entry's number of updates."""
 
 import contextlib
-import dataclasses
 import os
 import platform
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import filelock
 import jax
@@ -17,9 +17,8 @@ from experiments.console import say
 from experiments.job.plan import Plan
 from experiments.study.settings import Budget
 from rbmjax.errors import InputError
-from rbmjax.loop import TrainingLoop
 
-_ROUNDS = 12
+_ROUNDS = 9
 _MAX_ROUND_SECONDS = 0.3
 
 
@@ -62,27 +61,25 @@ def updates_within(budget: Budget, plans: dict[str, Plan], progress: bool) -> di
     return {key: int(allowed / cost) for key, cost in costs.items()}
 
 
+def updates_from_runs(budget: float, runs: list[dict[str, Any]]) -> int | None:
+    """From the summaries of full-length runs, which show an entry's real pace better than a calibration does."""
+    paces = [run["train_seconds"] / run["updates"] for run in runs if run.get("status") == "finished"]
+    return max(1, int(budget / statistics.median(paces))) if paces else None
+
+
 def _seconds_per_update(plans: dict[str, Plan], budget: float, progress: bool) -> dict[str, float]:
-    """The mean of several short timings, taken in turn so that a slow spell of the machine falls on all alike."""
+    """The median of several short timings, taken in turn so that a slow spell of the machine falls on all alike."""
     seconds = min(_MAX_ROUND_SECONDS, budget / 4)
     timings: dict[str, list[float]] = {key: [] for key in plans}
     with tqdm(total=len(plans) * (_ROUNDS + 1), desc="Calibrating", disable=not progress, leave=False) as bar:
         loops = {}
         for key, plan in plans.items():
-            # A tiny learning rate cannot diverge. The price is that an untrained model is timed.
-            optimizer = plan.trainer.optimizer.replace(lr=1e-9)
-            loops[key] = dataclasses.replace(plan, trainer=plan.trainer.replace(optimizer=optimizer)).compile()
-            _time_updates(loops[key], 1)
-            timings[key].append(_time_updates(loops[key], 3))
+            loops[key] = plan.compile()
+            loops[key].time_updates(1)
+            timings[key].append(loops[key].time_updates(3))
             bar.update()
         for _ in range(_ROUNDS):
             for key, loop in loops.items():
-                timings[key].append(_time_updates(loop, max(1, round(seconds / timings[key][-1]))))
+                timings[key].append(loop.time_updates(max(1, round(seconds / timings[key][-1]))))
                 bar.update()
-    return {key: statistics.mean(times[1:]) for key, times in timings.items()}
-
-
-def _time_updates(loop: TrainingLoop, count: int) -> float:
-    before = loop.train_seconds
-    list(loop.chunks_until(loop.update + count))
-    return (loop.train_seconds - before) / count
+    return {key: statistics.median(times[1:]) for key, times in timings.items()}

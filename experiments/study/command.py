@@ -14,11 +14,13 @@ from experiments.job.plan import Plan, make_plan
 from experiments.output import Output
 from experiments.records import read_summary
 from experiments.reporting.build import REPORT_FILES, Report, build_report
+from experiments.reporting.runs import find_runs, group_runs
+from experiments.reporting.verdict import rank
 from experiments.runtime import device_name, enable_compilation_cache
 from experiments.settings.base import short_hash
 from experiments.settings.run import RunSettings
 from experiments.study import tuning
-from experiments.study.budget import device_to_ourselves, updates_within
+from experiments.study.budget import device_to_ourselves, updates_from_runs, updates_within
 from experiments.study.entries import Entry, as_override, expand_entries
 from experiments.study.jobs import run_here, run_through_launcher
 from experiments.study.record import StudyRecord
@@ -78,6 +80,7 @@ class _Study:
             record.command, record.exact_command = _commands(settings, entries)
             record.write(folder)
             self._execute([(entry.key, plan) for entry, plan in jobs])
+            self._settle_leaders(jobs, record, folder)
 
             report = build_report(folder, folder, settings.mixing_steps)
             ended = [read_summary(plan.settings.folder).get("status") in ("finished", "diverged") for _, plan in jobs]
@@ -134,12 +137,42 @@ class _Study:
             for entry in entries
             if entry.key not in record.tuning
         }
-        self._execute(
-            [(f"Tuning {key}, lr {plan.settings.lr:g}", plan) for key, plans in trials.items() for plan in plans]
-        )
-        record.tuning |= {key: tuning.choose(plans) for key, plans in trials.items()}
+        # Entries take turns here too, since these runs also time them.
+        turns = [(turn, key, plan) for key, plans in trials.items() for turn, plan in enumerate(plans)]
+        turns.sort(key=lambda trial: trial[0])
+        self._execute([(f"Tuning {key}, lr {plan.settings.lr:g}", plan) for _, key, plan in turns])
+        for key, plans in trials.items():
+            record.tuning[key] = tuning.choose(plans)
+            if seconds := self._settings.budget.seconds:
+                summaries = [read_summary(plan.settings.folder) for plan in plans]
+                record.updates[key] = updates_from_runs(seconds, summaries) or record.updates[key]
         record.write(folder)
-        return [entry.changed(lr=record.tuning[entry.key]["lr"]) for entry in entries]
+        return [
+            entry.changed(lr=record.tuning[entry.key]["lr"], updates=record.updates[entry.key]) for entry in entries
+        ]
+
+    def _settle_leaders(self, jobs: list[tuple[Entry, Plan]], record: StudyRecord, folder: Path) -> None:
+        """Spend longer AIS only where it can change the verdict: on a leader whose log Z is unreliable."""
+        while True:
+            leaders = [ranking.standings[0] for ranking in rank(group_runs(find_runs(folder, record)[0], record))]
+            doubted = {
+                run.folder
+                for leader in leaders
+                for run in leader.contestant.finished
+                if not run.summary["reliable"] and run.settings.ais.max_steps < self._settings.leader_ais_steps
+            }
+            again = [
+                (f"{entry.key} leads; longer AIS", self._rescored(plan))
+                for entry, plan in jobs
+                if plan.settings.folder in doubted
+            ]
+            if not again:
+                return
+            run_here(again, is_timed=True, progress=self._settings.progress)
+
+    def _rescored(self, plan: Plan) -> Plan:
+        ais = plan.settings.ais.model_copy(update={"max_steps": self._settings.leader_ais_steps})
+        return dataclasses.replace(plan, settings=plan.settings.changed(ais=ais))
 
     def _final_plan(self, entry: Entry, seed: int, folder: Path) -> Plan:
         run = entry.settings

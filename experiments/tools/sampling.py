@@ -41,7 +41,7 @@ def sample_model(settings: SampleSettings) -> dict[str, Any]:
             ):
                 file.write(block.tobytes())
         (folder / "samples.png").unlink(missing_ok=True)
-        if image_shape := _image_shape(model):
+        if image_shape := image_shape_of(model):
             from experiments.figures.images import samples_figure
             from experiments.figures.style import save
 
@@ -52,7 +52,7 @@ def sample_model(settings: SampleSettings) -> dict[str, Any]:
         return output.finish({"shape": shape})
 
 
-def _image_shape(model: rbmjax.SavedModel) -> tuple[int, int] | None:
+def image_shape_of(model: rbmjax.SavedModel) -> tuple[int, int] | None:
     """A model from elsewhere says nothing of its data. A large, square number of units is probably an image."""
     side = math.isqrt(model.rbm.visible)
     is_guessable = model.marginals is None and side >= 8 and side**2 == model.rbm.visible

@@ -1,7 +1,10 @@
 """Which columns of a table are data, and in what order."""
 
+import math
 import re
 from collections.abc import Sequence
+
+import numpy as np
 
 from rbmjax.data.table import Table
 from rbmjax.errors import InputError
@@ -31,6 +34,22 @@ def kept_columns(table: Table, drop: Sequence[str | int], must_exist: bool) -> l
     if len(excluded) == table.width:
         raise InputError(f"{table.source} has no columns left after data.drop_columns.")
     return [place for place in range(table.width) if place not in excluded]
+
+
+def column_labels(table: Table, wanted: str | int) -> np.ndarray:
+    """One column, by name or position from 1, as text."""
+    wanted = str(wanted)
+    if not (table.names and wanted in table.names) and not (wanted.isdigit() and 1 <= int(wanted) <= table.width):
+        raise InputError(f"data.label_column names {wanted!r}, which {table.source} does not have.")
+    place = table.names.index(wanted) if table.names and wanted in table.names else int(wanted) - 1
+    written = {number: cells[place].strip() for number, cells in (table.lines or tuple)() if place < len(cells)}
+    labels = []
+    for block in table.blocks():
+        for number, value in zip(block.row_numbers, block.values[:, place].tolist(), strict=True):
+            if math.isnan(value):
+                raise InputError(f"{table.source}, {table.row_word} {number}: the label is missing.")
+            labels.append(f"{value + 0:.17g}" if math.isfinite(value) else written[number])
+    return np.array(labels)
 
 
 def refuse_labels(table: Table, kept: list[int], is_grey: bool) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rbmjax.data.bits import greyscale_of, packed_bits
-from rbmjax.data.columns import kept_columns, matched_columns, refuse_labels
+from rbmjax.data.columns import column_labels, kept_columns, matched_columns, refuse_labels
 from rbmjax.data.dataset import Dataset, split_row_numbers
 from rbmjax.data.readers import open_table
 from rbmjax.data.readers.arrays import sliceable_table
@@ -31,6 +31,7 @@ def from_file(
     seed: int = 0,
     drop_columns: Sequence[str | int] = (),
     keep_labels: bool = False,
+    label_column: str | int | None = None,
     binarize: str | float | None = None,
     threshold: float | None = None,
     header: bool | None = None,
@@ -50,6 +51,7 @@ def from_file(
     seed = whole_number("data.seed", seed, 0)
     options = ReadOptions(None if key is None else str(key), header, delimiter, skip_rows, row_axis, max_cells)
     drop = [drop_columns] if isinstance(drop_columns, str | int) else list(drop_columns or ())
+    drop += [] if label_column is None else [label_column]
     table = open_table(path, options)
     require_options_apply(table, options)
     kept = kept_columns(table, drop, must_exist=True)
@@ -61,6 +63,7 @@ def from_file(
     shape = _image_shape(image_shape, table, len(kept))
     greyscale = greyscale_of(table, kept, binarize, threshold, grey_range)
     packed = {"train": packed_bits(table, kept, greyscale, seed)}
+    labels = {} if label_column is None else {"train": column_labels(table, label_column)}
     notes = [_describe(table, len(packed["train"]), len(kept))]
 
     others = {"test": (test_path, test_key), "valid": (valid_path, valid_key)}
@@ -69,6 +72,8 @@ def from_file(
             other = _open_other(split, other_path or path, other_key, options, table)
             order = matched_columns(other, kept_columns(other, drop, must_exist=False), names, len(kept), table.source)
             packed[split] = packed_bits(other, order, greyscale, seed + draw)
+            if label_column is not None:
+                labels[split] = column_labels(other, label_column)
             notes.append(_describe(other, len(packed[split]), len(kept), unless_in=table))
             if np.array_equal(packed[split], packed["train"]):
                 notes.append(f"{split} rows = training rows")
@@ -78,11 +83,23 @@ def from_file(
     elif "test" not in packed:
         train, test = split_row_numbers(len(packed["train"]), test_fraction, seed, "test_fraction")
         packed |= {"train": packed["train"][train], "test": packed["train"][test]}
+        labels = labels and labels | {"train": labels["train"][train], "test": labels["train"][test]}
         notes.append(f"a seeded {100 * test_fraction:g}% held out as test rows")
     rows = {split: unpack_rows(bits, len(kept)) for split, bits in packed.items()}
     span = (greyscale.low, greyscale.high) if greyscale and greyscale.is_from_range else None
     test_rows = rows.get("test", rows["train"])
-    return Dataset(rows["train"], test_rows, "; ".join(notes), rows.get("valid"), shape, names, span)
+    return Dataset(
+        rows["train"],
+        test_rows,
+        "; ".join(notes),
+        rows.get("valid"),
+        shape,
+        names,
+        span,
+        train_labels=labels.get("train"),
+        test_labels=labels.get("test", labels.get("train")),
+        valid_labels=labels.get("valid"),
+    )
 
 
 def _open_other(split: str, path: str | Path, key: str | None, options: ReadOptions, train: Table) -> Table:

@@ -19,6 +19,8 @@ class ReadOptions:
     skip_rows: int = 0
     row_axis: int | None = None
     max_cells: int = MAX_CELLS
+    # Whether a line of nothing but delimiters is a row whose every cell is missing.
+    keeps_empty_rows: bool = False
 
     def __post_init__(self) -> None:
         self.__dict__["skip_rows"] = whole_number("data.skip_rows", self.skip_rows, 0)
@@ -53,6 +55,9 @@ class Table:
     # The options that mean something for this format.
     options_used: tuple[str, ...] = ()
     notes: dict[str, str] = dataclasses.field(default_factory=dict)
+    # For text and sheets: every numbered line as cells, titles and comments included.
+    lines: Callable[[], Iterator[tuple[int, list[str]]]] | None = None
+    delimiter: str = ","
 
     def column_label(self, column: int) -> str:
         return repr(self.names[column]) if self.names and self.names[column] else str(column + 1)

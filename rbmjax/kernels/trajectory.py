@@ -91,7 +91,7 @@ class TrajectoryTempering(Kernel):
 
     def adapt(self, rbm: RBM, chains: Trajectory, info: Info, update: Array) -> Trajectory:
         models, v = all_rungs(rbm, chains.earlier), chains.ladder.replicas.v
-        gap = _gaps(*jax.tree.map(lambda x: x[:2], (models, v)), 1)[0]
+        gap = _gaps(jax.tree.map(lambda x: x[:2], models), v[:2], 1)[0]
 
         def add_rung_if_it_helps() -> Trajectory:
             without = _gaps(models, v, 2)

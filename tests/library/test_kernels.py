@@ -18,6 +18,7 @@ MODELS = [random_rbm(seed, 4, 3, scale=3.0) for seed in (0, 1)]
 ENTROPIC = rbmjax.RBM(jnp.full((4, 8), 1.5), jnp.full(4, 2 * np.log(2) - 12), jnp.zeros(8))
 VARIANTS = {
     "pt, plain and uneven": rbmjax.Tempering(rungs=3, toward="uniform", beta_min=0.2, spacing=2.0),
+    "pt around flip": rbmjax.Tempering(rbmjax.Flip(), rungs=3),
     "pt around hmc": rbmjax.Tempering(rbmjax.WallCrossingHMC(), rungs=2, beta_min=0.4),
 }
 

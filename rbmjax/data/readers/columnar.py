@@ -11,7 +11,7 @@ import numpy as np
 
 from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.grid import grid_table
-from rbmjax.data.readers.layout import Line
+from rbmjax.data.readers.layout import Line, LineReader
 from rbmjax.data.readers.streams import import_extra
 from rbmjax.data.table import BLOCK_CELLS, Block, ReadOptions, Table, choose_key
 from rbmjax.errors import InputError
@@ -46,12 +46,33 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
                 )
                 first += len(batch)
 
+    index = [names.index(name) for name in index_names if name in names]
     return Table(
-        str(path), len(names), blocks, names, index_columns=[names.index(n) for n in index_names if n in names]
+        str(path), len(names), blocks, names, index_columns=index, lines=lambda: parquet_lines(path, options)()
     )
 
 
+def parquet_lines(path: Path, options: ReadOptions) -> LineReader:
+    """The column names as line 0, then each row as text."""
+    names = read_parquet(path, options).names or []
+    parquet, arrow = (import_extra(module, "parquet", path) for module in ("pyarrow.parquet", "pyarrow"))
+
+    def read_lines() -> Generator[Line, None, None]:
+        yield 0, names
+        with reporting_damage(path, arrow.ArrowException), parquet.ParquetFile(path) as file:
+            rows = (row for batch in file.iter_batches() for row in zip(*batch.to_pydict().values(), strict=True))
+            for number, row in enumerate(rows, 1):
+                yield number, ["" if value is None else str(value) for value in row]
+
+    return read_lines
+
+
 def read_workbook(path: Path, options: ReadOptions) -> Table:
+    read_lines, sheet = workbook_lines(path, options)
+    return grid_table(f"{path} ({sheet})", read_lines, options, "row")
+
+
+def workbook_lines(path: Path, options: ReadOptions) -> tuple[LineReader, str]:
     openpyxl = import_extra("openpyxl", "xlsx", path)
     with reporting_damage(path), zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > _MAX_WORKBOOK_BYTES:
@@ -89,4 +110,4 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
             for number, cells in filled_rows(workbook[key]):
                 yield number, cells + [""] * (width - len(cells))
 
-    return grid_table(f"{path} ({key})", read_lines, options, "row")
+    return read_lines, key

@@ -1,12 +1,12 @@
 """A grid of text cells as a table. Delimited text and spreadsheets share this."""
 
 import contextlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
 from rbmjax.data.readers.cells import Cells
-from rbmjax.data.readers.layout import Line, find_layout, is_blank, is_comment
+from rbmjax.data.readers.layout import Line, LineReader, find_layout, is_blank, is_comment
 from rbmjax.data.table import BLOCK_CELLS, Block, ReadOptions, Table
 from rbmjax.errors import InputError
 
@@ -16,7 +16,7 @@ _MIN_SAMPLE_LINES = 8
 
 def grid_table(
     source: str,
-    read_lines: Callable[[], Generator[Line, None, None]],
+    read_lines: LineReader,
     options: ReadOptions,
     row_word: str,
     splits_words: bool = False,
@@ -41,9 +41,12 @@ def grid_table(
     def blocks() -> Iterator[Block]:
         numbers: list[int] = []
         rows: list[list[str]] = []
-        blank, last_row = 0, layout.first_data_line
+        blank, last_row, top = 0, layout.first_data_line, max(layout.last_top_line, options.skip_rows)
         for number, row in read_lines():
-            if number < layout.first_data_line or is_blank(row) or is_comment(row):
+            if is_blank(row):
+                if not (options.keeps_empty_rows and len(row) == layout.width > 1 and number > top):
+                    continue
+            elif number < layout.first_data_line or is_comment(row):
                 continue
             if len(row) != layout.width:
                 row = _fitted(source, f"{row_word} {number}", row, layout.width, layout.empty_columns)
@@ -61,6 +64,7 @@ def grid_table(
     table = Table(
         source, layout.width, blocks, layout.names, None, layout.index_columns, layout.empty_columns, row_word
     )
+    table.lines = read_lines
     table.options_used = ("header", "skip_rows", *(["delimiter"] if row_word == "line" else []))
     if layout.title_lines:
         table.notes["titles"] = f"{layout.title_lines} title {row_word}(s) skipped"

@@ -5,11 +5,13 @@ import dataclasses
 import math
 import re
 import unicodedata
+from collections.abc import Callable, Generator
 
 from rbmjax.data.readers.cells import Cells
 from rbmjax.errors import InputError
 
 Line = tuple[int, list[str]]
+LineReader = Callable[[], Generator[Line, None, None]]
 _BIT_VALUES = (0, 1, -1, 255)
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
 
@@ -22,6 +24,8 @@ class Layout:
     title_lines: int
     index_columns: list[int]
     empty_columns: list[int]
+    # The last line above the data that is not blank, or 0.
+    last_top_line: int = 0
 
 
 def is_blank(cells: list[str]) -> bool:
@@ -61,7 +65,8 @@ def find_layout(source: str, lines: list[Line], header: bool | None, splits_word
         rows = plain[titles - 1 :]  # Reading it as a row reports it as ragged.
     elif names is None and header is not False:
         names = _commented_header([line for line in lines if line[0] < rows[0][0]], grid.width)
-    return grid.describe(rows, names, titles)
+    above = max((number for number, _ in lines if number < rows[0][0]), default=0)
+    return dataclasses.replace(grid.describe(rows, names, titles), last_top_line=above)
 
 
 def _commented_header(earlier: list[Line], width: int) -> list[str] | None:

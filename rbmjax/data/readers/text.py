@@ -5,12 +5,12 @@ import csv
 import io
 import math
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
 
 from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.grid import grid_table
-from rbmjax.data.readers.layout import Line
+from rbmjax.data.readers.layout import Line, LineReader
 from rbmjax.data.readers.streams import is_compressed, open_stream
 from rbmjax.data.table import ReadOptions, Table
 from rbmjax.errors import InputError
@@ -31,6 +31,14 @@ _BYTE_ORDER_MARKS = {
 
 
 def read_text(path: Path, options: ReadOptions) -> Table:
+    read_lines, delimiter = text_lines(path, options, _guess_delimiter)
+    table = grid_table(str(path), read_lines, options, "line", splits_words=delimiter == " ")
+    table.delimiter = delimiter
+    return table
+
+
+def text_lines(path: Path, options: ReadOptions, guess: Callable[[list[str]], str]) -> tuple[LineReader, str]:
+    """The file's numbered lines as cells, and its delimiter. `guess` finds that in a sample of lines."""
     with open_stream(path) as stream:
         head = stream.read(_HEAD_BYTES)
     encoding = _encoding(head)
@@ -42,9 +50,9 @@ def read_text(path: Path, options: ReadOptions) -> Table:
         )
     whole = lines[:-1] if len(head) == _HEAD_BYTES and len(lines) > 1 else lines
     sample = [line for line in whole[options.skip_rows :] if line.strip() and not line.startswith("#")][:200]
-    delimiter = _guess_delimiter(sample) if options.delimiter is None else _named_delimiter(options.delimiter)
+    delimiter = guess(sample) if options.delimiter is None else _named_delimiter(options.delimiter)
     _require_within_limits(
-        path, max((len(row) for row in _split(sample[-1:], delimiter)), default=1), options.max_cells
+        path, max((len(row) for row in split_lines(sample[-1:], delimiter)), default=1), options.max_cells
     )
 
     def read_lines() -> Generator[Line, None, None]:
@@ -57,12 +65,12 @@ def read_text(path: Path, options: ReadOptions) -> Table:
                     yield line
 
             try:
-                for row in _split(counted(), delimiter):
+                for row in split_lines(counted(), delimiter):
                     yield number, row
             except csv.Error as error:
                 raise InputError(f"{path}, line {number}: {error}. Look for a quote that is never closed.") from None
 
-    return grid_table(str(path), read_lines, options, "line", splits_words=delimiter == " ")
+    return read_lines, delimiter
 
 
 def _encoding(head: bytes) -> str:
@@ -79,10 +87,12 @@ def _encoding(head: bytes) -> str:
     return "utf-8-sig"
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     """A delimiter of "" reads rows such as 0110, one character per cell."""
     if delimiter == "":
         return ([line] if line.startswith("#") else list(line.strip()) for line in lines)
+    if delimiter == "::":  # MovieLens
+        return (line.rstrip("\n").split("::") for line in lines)
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -103,7 +113,7 @@ def _guess_delimiter(sample: list[str]) -> str:
     cells = Cells()
 
     def merit(delimiter: str) -> tuple[bool, float]:
-        rows = list(_split(lines, delimiter))
+        rows = list(split_lines(lines, delimiter))
         values = [cells[cell] for row in rows for cell in row]
         splits_most = 2 * sum(len(row) > 1 for row in rows) >= len(rows) and any(map(math.isfinite, values))
         return splits_most, sum(not math.isinf(value) for value in values) / max(len(values), 1)

@@ -1,0 +1,21 @@
+# @package _global_
+# The settings of results/records/mnist_500.npz.
+defaults:
+  - override /sampler: flip
+  - override /data: mnist
+  - override /optimizer: adam
+
+hidden: 500
+k: 10
+chains: 100
+batch: 100
+updates: 100000
+lr: 0.004
+schedule: cosine
+centering: true
+weight_decay: 0.00015
+eval:
+  test: final
+  rows: 10000
+ais:
+  max_steps: 64000

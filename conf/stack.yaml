@@ -1,0 +1,13 @@
+defaults:
+  - config                 # every key of `run` but hidden and init_from applies to each layer
+  - _self_
+
+layers: [500, 500]         # hidden units, from the bottom up
+model: null                # an earlier output folder, to apply it to `data` without training
+probe: true                # a linear probe, where the data has labels (for a file: data.label_column)
+samples: 100
+out: null                  # null: named from the settings, under results/runs/
+
+eval:
+  rows: 10000
+figures: false             # of each layer's run; the stack has its own

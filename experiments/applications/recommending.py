@@ -1,0 +1,231 @@
+"""The `recommend` command: train or load, score, and answer questions."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from experiments.console import print_table, say
+from experiments.csv_files import write_csv, write_rows
+from experiments.figures.applications import ratings_figure
+from experiments.figures.style import save
+from experiments.output import Output
+from experiments.runtime import enable_compilation_cache
+from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural, NonNegative, Positive, Section
+from experiments.settings.run import WandbSettings
+from experiments.tracking import track_results
+from rbmjax import ratings
+from rbmjax.errors import InputError
+from rbmjax.ratings.table import describe_scale, scale_of
+from rbmjax.ratings.training import recommender_stages
+
+_FILES = ("model.npz", "predictions.csv", "top.csv", "figures/ratings.png")
+_TRAINING_KEYS = ("cases", "hidden", "updates", "k", "lr", "weight_decay", "seed")
+_CURVE_POINTS = 10
+_FALLBACK = "an id without training ratings is predicted by the same RBM, as a case or a unit with no evidence"
+
+
+class RatingsSection(Section):
+    path: AbsolutePath | None
+    test_path: AbsolutePath | None
+    test_fraction: Annotated[NonNegative, Field(lt=1)]
+    seed: Natural
+    scale: list[float] | None
+    columns: list[str] | None
+    delimiter: str | None
+    skip_rows: Natural
+    key: str | None
+
+
+class RecommendSettings(CommandSettings):
+    data: RatingsSection
+    cases: Literal["users", "items"]
+    hidden: Count
+    updates: Count
+    k: Count
+    lr: Positive
+    weight_decay: Positive | None
+    seed: Natural
+    model: AbsolutePath | None
+    user: str | None
+    new_user: AbsolutePath | None
+    item: str | None
+    top: Count
+    titles: AbsolutePath | None
+    wandb: WandbSettings
+
+
+def recommend(settings: RecommendSettings) -> dict[str, Any]:
+    enable_compilation_cache()
+    _check_keys(settings)
+    model = ratings.load_recommender(settings.model) if settings.model else None
+    train, test, description = (model.ratings, *_rows_to_score(settings, model)) if model else _splits(settings)
+    question = _Question(settings, train)
+    say(f"Ratings: {description}. The scale is {describe_scale(train.levels)}.")
+
+    output = Output("recommend", settings)
+    if (
+        model
+        and settings.model
+        and output.folder.resolve() in (Path(settings.model).resolve(), Path(settings.model).resolve().parent)
+    ):
+        raise InputError("out= is the model's own folder, whose results would be overwritten. Choose another out=.")
+    with output.claimed(*_FILES, is_resumable=True) as folder:
+        curve: list[dict[str, Any]] = []
+        if model is None:
+            model, curve = _trained(settings, train, test)
+            ratings.save_recommender(folder / "model.npz", model)
+        for name in _FILES[1:]:
+            (folder / name).unlink(missing_ok=True)
+        results: dict[str, Any] = {"data": description, "cases": model.cases, "training_ratings": len(train)}
+        figures = []
+        if test is not None:
+            predictions = model.predict(test.users, test.items)
+            results |= _scores(folder, model, test, predictions)
+            figure = ratings_figure(results["scores"], curve, test.values, predictions)
+            figures.append(save(figure, folder / "figures" / "ratings.png"))
+        summary = output.finish(results | question.answer(model, folder))
+        tables = {name: summary[name] for name in ("scores", "top") if summary.get(name)}
+        track_results(settings.wandb, folder, summary, figures, tables, curve)
+        return summary
+
+
+def _check_keys(settings: RecommendSettings) -> None:
+    asks = settings.user is not None, settings.new_user is not None
+    if all(asks):
+        raise InputError("Give user or new_user, not both.")
+    if settings.item is not None and not any(asks):
+        raise InputError("item= needs someone to predict for: user=ID or new_user=FILE.")
+    if settings.model:
+        for key in filter(settings.invocation.sets, (*_TRAINING_KEYS, "data.path")):
+            hint = " To score it on other ratings, use data.test_path." if key == "data.path" else ""
+            raise InputError(f"model= is already trained, so {key} does not apply.{hint}")
+        if not any(asks) and settings.data.test_path is None:
+            raise InputError("Ask the model something: user=ID, new_user=FILE or data.test_path=FILE.")
+    elif settings.data.test_path and not settings.data.path:
+        raise InputError("data.test_path needs data.path to train on, or model= to score.")
+
+
+def _read(data: RatingsSection, path: str, scale: Any) -> ratings.Ratings:
+    return ratings.read_ratings(
+        path, scale=scale, **data.model_dump(include={"columns", "delimiter", "skip_rows", "key"})
+    )
+
+
+def _splits(settings: RecommendSettings) -> tuple[ratings.Ratings, ratings.Ratings | None, str]:
+    data = settings.data
+    known = _read(data, data.path, data.scale) if data.path else ratings.generated_ratings()
+    name = Path(data.path).name if data.path else "a generated set, of no real people"
+    description = (
+        f"{name} ({len(known):,} ratings by {len(set(known.users)):,} users of {len(set(known.items)):,} items)"
+    )
+    if data.test_path:
+        return known, _test_file(data, known), f"{description}, tested on {Path(data.test_path).name}"
+    if not data.test_fraction:
+        return known, None, description
+    return *known.split(
+        data.test_fraction, data.seed
+    ), f"{description}, a seeded {100 * data.test_fraction:g}% held out"
+
+
+def _rows_to_score(settings: RecommendSettings, model: ratings.Recommender) -> tuple[ratings.Ratings | None, str]:
+    description, data = f"the {len(model.ratings):,} of the saved model", settings.data
+    if data.test_path is None:
+        return None, description
+    return _test_file(data, model.ratings), f"{description}, tested on {Path(data.test_path).name}"
+
+
+def _test_file(data: RatingsSection, train: ratings.Ratings) -> ratings.Ratings:
+    test = _read(data, str(data.test_path), scale_of(train.levels))
+    seen = set(zip(train.users.tolist(), train.items.tolist(), strict=True))
+    if repeated := len(seen.intersection(zip(test.users.tolist(), test.items.tolist(), strict=True))):
+        say(
+            f"Warning: {repeated:,} of the {len(test):,} test pairs are training pairs too, which flatters every score."
+        )
+    return test
+
+
+def _trained(
+    settings: RecommendSettings, train: ratings.Ratings, test: ratings.Ratings | None
+) -> tuple[ratings.Recommender, list[dict[str, Any]]]:
+    curve, options = [], settings.model_dump(include={*_TRAINING_KEYS, "progress"})
+    for update, model in recommender_stages(train, stages=_CURVE_POINTS, **options):
+        splits = {"train": train} | ({} if test is None else {"test": test})
+        errors = {
+            f"{name}_rmse": _errors(model.predict(own.users, own.items), own)["rmse"] for name, own in splits.items()
+        }
+        curve.append({"update": update} | errors)
+    return model, curve
+
+
+def _errors(predictions: np.ndarray, truth: ratings.Ratings) -> dict[str, float]:
+    misses = predictions - truth.values
+    return {"rmse": float(np.sqrt(np.mean(misses**2))), "mae": float(np.abs(misses).mean())}
+
+
+def _scores(folder: Path, model: ratings.Recommender, test: ratings.Ratings, predictions: np.ndarray) -> dict[str, Any]:
+    rows = zip(test.users.tolist(), test.items.tolist(), predictions.round(5).tolist(), strict=True)
+    write_rows(folder / "predictions.csv", [("user", "item", "prediction"), *rows])
+    rivals = ratings.baseline_predictions(model.ratings, test.users, test.items) | {"RBM": predictions}
+    scores: list[dict[str, Any]] = [{"predictor": name} | _errors(values, test) for name, values in rivals.items()]
+    print_table(
+        ["predictor", "test RMSE", "test MAE"],
+        [[s["predictor"], f"{s['rmse']:.4f}", f"{s['mae']:.4f}"] for s in scores],
+    )
+    unknown = int((~np.isin(test.users, model.users) | ~np.isin(test.items, model.items)).sum())
+    if unknown:
+        say(f"{unknown:,} of the {len(test):,} test ratings have a new user or item: {_FALLBACK}.")
+    counts = {"test_ratings": len(test), "fallback_ratings": unknown, "fallback": _FALLBACK}
+    return _errors(predictions, test) | {"scores": scores} | counts
+
+
+class _Question:
+    """Checked before any training, so that a typo costs nothing."""
+
+    def __init__(self, settings: RecommendSettings, train: ratings.Ratings) -> None:
+        self._settings = settings
+        self._titles = ratings.read_titles(settings.titles) if settings.titles else {}
+        self._who: str | dict[str, float] | None = settings.user
+        train.require_known(settings.user, settings.item)
+        self._skipped: list[str] = []
+        if settings.new_user:
+            own = ratings.read_ratings(settings.new_user, scale=scale_of(train.levels), user="new")
+            is_known = np.isin(own.items, train.items)
+            if not is_known.any():
+                train.require_known(item=own.items[0])
+            self._skipped = own.items[~is_known].tolist()
+            if self._skipped:
+                say(
+                    f"Warning: the model does not know {len(self._skipped)} of the new user's items, such as "
+                    f"{self._skipped[0]!r}. Those ratings are left out."
+                )
+            self._who = dict(zip(own.items[is_known].tolist(), own.values[is_known].tolist(), strict=True))
+
+    def answer(self, model: ratings.Recommender, folder: Path) -> dict[str, Any]:
+        who, item = self._who, self._settings.item
+        if who is None:
+            return {}
+        if item is None:
+            found = model.top(who, self._settings.top)
+        else:
+            everything = (
+                model.predict_for(who)
+                if isinstance(who, dict)
+                else model.predict([who] * len(model.items), model.items)
+            )
+            found = [(item, float(everything[model.items == item][0]))]
+        top: list[dict[str, Any]] = [
+            {"item": item, "title": self._titles.get(item, ""), "prediction": value} for item, value in found
+        ]
+        say(
+            "For "
+            f"{'the new user' if isinstance(who, dict) else f'user {who}'}{'' if top else ', nothing is left unseen.'}"
+        )
+        if top:
+            shown = ["item", *["title"] * bool(self._titles)]
+            print_table(
+                [*shown, "expected rating"], [[*(row[key] for key in shown), f"{row['prediction']:.2f}"] for row in top]
+            )
+            write_csv(folder / "top.csv", top)
+        return {"top": top, "unknown_items": self._skipped}

@@ -1,0 +1,128 @@
+"""Each study at a tiny size, with the numbers behind its figures computed again from its models."""
+
+import csv
+import re
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import rbmjax
+from experiments.reproduction.claims import fall_from_peak, judged
+from experiments.reproduction.measures import chain_memory
+from rbmjax.batches import Cursor, drawn_batch
+from tests.faults import DoesNothing
+from tests.helpers import contents, metrics, random_rbm
+from tests.oracle import Oracle, standard_errors_off
+
+
+@pytest.fixture
+def reproduce(command):
+    def call(study, *settings):
+        outcome = command(
+            "reproduce", f"study={study}", "quick=true", "out=out", "wandb.mode=disabled", "progress=false", *settings
+        )
+        summary, page = outcome.summary(), Path("out/README.md").read_text()
+        assert "Quick check" in page and "Differences from the source" in page
+        assert all(Path("out", link).exists() for link in re.findall(r"\]\(([^#)]+)\)", page))
+        return summary
+
+    return call
+
+
+def numbers(name):
+    return list(csv.DictReader(Path(f"out/tables/{name}.csv").read_text().splitlines()))
+
+
+def runs(pattern):
+    return sorted(Path("out/runs").glob(pattern))
+
+
+def test_the_report(reproduce):
+    sizes = "study.hidden=4 study.field_sizes=[4] study.quick.sizes=[2,4] study.quick.likelihood_sizes=[4]"
+    short = "study.quick.updates=60 study.quick.points=2 study.quick.small.protocol.updates=8 study.mixing_lag=2"
+    reproduce(
+        "report",
+        *sizes.split(),
+        *short.split(),
+        "~study.samplers.FPCD",
+        "~study.samplers.HMC",
+        "study.reading.pixels=means",
+    )
+    assert {path.stem for path in Path("out/figures").iterdir()} >= {f"figure_{number}" for number in range(3, 8)}
+    rows, h, expected = rbmjax.data.mnist().test[:200].astype(float), Oracle(random_rbm(0)).h, []
+    for folder in runs("cd-k1-h4-mnist-*"):
+        W, b, c = (np.load(folder / "model.npz")[name].astype(float) for name in "Wbc")
+        on = expit(rows @ W + c)[:, None]
+        expected.append(
+            (np.where(h, on, 1 - on).prod(2) * ((rows[:, None] - expit(h @ W.T + b)) ** 2).mean(2)).sum(1).mean()
+        )
+        assert np.load(folder / "snapshots" / "update_000000003.npz")["W"].std() == pytest.approx(
+            4 * np.sqrt(6 / 788), rel=0.1
+        )
+    for name, curve in (("figure_4", "1 Gibbs step"), ("figure_6", "4 hidden units"), ("training_k", "CD-1")):
+        (last,) = (row for row in numbers(name) if (row["curve"], row["update"]) == (curve, "60"))
+        assert float(last["mean"]) == pytest.approx(np.mean(expected), rel=0.01)
+    (tempered,) = (row for row in numbers("likelihoods") if row["method"] == "PT")
+    assert float(tempered["mean"]) == pytest.approx(
+        np.mean([metrics(f)[-1]["test_log_likelihood"] for f in runs("pt-*")]), abs=0.01
+    )
+    assert len(numbers("claims")) == 9
+
+
+def test_the_notebook_resumes_and_gives_its_range(reproduce):
+    settings = ("study.protocol.hidden=4", "study.quick.protocol.updates=30", "study.quick.picture_every=20")
+    reproduce("notebook", *settings)
+    (folder,), before = runs("*"), contents("out/runs")
+    weights, (source, ours) = np.load(folder / "model.npz")["W"], numbers("weight_range")
+    assert (float(ours["least"]), float(ours["greatest"])) == pytest.approx((weights.min(), weights.max()), rel=1e-4)
+    assert source["least"] == "-1.73" and [path.stem[-2:] for path in sorted(folder.glob("snapshots/*"))] == [
+        "01",
+        "21",
+    ]
+    assert reproduce("notebook", *settings)["reused_runs"] == 1 and contents("out/runs") == before
+
+
+def test_centering_sums_over_rows_and_takes_the_peak_of_the_mean(reproduce):
+    tables = ("~study.tables.table_13", "~study.quick.tables.table_13", "~study.tables.table_2.samplers.PT")
+    reproduce(
+        "centering", *tables, "~study.tables.table_2.samplers.PCD-1", "study.quick.tables.table_2.protocol.updates=2000"
+    )
+    rows = rbmjax.data.bars_and_stripes(3).test
+    for cell in numbers("table_2"):
+        wanted = f"centering: {str(cell['variant'] == 'centered').lower()}"
+        own = [folder for folder in runs("*") if wanted in (folder / "config.yaml").read_text()]
+        curves = 16 * np.array([[row["test_log_likelihood"] for row in metrics(folder)] for folder in own])
+        final = np.mean([16 * Oracle(rbmjax.load_model(folder).rbm).log_likelihood(rows) for folder in own])
+        assert (float(cell["maximum"]), float(cell["final"])) == pytest.approx((curves.mean(0).max(), final), abs=1e-3)
+
+
+def test_claims_can_hold_fail_or_stay_open():
+    rising, falling, mixed = [1, 1.1, 0.9], [-1, -1.1, -0.9], [1, -1, 0.5]
+    cases = ([rising, rising], [rising, mixed, falling], [rising, mixed])
+    assert [judged("", "", np.array(case))["verdict"] for case in cases] == ["holds", "fails", "undecided"]
+    noise = np.random.default_rng(0).normal(size=(2000, 5, 20))
+    assert abs(np.mean([fall_from_peak(curves) for curves in noise])) < 0.08
+
+
+def test_memory_tells_frozen_chains_from_free_ones():
+    rbm, rows = random_rbm(0, scale=0.3), Oracle(random_rbm(0)).v
+    frozen, free = (
+        chain_memory(rbmjax.Persistent(kernel), rbm, rows, 3, 0) for kernel in (DoesNothing(), rbmjax.Gibbs())
+    )
+    assert frozen == pytest.approx(1) and abs(free) < 0.07
+
+
+def test_the_notebooks_gradient_and_batches():
+    rbm, start, chains, key = random_rbm(3, scale=2), 21, 40_000, jax.random.key(0)
+    oracle = Oracle(rbm)
+    up, down = oracle.joint / oracle.p_visible[:, None], oracle.joint / oracle.joint.sum(0)
+    expected = oracle.v.T @ (down * (up[start] @ down.T @ up)) @ oracle.h
+    phase = rbmjax.Phase(np.tile(oracle.v[start], (chains, 1)).astype(np.float32), None, 0)
+    found = jax.jit(rbmjax.SampledContrastive(k=2).estimate)(key, rbm, (), phase)[0].W
+    assert (np.abs(found - expected) < 4.5 * np.sqrt(expected * (1 - expected) / chains) + 1e-6).all()
+
+    first, cursor = drawn_batch(key, Cursor.start(), 5, 4000)
+    assert abs(standard_errors_off(5 * first + drawn_batch(key, cursor, 5, 4000)[0], np.full(25, 1 / 25))) < 4.5

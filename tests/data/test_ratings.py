@@ -1,0 +1,78 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+import rbmjax
+from rbmjax.ratings import read_ratings, read_titles
+
+ROWS = [("7", "12", 3.5), ("7", "5", 4.0), ("30", "12", 0.5), ("2", "9", 5.0)]
+FRAME = pd.DataFrame(ROWS, columns=["userId", "movieId", "rating"])
+CLEAN = FRAME.to_csv(index=False)
+UNTIDY = {
+    "no header": FRAME.to_csv(index=False, header=False),
+    "an index": FRAME.to_csv(),
+    "an index and no header": FRAME.to_csv(header=False),
+    "numbered columns": FRAME.to_csv(index=False, header=["0", "1", "2"]),
+    "other names": FRAME.to_csv(index=False, header=["who", "what", "how good"]),
+    "another order": FRAME.assign(time=1)[["rating", "time", "movieId", "userId"]].to_csv(index=False),
+    "decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
+    "titles and blanks": "Our survey\n\n# exported today\n" + CLEAN.replace("\n", "\r\n\r\n"),
+    "movielens 1m": "".join(f"{user}::{item}::{value}::978300760\n" for user, item, value in ROWS),
+    "tabs": FRAME.to_csv(index=False, header=False, sep="\t"),
+    "r": '"user" "item" "rating"\n' + "".join(f'"{n}" {u} {i} {v}\n' for n, (u, i, v) in enumerate(ROWS, 1)),
+    "float ids": FRAME.astype(float).to_csv(index=False),
+    "utf-16": CLEAN.encode("utf-16"),
+    "gzip with a bom": gzip.compress(CLEAN.encode("utf-8-sig")),
+}
+
+
+def read(tmp_path, contents, **options):
+    (tmp_path / "r").write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+    return listed(read_ratings(tmp_path / "r", **options))
+
+
+def listed(ratings):
+    return list(zip(ratings.users, ratings.items, ratings.values, strict=True))
+
+
+@pytest.mark.parametrize("form", UNTIDY)
+def test_untidy_forms_give_the_same_ratings(tmp_path, form):
+    assert read(tmp_path, UNTIDY[form]) == ROWS
+
+
+def test_workbooks_and_parquet(tmp_path):
+    FRAME.to_excel(tmp_path / "r.xlsx")
+    FRAME.to_parquet(tmp_path / "r.parquet")
+    assert listed(read_ratings(tmp_path / "r.xlsx")) == listed(read_ratings(tmp_path / "r.parquet")) == ROWS
+
+
+def test_ids_and_titles_are_any_text(tmp_path):
+    assert read(tmp_path, 'user1,"a, b",4\nÉva,007,1\n') == [("user1", "a, b", 4), ("Éva", "007", 1)]
+    (tmp_path / "t").write_text('movieId,title,genres\n1,"Big, The (1995)",a|b|c\n2,=1+1,d|e\n')
+    assert read_titles(tmp_path / "t") == {"1": "Big, The (1995)", "2": "=1+1"}
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("7,12,2", "line 6: user '7' has rated item '12' before .*line 2"),
+        ("8,1,55", "line 6: the rating 55 is off the scale of 0.5 to 5"),
+        ("8,1,0", "off the scale"),
+        ("8,1,3.7", "off the scale"),
+        ("8,1,", "never read as 0"),
+        ("8,1,good", "'good' is not a number"),
+        ("8,1", "line 6: 2 cell"),
+        (",1,3", "the user is empty"),
+    ],
+)
+def test_bad_lines_are_named(tmp_path, line, words):
+    with pytest.raises(rbmjax.InputError, match=words):
+        read(tmp_path, CLEAN + line)
+
+
+def test_a_stated_scale_and_columns(tmp_path):
+    assert read(tmp_path, "a,b,c\n-2,x,y\n0,x,z\n", scale=[-2, 2, 1], columns=["b", "c", "a"]) == [
+        ("x", "y", -2),
+        ("x", "z", 0),
+    ]
