@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import tempfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,11 @@ os.environ |= {
     "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # Workers and subprocesses share a GPU, if there is one.
 }
+# Compiling is most of the suite's time, and these halve it. XLA aborts on a flag that it does not know.
+_QUICK_COMPILE = ["--xla_backend_optimization_level=1", "--xla_llvm_disable_expensive_passes=true"]
+if metadata.version("jaxlib").startswith("0.10."):
+    _QUICK_COMPILE.append("--xla_cpu_use_fusion_emitters=false")
+os.environ.setdefault("XLA_FLAGS", " ".join(_QUICK_COMPILE))
 for name in (
     "WANDB_CONFIG_DIR",
     "WANDB_CACHE_DIR",

@@ -5,4 +5,4 @@ chains: 20  # per rung
 kernel:
   _target_: rbmjax.TrajectoryTempering
   rungs: 10  # with the model itself, and independent units at the far end
-  add_below: 0.3  # the model's swap rate at which it is copied onto the ladder
+  add_below: 0.7  # the model's swap rate at which it is copied onto the ladder

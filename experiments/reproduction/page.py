@@ -33,7 +33,7 @@ class Page:
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         if self._is_quick:
-            figure.supxlabel(_QUICK, color=VERMILION, fontsize=9)
+            figure.supxlabel("Quick check, not a result", color=VERMILION, fontsize=9)
         self.figures.append(save(figure, self._folder / "figures" / f"{name}.png", dpi=100))
         self._parts += [f"![{name.replace('_', ' ')}](figures/{name}.png)", f"*{caption}*"]
 

@@ -44,7 +44,7 @@ class TrajectoryTempering(Kernel):
     """
 
     rungs: int = 10
-    add_below: float = 0.3
+    add_below: float = 0.7
     base: Array | None = None
     earlier: RBM | None = None
 

@@ -165,8 +165,10 @@ def _lines(path: Path, options: ReadOptions, least: int) -> Iterator[Line]:
 
 
 def _guess_delimiter(sample: list[str], least: int) -> str:
-    """The first that gives most lines enough cells. Ids need not be numbers, so those cannot decide."""
-    for delimiter in _DELIMITERS:
-        if 2 * sum(len(cells) >= least for cells in split_lines(sample, delimiter)) > len(sample):
-            return delimiter
-    return ","
+    """The one that gives the most lines the same, sufficient number of cells. Ids need not be numbers."""
+
+    def agreeing_lines(delimiter: str) -> int:
+        widths = collections.Counter(len(cells) for cells in split_lines(sample, delimiter) if len(cells) >= least)
+        return max(widths.values(), default=0)
+
+    return max(_DELIMITERS, key=agreeing_lines)

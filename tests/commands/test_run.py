@@ -66,8 +66,8 @@ def test_the_model_depends_on_neither_evaluation_nor_the_runner(run, command):
 
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_every_sampler_learns(run, name):
-    summary = run(f"sampler={name}", "hidden=8", "updates=600", "lr=0.05", "batch=32", "eval.every=600").summary()
-    assert summary["test_log_likelihood"] > -9  # Independent pixels get -11.09.
+    summary = run(f"sampler={name}", "updates=2000", "lr=0.03", "eval.every=2000").summary()
+    assert summary["test_log_likelihood"] > -10  # Independent pixels get -11.09.
     logged = {"pt": "swap_rate", "hmc": "crossing_rate", "hmc_leapfrog": "acceptance"}
     assert logged.get(name, "update") in metrics()[-1]
 

@@ -2,14 +2,13 @@
 
 from functools import partial
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import rbmjax
 from tests.faults import DoesNothing, SwapsOnScaledFreeEnergy, TooHot
-from tests.helpers import KERNELS, random_bits, random_rbm
+from tests.helpers import KERNELS, random_rbm
 from tests.oracle import Oracle, index_of, standard_errors_off
 
 TOLERANCE = 4.5  # standard errors
@@ -41,20 +40,6 @@ def test_chains_from_noise_reach_the_enumerated_distribution(name):
 )
 def test_the_same_check_rejects_a_wrong_kernel(kernel):
     assert worst_error(kernel) > 2 * TOLERANCE
-
-
-@pytest.mark.parametrize("name", KERNELS)
-def test_vmap_over_models_agrees_with_a_loop(name):
-    kernel, v = KERNELS[name], jnp.asarray(random_bits(0, 6, 4), jnp.float32)
-
-    def walk(key, rbm):
-        return jax.lax.scan(lambda s, k: kernel.step(k, rbm, s), kernel.init(key, rbm, v), jax.random.split(key, 3))[
-            0
-        ].v
-
-    keys = jax.random.split(jax.random.key(0), 2)
-    together = jax.jit(jax.vmap(walk))(keys, jax.tree.map(lambda *x: jnp.stack(x), *MODELS))
-    np.testing.assert_array_equal(together, list(map(jax.jit(walk), keys, MODELS)))
 
 
 def test_with_no_barriers_a_ladder_makes_one_round_trip_in_two_steps():

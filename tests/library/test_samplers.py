@@ -46,21 +46,20 @@ def test_vmap_over_seeds_agrees_with_a_loop(name):
 
 
 @each_sampler
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_the_step_lowers_for_accelerators_in_full_float32(name, platform):
+def test_the_step_lowers_for_accelerators_in_full_float32(name):
     trainer, state = started(SAMPLERS[name])
     leaves, structure = jax.tree.flatten((trainer, state))
 
     def step(*leaves):
         return jax.tree.leaves(rbmjax.Trainer.advance(*jax.tree.unflatten(structure, leaves), ROWS, 3))
 
-    text = jax.export.export(jax.jit(step), platforms=[platform])(*leaves).mlir_module()
+    text = jax.export.export(jax.jit(step), platforms=["cuda", "tpu"])(*leaves).mlir_module()
     matmuls = re.findall(r"stablehlo\.dot_general.*", text)
     assert matmuls and all("precision = [HIGHEST, HIGHEST]" in matmul for matmul in matmuls)
     assert not re.search(r"[<x](f64|bf16|f16)>|callback|outfeed", text)
 
 
-@pytest.mark.parametrize("name", [name for name in SAMPLERS if hasattr(SAMPLERS[name], "k")])
+@pytest.mark.parametrize("name", {type(s): name for name, s in reversed(SAMPLERS.items()) if hasattr(s, "k")}.values())
 def test_k_changes_the_work(name):
     one, two = (SAMPLERS[name].replace(k=k) for k in (1, 2))
     assert two.sweeps(random_rbm(0), 10) == 2 * one.sweeps(random_rbm(0), 10)
