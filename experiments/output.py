@@ -45,6 +45,13 @@ class Output:
                 write_summary(self.folder, {"command": self._command, "status": "running", "name": self.name})
             yield self.folder
 
+    def require_no_model(self) -> None:
+        if (self.folder / "model.npz").exists():
+            raise InputError(
+                f"{self.folder} holds a trained model, whose results would be overwritten. To use it, give it as "
+                "model=, and choose another out=."
+            )
+
     def finish(self, results: dict[str, Any]) -> dict[str, Any]:
         summary = {"command": self._command, "status": "finished", "name": self.name} | results
         summary |= {"settings": self._settings} | provenance()

@@ -60,8 +60,10 @@ def sample_blocks(
     """The rows of `sample`, a block at a time, so that memory does not grow with `chains`."""
     rbm, chains, steps = checked_model(rbm), whole_number("chains", chains, 1), whole_number("steps", steps, 1)
     kernel, key = prepared_kernel(kernel, rbm, marginals, seed), jax.random.key(seed)
-    one_chain = jax.eval_shape(partial(random_start, chains=1), key, kernel, rbm)
-    blocks = -(-chains // max(1, _BLOCK_CELLS // sum(leaf.size for leaf in jax.tree.leaves(one_chain))))
+    shapes = (jax.eval_shape(partial(random_start, chains=count), key, kernel, rbm) for count in (1, 2))
+    one, two = (sum(leaf.size for leaf in jax.tree.leaves(state)) for state in shapes)
+    # The difference leaves out what all chains share, such as a ladder's weights.
+    blocks = -(-chains // max(1, _BLOCK_CELLS // max(two - one, 1)))
     size = -(-chains // blocks)
     starts = range(0, chains, size)
     with tqdm(total=len(starts) * steps, desc="Sampling", unit="step", disable=not progress, leave=False) as bar:

@@ -68,6 +68,10 @@ def inpaint_rows(settings: InpaintSettings) -> dict[str, Any]:
     say(f"Filling {np.count_nonzero(~known):,} cells in {len(rows):,} rows of {description}.")
 
     output = Output("inpaint", settings)
+    if settings.data.get("path") and Path(settings.data["path"]).resolve() in [
+        (output.folder / name).resolve() for name in _FILES
+    ]:
+        raise InputError(f"{settings.data['path']} is one of the files that inpaint writes there. Choose another out=.")
     with output.claimed(*_FILES, is_resumable=True) as folder:
         options = settings.model_dump(include={"draws", "steps", "seed", "progress"})
         result = rbmjax.inpaint(model.rbm, rows, known, kernel, marginals=marginals, **options)

@@ -11,6 +11,7 @@ from experiments.csv_files import write_csv, write_rows
 from experiments.figures.applications import ratings_figure
 from experiments.figures.style import save
 from experiments.output import Output
+from experiments.records import read_summary
 from experiments.runtime import enable_compilation_cache
 from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural, NonNegative, Positive, Section
 from experiments.settings.run import WandbSettings
@@ -65,16 +66,12 @@ def recommend(settings: RecommendSettings) -> dict[str, Any]:
     say(f"Ratings: {description}. The scale is {describe_scale(train.levels)}.")
 
     output = Output("recommend", settings)
-    if (
-        model
-        and settings.model
-        and output.folder.resolve() in (Path(settings.model).resolve(), Path(settings.model).resolve().parent)
-    ):
-        raise InputError("out= is the model's own folder, whose results would be overwritten. Choose another out=.")
+    _protect_other_model(settings, output)
     with output.claimed(*_FILES, is_resumable=True) as folder:
         curve: list[dict[str, Any]] = []
         if model is None:
             model, curve = _trained(settings, train, test)
+            model = model if test is None else model.having_seen(test)
             ratings.save_recommender(folder / "model.npz", model)
         for name in _FILES[1:]:
             (folder / name).unlink(missing_ok=True)
@@ -89,6 +86,13 @@ def recommend(settings: RecommendSettings) -> dict[str, Any]:
         tables = {name: summary[name] for name in ("scores", "top") if summary.get(name)}
         track_results(settings.wandb, folder, summary, figures, tables, curve)
         return summary
+
+
+def _protect_other_model(settings: RecommendSettings, output: Output) -> None:
+    earlier, now = read_summary(output.folder).get("settings"), settings.model_dump()
+    is_same = earlier is None or all(earlier.get(key) == now[key] for key in (*_TRAINING_KEYS, "data"))
+    if settings.model or not is_same:
+        output.require_no_model()
 
 
 def _check_keys(settings: RecommendSettings) -> None:
@@ -187,6 +191,11 @@ class _Question:
         self._settings = settings
         self._titles = ratings.read_titles(settings.titles) if settings.titles else {}
         self._who: str | dict[str, float] | None = settings.user
+        if self._titles and self._titles.keys().isdisjoint(train.items.tolist()):
+            raise InputError(
+                f"{settings.titles} names none of the rated items: its first is {next(iter(self._titles))!r}. It "
+                "needs item,title rows."
+            )
         train.require_known(settings.user, settings.item)
         self._skipped: list[str] = []
         if settings.new_user:

@@ -18,7 +18,7 @@ from experiments.records import log_z_keys
 from experiments.runtime import enable_compilation_cache
 from experiments.settings.base import AbsolutePath, CommandSettings, Count, Counts, short_hash
 from experiments.settings.run import RunSettings
-from experiments.tools.model_data import data_for
+from experiments.tools.model_data import data_for, data_section
 from experiments.tracking import track_results
 from rbmjax.applications.probe import probe_accuracy
 from rbmjax.applications.stack import hidden_rows
@@ -60,11 +60,8 @@ def build_stack(settings: StackSettings) -> dict[str, Any]:
     say(f"Data: {data.description}.")
     recipe = [settings.layers, settings.model, settings.run.training_settings()]
     output = Output("stack", settings, short_hash(recipe))
-    if settings.model and output.folder.resolve() in (
-        Path(settings.model).resolve(),
-        Path(settings.model).resolve().parent,
-    ):
-        raise InputError("out= is the model's own folder, whose results would be overwritten. Choose another out=.")
+    if settings.model:
+        output.require_no_model()
     with output.claimed(*_FILES, is_resumable=True) as folder:
         if stack is None:
             stack, top = _trained(settings, data, folder / "layers", output.name)
@@ -89,7 +86,10 @@ def build_stack(settings: StackSettings) -> dict[str, Any]:
 
 def _checked_data(settings: StackSettings, stack: rbmjax.Stack | None) -> Dataset:
     if stack is not None:
-        data = data_for(stack.layers[0], str(settings.model), settings.run.data, settings.invocation)
+        path = Path(str(settings.model))
+        first_run = (path if path.is_dir() else path.parent) / "layers" / "1"
+        section = data_section(str(first_run), settings.run.data, settings.invocation)
+        data = data_for(stack.layers[0], str(path), section, settings.invocation)
         if data is None:
             raise InputError("stack needs rows, so data=none does not apply.")
         stack.features(data.test[:1])

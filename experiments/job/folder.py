@@ -18,7 +18,7 @@ from rbmjax.errors import InputError
 from rbmjax.storage import reporting_damage, require_known_version, write_text
 from rbmjax.training import TrainState
 
-_OWN_FILES = ("summary.json", "metrics.jsonl", "model.npz", "checkpoint.npz", "figures", "snapshots")
+_OWN_FILES = ("draws", "summary.json", "metrics.jsonl", "model.npz", "checkpoint.npz", "figures", "snapshots")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -128,7 +128,7 @@ class RunFolder:
         # The same contents may come from a moved or converted file.
         for name, prefix in (("data_fingerprint", "data."), ("init_fingerprint", "init_from")):
             changed = [key for key in changed if name in altered or not key.startswith(prefix)]
-        if settings.schedule == "constant" and settings.updates > old["updates"]:
+        if settings.may_grow and settings.updates > old["updates"]:
             changed.remove("updates")
         for group in ("sampler", "optimizer", "data"):
             if f"{group}.name" in changed:
@@ -137,7 +137,11 @@ class RunFolder:
             differences = "; ".join(
                 f"{key.removesuffix('.name')} was {old.get(key)}, now {new.get(key)}" for key in changed
             )
-            hint = " Only schedule=constant lets updates grow, and they never shrink." if "updates" in changed else ""
+            hint = (
+                " Only schedule=constant lets updates grow, unless draws are kept, and they never shrink."
+                if "updates" in changed
+                else ""
+            )
             raise InputError(f"{self.path} holds a run with other settings: {differences}.{hint} Choose another out=.")
         for name in altered:
             what = "on other data" if name == "data_fingerprint" else "from another init_from model"

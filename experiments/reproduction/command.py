@@ -6,6 +6,7 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
+from experiments.cli.configs import flattened
 from experiments.cli.suggestions import nearest
 from experiments.console import say
 from experiments.output import Output
@@ -49,7 +50,11 @@ def reproduce(settings: ReproduceSettings) -> dict[str, Any]:
 
 def _parsed(kind: Any, settings: ReproduceSettings) -> Any:
     values = {key: value for key, value in settings.study.items() if key not in ("name", "quick")}
-    merged = OmegaConf.merge(values, settings.study.get("quick", {}) if settings.quick else {})
+    quick = settings.study.get("quick", {}) if settings.quick else {}
+    for key, _ in flattened(quick):
+        if settings.invocation.sets(f"study.{key}"):
+            raise InputError(f"quick=true sets study.{key} itself. Write study.quick.{key}, or leave quick out.")
+    merged = OmegaConf.merge(values, quick)
     try:
         return kind.parse(OmegaConf.to_container(merged))
     except UnknownKeyError as error:

@@ -143,9 +143,14 @@ class RunSettings(CommandSettings):
         return f"{re.sub(r'[^A-Za-z0-9_-]', '_', readable)}-{short_hash(identity)}"
 
     @property
+    def may_grow(self) -> bool:
+        """Whether more updates continue the same run. A burn-in, like a schedule, depends on the total."""
+        return self.schedule == "constant" and "burn_in" not in self.optimizer
+
+    @property
     def name(self) -> str:
         identity = self.training_settings()
-        if self.schedule == "constant":  # More updates then continue the same run.
+        if self.may_grow:
             del identity["updates"]
         # Jobs of one sweep need folders of their own, whatever it varies.
         values, swept = dict(flattened(self.model_dump())), set(self.invocation.swept) - {"out"}

@@ -62,7 +62,7 @@ def evaluate_model(settings: EvaluateSettings) -> dict[str, Any]:
                 f"reverse {attempt.log_z_reverse:.2f} ± {attempt.reverse_error:.2f}, gap {attempt.gap:+.2f}, "
                 f"effective sample size {attempt.effective_sample_size:.0f} of {attempt.chains}"
             )
-        if model.ladder and settings.ladder.steps:
+        if model.ladder and settings.ladder.steps > 1:
             results |= _second_opinion(settings, model, evaluation)
         say_scores(results)
         return output.finish(results | {"units": {"log_z": "nats", "test_log_likelihood": "nats per row"}})

@@ -27,6 +27,7 @@ def kept_columns(table: Table, drop: Sequence[str | int], must_exist: bool) -> l
                 f"Its columns are {_listed(table.names)}" if table.names else f"Give a position from 1 to {table.width}"
             )
             raise InputError(f"data.drop_columns names {wanted!r}, which {table.source} does not have. {known}.")
+    table.dropped_columns = dropped
     labels = ["the index"] * bool(table.index_columns) + ["empty margins"] * bool(table.empty_columns)
     labels += [f"column {table.column_label(place)}" for place in dropped]
     table.notes["dropped"] = f"dropped {', '.join(labels)}" if labels else "no columns dropped"
@@ -46,9 +47,11 @@ def column_labels(table: Table, wanted: str | int) -> np.ndarray:
     labels = []
     for block in table.blocks():
         for number, value in zip(block.row_numbers, block.values[:, place].tolist(), strict=True):
-            if math.isnan(value):
+            # To the readers, words such as T and Y are numbers, and none is a gap. As labels they are text.
+            text = written.get(number, "" if math.isnan(value) else f"{value:.17g}")
+            if text.lower() in ("", "na", "nan"):
                 raise InputError(f"{table.source}, {table.row_word} {number}: the label is missing.")
-            labels.append(f"{value + 0:.17g}" if math.isfinite(value) else written[number])
+            labels.append(re.sub(r"^(-?\d+)\.0$", r"\1", text))
     return np.array(labels)
 
 

@@ -69,6 +69,12 @@ def read_gappy_table(
         kept = kept_columns(table, drop, must_exist=True)
     if names and table.names and set(names) <= set(table.names):  # Ids and labels ride along.
         kept = [place for place in kept if table.names[place] in names]
+    if len(kept) != width and table.names and not any(char.isalpha() for char in "".join(table.names)):
+        raise InputError(
+            f"{table.source} has {len(kept)} columns, but the model has {width}. If its first row is data, set "
+            "data.header=false."
+        )
+    table.dropped_columns = [place for place in range(table.width) if place not in kept]
     columns = matched_columns(table, kept, names, width, "the model")
 
     blocks = list(table.blocks())
@@ -97,4 +103,4 @@ def _all_lines(table: Table) -> Iterator[tuple[int, list[str]]]:
         return
     for block in table.blocks():
         for number, values in zip(block.row_numbers, block.values.tolist(), strict=True):
-            yield number, [f"{value:g}" for value in values]
+            yield number, [f"{value:.17g}" for value in values]

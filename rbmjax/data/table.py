@@ -52,6 +52,7 @@ class Table:
     index_columns: Sequence[int] = ()
     empty_columns: Sequence[int] = ()
     row_word: str = "row"
+    dropped_columns: Sequence[int] = ()
     # The options that mean something for this format.
     options_used: tuple[str, ...] = ()
     notes: dict[str, str] = dataclasses.field(default_factory=dict)

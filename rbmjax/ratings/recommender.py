@@ -36,6 +36,14 @@ class Recommender:
     hidden_biases: np.ndarray
     # The precision of the weights' prior, with which a new user's are fitted.
     weight_decay: float
+    # (user, item) places of pairs that were rated and held out of training. They are not unseen.
+    also_seen: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros((0, 2), np.int32))
+
+    def having_seen(self, others: Ratings) -> "Recommender":
+        """The same model, whose lists also leave out the pairs in `others`."""
+        pairs = np.column_stack([places_in(self.users, others.users), places_in(self.items, others.items)])
+        known = pairs[(pairs < (len(self.users), len(self.items))).all(1)].astype(np.int32)
+        return dataclasses.replace(self, also_seen=np.concatenate([self.also_seen, known]))
 
     def predict(self, users: ArrayLike, items: ArrayLike) -> np.ndarray:
         """The expected rating of each (user, item)."""
@@ -62,7 +70,8 @@ class Recommender:
         else:
             self.ratings.require_known(user=user)
             expected = self.predict([user] * len(self.items), self.items)
-            seen = self.ratings.items[self.ratings.users == str(user)]
+            held_out = self.also_seen[self.users[self.also_seen[:, 0]] == str(user), 1]
+            seen = np.append(self.ratings.items[self.ratings.users == str(user)], self.items[held_out])
         unseen = np.flatnonzero(~np.isin(self.items, seen))
         best = unseen[np.argsort(-expected[unseen], kind="stable")][: whole_number("top", count, 1)]
         return list(zip(self.items[best].tolist(), expected[best].tolist(), strict=True))
@@ -137,7 +146,7 @@ def save_recommender(path: str | Path, model: Recommender) -> None:
         "rating_item": places_in(model.items, model.ratings.items).astype(np.int32),
         "rating_level": model.ratings.level_numbers.astype(np.uint8),
     }
-    own = {name: getattr(model, name) for name in ("cases", "weight_decay", *_PARAMETERS)}
+    own = {name: getattr(model, name) for name in ("cases", "weight_decay", "also_seen", *_PARAMETERS)}
     write_model_file(path, {"kind": "ratings"} | own | ratings)
 
 
@@ -150,7 +159,7 @@ def load_recommender(path: str | Path) -> Recommender:
         ratings, parameters = Ratings(users, items, values, archive.read("levels")), map(archive.read, _PARAMETERS)
         model = Recommender(str(archive.read("cases")), ratings, *parameters, float(archive.read("weight_decay")))  # type: ignore[call-arg, arg-type]
         model.predict(users[:1], items[:1])
-        return model
+        return dataclasses.replace(model, also_seen=archive.read("also_seen"))
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:

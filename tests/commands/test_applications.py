@@ -62,7 +62,9 @@ def test_recommend_trains_scores_and_answers(command):
     misses = [float(ours[2]) - float(theirs[2]) for ours, theirs in zip(predicted, truth, strict=True)]
     assert summary["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(misses))), abs=1e-4)
     assert summary["fallback_ratings"] == 1 and len(summary["scores"]) == 4
-    assert not {row["item"] for row in summary["top"]} & set(train.items[train.users == "user3"])
+    assert not {row["item"] for row in summary["top"]} & {
+        row[1] for row in table("train.csv") + truth if row[0] == "user3"
+    }
     assert "=[bold]" in outcome.out and table("out/top.csv")[1][1].startswith("'=")
 
     assert (
@@ -76,7 +78,8 @@ def test_recommend_trains_scores_and_answers(command):
     for name, settings, words in (
         ("recommend", "model=out user=nobody", "user 'nobody' is unknown"),
         ("recommend", "model=out user=user3 item=12", "item '12' is unknown"),
-        ("recommend", "model=out user=user3 out=out", "own folder"),
+        ("recommend", "model=out user=user3 out=out", "holds a trained model"),
+        ("recommend", "out=out", "holds a trained model"),
         ("recommend", "model=m.npz user=1", "wrong kind"),
         ("stack", "model=out", "wrong kind"),
         ("inpaint", "model=out", "which `recommend` reads"),
@@ -86,7 +89,7 @@ def test_recommend_trains_scores_and_answers(command):
 
 def test_a_stack_is_trained_probed_saved_and_applied(command):
     data = rbmjax.data.clusters(width=16, weights=[1, 1], rows=200)
-    lines = [",".join([*map(str, row), "ab"[label]]) for row, label in zip(data.train, data.train_labels, strict=True)]
+    lines = [",".join([*map(str, row), "TY"[label]]) for row, label in zip(data.train, data.train_labels, strict=True)]
     Path("d.csv").write_text("\n".join([",".join([*(f"x{n}" for n in range(16)), "kind"]), *lines]))
     source = ("data=file", "data.path=d.csv", "data.label_column=kind", "samples=4", *QUIET)
     summary = command(
@@ -100,13 +103,11 @@ def test_a_stack_is_trained_probed_saved_and_applied(command):
     assert "no use for hidden" in command("stack", "hidden=4").refusal()
 
 
-def test_sghmc_keeps_its_draws_through_a_resume(run):
+def test_sghmc_keeps_and_scores_its_draws(run):
     settings = ("optimizer=sghmc", "optimizer.draws=4")
     whole = run(*settings, "out=whole").summary("whole")["ensemble"]
     assert whole["updates"] == [25, 30, 35, 40] and whole["log_likelihood"] >= np.mean(whole["members"])
     assert same_model(rbmjax.load_model("whole/draws/update_000000040.npz").rbm, rbmjax.load_model("whole").rbm)
-    run(*settings, "updates=10")
-    assert run(*settings).summary()["ensemble"] == whole
     assert "prior does that job" in run(*settings, "weight_decay=0.1", "out=x").refusal()
     assert "cannot be centered" in run(*settings, "centering=true", "out=x").refusal()
 

@@ -55,6 +55,14 @@ def test_every_sampler_resumes_to_the_same_bits(run, interrupted, name):
     assert_same_run("whole", "out")
 
 
+def test_sghmc_resumes_with_its_key_and_its_draws(run, interrupted):
+    settings = ("optimizer=sghmc", "optimizer.draws=4", "optimizer.burn_in=0")
+    whole = run(*settings, "out=whole").summary("whole")["ensemble"]
+    assert interrupted(*settings).code == 130
+    assert run(*settings).summary()["ensemble"] == whole and whole["updates"] == [10, 20, 30, 40]
+    assert "unless draws are kept" in run(*settings, "updates=50").refusal()
+
+
 def test_sigterm_saves_and_ends_a_whole_sweep(interrupted):
     assert interrupted("-m", "seed=0,1", number=signal.SIGTERM).code == 143
     (folder,) = Path("out").iterdir()

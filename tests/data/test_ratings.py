@@ -76,3 +76,22 @@ def test_a_stated_scale_and_columns(tmp_path):
         ("x", "y", -2),
         ("x", "z", 0),
     ]
+
+
+def test_positions_are_never_taken_for_names(tmp_path):
+    assert read(tmp_path, "1,5,4\n1,3,2\n", columns=[1, 2, 3]) == [("1", "5", 4), ("1", "3", 2)]
+
+
+@pytest.mark.parametrize(
+    ("contents", "words"),
+    [
+        ("review_id,user_id,business_id,stars\nr,u,b,4\n", "not clear which"),
+        ("user,alien,brazil,heat\nann,4,5,3\n", "one row per rating"),
+        ("user,item,rating\n1,10,4,5\n2,10,3,5\n", "decimal commas"),
+        ("ann,alien,four\nann,brazil,4\n", "line 1: the rating 'four'"),
+        ("user,item,rating\n# nothing\n", "is empty"),
+    ],
+)
+def test_other_tables_are_not_read_as_ratings(tmp_path, contents, words):
+    with pytest.raises(rbmjax.InputError, match=words):
+        read(tmp_path, contents)

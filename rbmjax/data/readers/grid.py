@@ -32,6 +32,8 @@ def grid_table(
             has_zero[:] |= ((values == 0) & ~letter_n).any(0)
             has_letter_n[:] |= letter_n.any(0)
             for column in np.flatnonzero(has_zero & has_letter_n).tolist():
+                if column in table.dropped_columns:
+                    continue
                 raise InputError(
                     f"{source}: column {table.column_label(column)} has N among zeros, where it could mean no or "
                     "missing. Write 0 for no, and fill in or remove what is missing."
