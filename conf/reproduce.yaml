@@ -4,5 +4,6 @@ defaults:
   - _self_
 
 quick: false               # true: every figure in about a minute, labelled as a quick check
+workers: null              # processes that train side by side; null: one per core up to four, or one on an accelerator
 out: null                  # null: named from the settings, under results/runs/
 progress: true

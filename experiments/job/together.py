@@ -22,7 +22,7 @@ def train_together(plans: list[Plan]) -> None:
     Whatever is left, after a divergence for one, is for `execute` to continue seed by seed.
     """
     plans = [plan for plan in plans if not plan.settings.folder.exists()]
-    if len(plans) < _MIN_SEEDS or not _pays_off(plans[0], len(plans)):
+    if not trains_together(plans):
         return
     first = plans[0]
     with contextlib.ExitStack() as stack:
@@ -51,6 +51,9 @@ def train_together(plans: list[Plan]) -> None:
             recorder.finish()
 
 
-def _pays_off(plan: Plan, seeds: int) -> bool:
+def trains_together(plans: list[Plan]) -> bool:
+    if len(plans) < _MIN_SEEDS:
+        return False
+    plan, seeds = plans[0], len(plans)
     units = plan.sweeps_per_update() * (plan.data.train.shape[1] + plan.settings.hidden)
     return plan.device_count == 1 and units <= _MAX_UNITS and seeds * plan.settings.updates >= _MIN_UPDATES

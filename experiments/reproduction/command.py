@@ -13,8 +13,9 @@ from experiments.output import Output
 from experiments.reproduction import centering, notebook, report
 from experiments.reproduction.page import Page
 from experiments.reproduction.runner import Runner
+from experiments.reproduction.workers import default_workers
 from experiments.runtime import enable_compilation_cache
-from experiments.settings.base import CommandSettings, UnknownKeyError
+from experiments.settings.base import CommandSettings, Count, UnknownKeyError
 from experiments.settings.run import WandbSettings
 from experiments.tracking import track_results
 from rbmjax.errors import InputError
@@ -25,6 +26,7 @@ _STUDIES: dict[str, Any] = {"report": report, "notebook": notebook, "centering":
 class ReproduceSettings(CommandSettings):
     study: dict[str, Any]
     quick: bool
+    workers: Count | None
     wandb: WandbSettings
 
 
@@ -36,7 +38,8 @@ def reproduce(settings: ReproduceSettings) -> dict[str, Any]:
     study = _parsed(_STUDIES[name].Study, settings)
     output = Output("reproduce", settings)
     with output.claimed("README.md", "figures", "tables", is_resumable=True) as folder:
-        page, runner = Page(folder, settings.quick), Runner(folder / "runs", settings.progress)
+        page = Page(folder, settings.quick)
+        runner = Runner(folder / "runs", settings.progress, settings.workers or default_workers())
         _STUDIES[name].build(study, runner, page)
         seconds = time.monotonic() - began
         typed = [word for word in settings.invocation.typed if not word.startswith(("progress=", "wandb."))]

@@ -9,7 +9,7 @@ from experiments.console import print_table
 from experiments.csv_files import write_csv
 from experiments.figures.style import VERMILION, save
 from experiments.reporting.tables import Record
-from experiments.runtime import device_name
+from experiments.runtime import device_name, usable_cores
 from rbmjax.storage import write_text
 
 _QUICK = "Quick check: far less training than the source. These are not results."
@@ -53,6 +53,7 @@ class Page:
 
     def write(self, command: str, seconds: float, reused: int) -> None:
         earlier = f", besides the earlier work of {reused} runs" if reused else ""
-        took = f"It took {seconds / 60:.1f} minutes on {device_name()}{earlier}."
+        machine = f"{len(usable_cores())} CPU cores" if device_name() == "cpu" else device_name()
+        took = f"It took {seconds / 60:.1f} minutes on {machine}{earlier}."
         self.section("Repeat this", f"```bash\n{command}\n```", took)
         write_text(self._folder / "README.md", "\n\n".join(self._parts) + "\n")

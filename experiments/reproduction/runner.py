@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,8 +13,9 @@ import rbmjax
 from experiments.console import say
 from experiments.job.folder import RunFolder
 from experiments.job.plan import Plan, make_plan
-from experiments.job.together import train_together
+from experiments.job.together import train_together, trains_together
 from experiments.job.training import execute
+from experiments.reproduction.workers import train_side_by_side
 from experiments.settings.composing import run_values
 from experiments.settings.run import RunSettings
 
@@ -45,8 +46,8 @@ def likelihood_curves(runs: list[Trained]) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Runner:
-    def __init__(self, folder: Path, progress: bool) -> None:
-        self._folder, self._progress = folder, progress
+    def __init__(self, folder: Path, progress: bool, workers: int) -> None:
+        self._folder, self._progress, self._workers = folder, progress, workers
         self._data: dict[str, rbmjax.data.Dataset] = {}
         # Runs that an earlier call had begun or finished.
         self.reused = 0
@@ -58,15 +59,25 @@ class Runner:
         self.reused += sum(plan.settings.folder.exists() for plan in everything)
         if self.reused:
             say(f"Resuming: {self.reused} of {len(everything)} runs were begun before.")
-        trained: dict[Label, list[Trained]] = {}
         with tqdm(total=len(everything), desc="Runs", unit="run", disable=not self._progress, smoothing=0) as bar:
-            for label, own in plans.items():
-                bar.set_postfix_str(own[0].settings.name.rsplit("-", 2)[0])
-                train_together(own)
-                for plan in own:
-                    trained.setdefault(label, []).append(Trained(plan, execute(plan, quiet=True)))
-                    bar.update()
-        return trained
+            for count in self._finish(list(plans.values())):
+                bar.update(count)
+        return {label: [Trained(plan, execute(plan, quiet=True)) for plan in own] for label, own in plans.items()}
+
+    def _finish(self, jobs: list[list[Plan]]) -> Iterator[int]:
+        groups = [group for own in jobs for group in ([own] if trains_together(own) else [[plan] for plan in own])]
+        groups = [group for group in groups if not all(RunFolder(plan.settings.folder).is_finished() for plan in group)]
+        yield sum(map(len, jobs)) - sum(map(len, groups))
+        if min(self._workers, len(groups)) > 1:
+            # The longest first, so that no worker is left alone with one at the end.
+            groups.sort(key=lambda group: -sum(plan.settings.updates * plan.sweeps_per_update() for plan in group))
+            yield from train_side_by_side(groups, min(self._workers, len(groups)))
+            return
+        for group in groups:
+            train_together(group)
+            for plan in group:
+                execute(plan, quiet=True)
+                yield 1
 
     def _plans(self, keys: dict[str, Any], seeds: int) -> list[Plan]:
         settings, plans = RunSettings.parse(run_values(_QUIET | keys)), []

@@ -1,4 +1,4 @@
-"""Finding the first row, and the column of each role, in a file of ratings or titles. It never guesses among several."""
+"""Finding the first row, and the column of each role, in a file of ratings or titles. It refuses to guess."""
 
 import collections
 import math

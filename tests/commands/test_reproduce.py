@@ -20,9 +20,10 @@ from tests.oracle import Oracle, standard_errors_off
 
 @pytest.fixture
 def reproduce(command):
-    def call(study, *settings):
+    def call(study, *settings, workers=1):
+        quiet = ("wandb.mode=disabled", "progress=false")
         outcome = command(
-            "reproduce", f"study={study}", "quick=true", "out=out", "wandb.mode=disabled", "progress=false", *settings
+            "reproduce", f"study={study}", "quick=true", "out=out", f"workers={workers}", *quiet, *settings
         )
         summary, page = outcome.summary(), Path("out/README.md").read_text()
         assert "Quick check" in page and "Differences from the source" in page
@@ -88,7 +89,11 @@ def test_the_notebook_resumes_and_gives_its_range(reproduce):
 def test_centering_sums_over_rows_and_takes_the_peak_of_the_mean(reproduce):
     tables = ("~study.tables.table_13", "~study.quick.tables.table_13", "~study.tables.table_2.samplers.PT")
     reproduce(
-        "centering", *tables, "~study.tables.table_2.samplers.PCD-1", "study.quick.tables.table_2.protocol.updates=2000"
+        "centering",
+        *tables,
+        "~study.tables.table_2.samplers.PCD-1",
+        "study.quick.tables.table_2.protocol.updates=2000",
+        workers=2,
     )
     rows = rbmjax.data.bars_and_stripes(3).test
     for cell in numbers("table_2"):
