@@ -14,7 +14,7 @@ data:
   key: null                # the sheet of a workbook
 
 cases: items               # one training case per item, or per user as in the paper: users
-hidden: 32
+hidden: 64
 updates: 200               # each sees every rating
 k: 1
 lr: 0.02

@@ -4,6 +4,7 @@ defaults:
 
 layers: [500, 500]         # hidden units, from the bottom up
 model: null                # an earlier output folder, to apply it to `data` without training
+centering: false           # uncentered layers learn sparse features, which a probe separates better
 probe: true                # a linear probe, where the data has labels (for a file: data.label_column)
 samples: 100
 out: null                  # null: named from the settings, under results/runs/

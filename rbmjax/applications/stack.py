@@ -93,7 +93,11 @@ def hidden_rows(rbm: RBM, rows: np.ndarray, seed: int) -> np.ndarray:
 
 
 def train_stack(data: ArrayLike, layers: Sequence[int] = (500, 500), *, seed: int = 0, **options: Any) -> Stack:
-    """Train each layer by `train(rows, size, **options)`, on one draw of the hidden units of the layer below."""
+    """Train each layer by `train(rows, size, **options)`, on one draw of the hidden units of the layer below.
+
+    Centering is off unless asked for: uncentered layers learn sparse features, which a probe separates better.
+    """
+    options = {"centering": False} | options
     rows, trained = binary_rows(data), list[SavedModel]()
     for depth, size in enumerate([whole_number("layers", size, 1) for size in layers]):
         rows = hidden_rows(trained[-1].rbm, rows, seed + depth) if trained else rows

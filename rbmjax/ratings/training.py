@@ -22,7 +22,7 @@ _WEIGHT_DECAY = {"items": 4.0, "users": 10.0}
 def train_recommender(
     ratings: Ratings,
     cases: str = "items",
-    hidden: int = 32,
+    hidden: int = 64,
     *,
     updates: int = 200,
     k: int = 1,

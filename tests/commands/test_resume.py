@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import shutil
 import signal
@@ -196,6 +197,18 @@ def test_folders_of_every_released_format_open_and_resume(command, fixture):
     assert metrics()[: len(rows)] == rows
     command("run", *repeat, "out=whole", "updates=30").summary("whole")
     np.testing.assert_allclose(rbmjax.load_model("out").rbm.W, rbmjax.load_model("whole").rbm.W, atol=1e-3)
+
+
+def test_ratings_models_and_stacks_of_format_1_open():
+    folder = ROOT / "tests" / "fixtures" / "models_1"
+    expected = json.loads((folder / "expected.json").read_text())
+    recommender, stack = (
+        rbmjax.ratings.load_recommender(folder / "ratings.npz"),
+        rbmjax.load_stack(folder / "stack.npz"),
+    )
+    assert dict(recommender.top("user1", 3)) == pytest.approx(expected["top"], abs=1e-5)
+    np.testing.assert_allclose(stack.features(np.eye(9)[:2]), expected["features"], atol=1e-5)
+    assert stack.layers[0].image_shape == (3, 3)
 
 
 @pytest.mark.parametrize("name", ["config.yaml", "summary.json", "checkpoint.npz"])
