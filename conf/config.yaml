@@ -3,7 +3,7 @@ defaults:
   - data: mnist            # bars_and_stripes, shifting_bar, clusters, mnist_stochastic, fashion_mnist, file
   - optimizer: adam        # sgd, or sghmc to sample the parameters
   - _self_
-  - recipe: null           # mnist_16 or mnist_500: the settings of the committed record models
+  - recipe: null           # mnist_16, mnist_500 or mnist_500_finish: the settings of the record models
 
 hidden: 64
 k: null                    # kernel steps per update; null: the sampler's own

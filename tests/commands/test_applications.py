@@ -7,7 +7,7 @@ import pytest
 import rbmjax
 from rbmjax.ratings import generated_ratings
 from tests.commands.test_wandb import read_records
-from tests.helpers import same_model
+from tests.helpers import ROOT, same_model
 from tests.oracle import Oracle
 
 QUIET = ("wandb.mode=disabled", "progress=false")
@@ -119,6 +119,11 @@ def test_a_ptt_run_lends_its_ladder_to_sample_and_evaluate(run, command):
     assert summary["ladder"]["reliable"] and summary["ladder"]["log_z"] == pytest.approx(summary["log_z"], abs=0.02)
 
 
-@pytest.mark.parametrize("recipe", ["mnist_16", "mnist_500"])
-def test_a_recipe_composes(command, recipe):
-    assert f"hidden: {recipe[6:]}" in command("run", f"recipe={recipe}", "--cfg", "job").out
+@pytest.mark.parametrize(("recipe", "hidden"), [("mnist_16", 16), ("mnist_500", 500), ("mnist_500_finish", 500)])
+def test_a_recipe_composes(command, recipe, hidden):
+    assert f"hidden: {hidden}" in command("run", f"recipe={recipe}", "--cfg", "job").out
+
+
+def test_the_committed_16_unit_model_keeps_its_record():
+    rbm = rbmjax.load_model(ROOT / "results" / "records" / "mnist_16.npz").rbm
+    assert rbm.hidden == 16 and rbmjax.evaluate(rbm, rbmjax.data.mnist().test).log_likelihood > -135.5

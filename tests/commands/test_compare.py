@@ -211,7 +211,10 @@ def test_report_refuses_an_empty_folder(command):
     assert "not a folder" in command("report", "runs=absent").refusal()
 
 
-def test_only_an_unreliable_leader_gets_a_longer_ais(compare, no_figures):
+def test_only_an_unreliable_leader_gets_a_longer_ais(compare, no_figures, monkeypatch):
+    for name, value in {"_AIS_CHAINS": 100, "_AIS_STEPS": 50, "_MIN_EFFECTIVE_CHAINS": 10}.items():
+        monkeypatch.setattr(f"rbmjax.diagnostics.modes.{name}", value)
+    monkeypatch.setattr("rbmjax.likelihood.display._ANNEALING_STEPS", 10)
     entries = "samplers=[{sampler:pcd,lr:0.02},{sampler:pcd,lr:0.0001}]"
     settings = (entries, "data=clusters", "data.rows=100", "hidden=21", "updates=100", "eval.likelihood=never")
     leader, other = compare(*settings, "ais.max_steps=2", "leader_ais_steps=4000").summary()["ranking"]

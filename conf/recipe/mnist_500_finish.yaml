@@ -1,0 +1,23 @@
+# @package _global_
+# The second stage of results/records/mnist_500.npz, with less noise in the gradient. Give the first as init_from.
+defaults:
+  - override /sampler: flip
+  - override /data: mnist
+  - override /optimizer: adam
+
+init_from: ???
+hidden: 500
+k: 20
+chains: 100
+batch: 400
+updates: 25000
+lr: 0.002
+schedule: cosine
+centering: true
+weight_decay: 0.00015
+seed: 1
+eval:
+  test: final
+  rows: 10000
+ais:
+  max_steps: 64000
