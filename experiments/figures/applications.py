@@ -30,7 +30,15 @@ def inpainting_figure(
         if shape is None:
             axis.set_title(name, fontsize=10)
         else:
-            axis.text(-0.01, 0.5, name, transform=axis.transAxes, ha="right", va="center", fontsize=10)
+            axis.text(
+                -0.01,
+                0.5,
+                name.replace(" mean", "\nmean"),
+                transform=axis.transAxes,
+                ha="right",
+                va="center",
+                fontsize=10,
+            )
     return figure
 
 

@@ -53,7 +53,8 @@ class Page:
 
     def write(self, command: str, seconds: float, reused: int) -> None:
         earlier = f", besides the earlier work of {reused} runs" if reused else ""
-        machine = f"{len(usable_cores())} CPU cores" if device_name() == "cpu" else device_name()
+        cores = len(usable_cores())
+        machine = f"{cores} CPU core{'s' * (cores > 1)}" if device_name() == "cpu" else device_name()
         took = f"It took {seconds / 60:.1f} minutes on {machine}{earlier}."
         self.section("Repeat this", f"```bash\n{command}\n```", took)
         write_text(self._folder / "README.md", "\n\n".join(self._parts) + "\n")
