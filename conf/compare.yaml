@@ -7,6 +7,7 @@ seeds: 5                   # how many, from `seed`; or a list
 budget:                    # for each run; give one. With neither: 10 seconds, or equal `updates` if that is given
   seconds: null            # training time on this device, without compilation and evaluation
   sweeps: null             # Gibbs-sweep equivalents, the same on any machine
+retimings: 3               # how often an entry that misses budget.seconds by over 15% may be trained again
 tune: false                # search each entry's learning rate on validation rows first
 tuning:
   factors: [0.3, 1, 3, 10, 30]   # times the optimizer's lr

@@ -8,7 +8,7 @@ from typing import Any
 from experiments.job.folder import RunFolder
 from experiments.records import read_summary
 from experiments.settings.run import RunSettings
-from experiments.study.record import StudyRecord
+from experiments.study.record import MISTIMED, StudyRecord
 from rbmjax.errors import InputError
 from rbmjax.storage import reporting_damage
 
@@ -69,8 +69,11 @@ def find_runs(root: Path, study: StudyRecord | None) -> tuple[list[Run], list[tu
     found, problems = [], []
     for folder in sorted(folders | {root / "runs" / name for name in (study.runs if study else ())}):
         place = folder.relative_to(root)
-        is_tuning = folder.parent.name == "tuning" and (folder.parents[1] / "study.json").exists()
-        if is_tuning or any(part.startswith(".") or part == "wandb" for part in place.parts):
+        is_aside = any(
+            above.name in ("tuning", MISTIMED) and (above.parent / "study.json").exists()
+            for above in folder.parents[:2]
+        )
+        if is_aside or any(part.startswith(".") or part == "wandb" for part in place.parts):
             continue
         try:
             found.append(_read_run(folder))

@@ -18,6 +18,7 @@ from experiments.job.plan import Plan
 from experiments.study.settings import Budget
 from rbmjax.errors import InputError
 
+_TOLERANCE = 0.15
 _ROUNDS = 9
 _MAX_ROUND_SECONDS = 0.3
 
@@ -65,6 +66,15 @@ def updates_from_runs(budget: float, runs: list[dict[str, Any]]) -> int | None:
     """From the summaries of full-length runs, which show an entry's real pace better than a calibration does."""
     paces = [run["train_seconds"] / run["updates"] for run in runs if run.get("status") == "finished"]
     return max(1, int(budget / statistics.median(paces))) if paces else None
+
+
+def corrected_updates(budget: float, runs: list[dict[str, Any]]) -> int | None:
+    """Better updates for an entry whose seeds missed the budget on average. An entry with a diverged seed stands."""
+    if any(run.get("status") != "finished" for run in runs):
+        return None
+    share, used = statistics.mean(run["train_seconds"] for run in runs) / budget, runs[0]["updates"]
+    updates = max(1, round(used / share))
+    return updates if abs(share - 1) > _TOLERANCE and updates != used else None
 
 
 def _seconds_per_update(plans: dict[str, Plan], budget: float, progress: bool) -> dict[str, float]:

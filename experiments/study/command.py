@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import shlex
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,10 @@ from experiments.runtime import device_name, enable_compilation_cache
 from experiments.settings.base import short_hash
 from experiments.settings.run import RunSettings
 from experiments.study import tuning
-from experiments.study.budget import device_to_ourselves, updates_from_runs, updates_within
+from experiments.study.budget import corrected_updates, device_to_ourselves, updates_from_runs, updates_within
 from experiments.study.entries import Entry, as_override, expand_entries
 from experiments.study.jobs import run_here, run_through_launcher
-from experiments.study.record import StudyRecord
+from experiments.study.record import MISTIMED, StudyRecord
 from experiments.study.settings import StudySettings
 from experiments.tracking import Tracker
 from rbmjax.errors import InputError
@@ -73,13 +74,14 @@ class _Study:
             )
             if settings.tune:
                 entries = self._tuned(entries, record, folder)
-            jobs = [(entry, self._final_plan(entry, seed, folder)) for entry in entries for seed in settings.seeds]
-            if is_timed:  # Entries take turns, so that a slow spell of the machine falls on all alike.
-                jobs.sort(key=lambda job: job[1].settings.seed)
-            record.runs |= {plan.settings.folder.name: entry.label for entry, plan in jobs}
-            record.command, record.exact_command = _commands(settings, entries)
-            record.write(folder)
-            self._execute([(entry.key, plan) for entry, plan in jobs])
+            # A finished study keeps its updates, also when it gets more seeds.
+            may_retime = is_timed and read_summary(folder).get("status") != "finished"
+            jobs = self._train(entries, record, folder)
+            for _ in range(settings.retimings if may_retime else 0):
+                if not self._retime(jobs, record, folder):
+                    break
+                entries = [entry.changed(updates=record.updates[entry.key]) for entry in entries]
+                jobs = self._train(entries, record, folder)
             self._settle_leaders(jobs, record, folder)
 
             report = build_report(folder, folder, settings.mixing_steps)
@@ -150,6 +152,33 @@ class _Study:
         return [
             entry.changed(lr=record.tuning[entry.key]["lr"], updates=record.updates[entry.key]) for entry in entries
         ]
+
+    def _train(self, entries: list[Entry], record: StudyRecord, folder: Path) -> list[tuple[Entry, Plan]]:
+        settings = self._settings
+        jobs = [(entry, self._final_plan(entry, seed, folder)) for entry in entries for seed in settings.seeds]
+        if settings.budget.seconds:  # Entries take turns, so that a slow spell of the machine falls on all alike.
+            jobs.sort(key=lambda job: job[1].settings.seed)
+        record.runs |= {plan.settings.folder.name: entry.label for entry, plan in jobs}
+        record.command, record.exact_command = _commands(settings, entries)
+        record.write(folder)
+        self._execute([(entry.key, plan) for entry, plan in jobs])
+        return jobs
+
+    def _retime(self, jobs: list[tuple[Entry, Plan]], record: StudyRecord, folder: Path) -> bool:
+        """Give new updates to the entries that missed the budget, and set their runs aside. No score is consulted."""
+        before = dict(record.updates)
+        for key in before:
+            runs = [plan.settings.folder for entry, plan in jobs if entry.key == key]
+            if updates := corrected_updates(self._settings.budget.seconds or 0, list(map(read_summary, runs))):
+                say(f"{key} missed its budget, and trains again with {updates:,} updates in place of {before[key]:,}.")
+                (folder / MISTIMED).mkdir(exist_ok=True)
+                aside = Path(tempfile.mkdtemp(prefix=f"{before[key]}-updates-", dir=folder / MISTIMED))
+                for run in runs:
+                    run.rename(aside / run.name)
+                    del record.runs[run.name]
+                record.updates[key] = updates
+                record.write(folder)
+        return record.updates != before
 
     def _settle_leaders(self, jobs: list[tuple[Entry, Plan]], record: StudyRecord, folder: Path) -> None:
         """Spend longer AIS only where it can change the verdict: on a leader whose log Z is unreliable."""

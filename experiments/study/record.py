@@ -8,6 +8,8 @@ from typing import Any
 from rbmjax.storage import reporting_damage, require_known_version, write_text
 
 FORMAT_VERSION = 1
+# The folder of runs that missed a budget of seconds, and were trained again.
+MISTIMED = "mistimed"
 
 
 @dataclasses.dataclass

@@ -34,6 +34,7 @@ class StudySettings(CommandSettings):
     budget: Budget
     tune: bool
     tuning: Tuning
+    retimings: Natural
     leader_ais_steps: Natural
     curve_points: Count
     mixing_steps: Natural

@@ -9,6 +9,7 @@ import pytest
 
 import rbmjax
 from experiments.job.recorder import Recorder
+from rbmjax.loop import TrainingLoop
 from tests.commands.test_wandb import read_records
 from tests.helpers import contents, finish, random_bits, same_model, spawn, tiny
 
@@ -60,8 +61,27 @@ def test_a_grid_at_equal_sweeps_with_its_whole_report(compare):
     assert r"\&\_50\%" in Path("out/tables/ranking.tex").read_text()
 
 
+def test_an_entry_that_misses_its_seconds_trains_again(compare, no_figures, monkeypatch):
+    def steady_clock(loop, target):
+        for update in really_train(loop, target):
+            loop.train_seconds = update / 100
+            yield update
+
+    really_train = TrainingLoop.chunks_until
+    monkeypatch.setattr(TrainingLoop, "chunks_until", steady_clock)
+    monkeypatch.setattr(
+        "experiments.study.command.updates_within", lambda _, plans, __: dict(zip(plans, (90, 50), strict=True))
+    )
+    summary = compare("samplers=[cd,pcd]", "budget.seconds=1").summary()
+    assert {(row["sampler"], row["updates"]) for row in summary["ranking"]} == {("cd", 90), ("pcd", 100)}
+    assert not summary["problems"] and len(summaries("out/runs")) == 4
+    (aside,) = Path("out/mistimed").iterdir()
+    assert [run["updates"] for run in summaries(aside)] == [50, 50]
+    assert "updates:100" in json.loads(Path("out/study.json").read_text())["exact_command"]
+
+
 def test_a_timed_and_tuned_study_resumes_and_can_be_repeated_exactly(compare, command, no_figures, monkeypatch):
-    settings = ("samplers=[cd,pcd]", "budget.seconds=0.02", "tune=true", "tuning.factors=[0.01,0.1]")
+    settings = ("samplers=[cd,pcd]", "budget.seconds=0.02", "tune=true", "tuning.factors=[0.01,0.1]", "retimings=0")
     really_finish, calls = Recorder.finish, []
 
     def dies_late(self):
