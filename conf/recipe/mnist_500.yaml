@@ -1,5 +1,5 @@
 # @package _global_
-# The settings of results/records/mnist_500.npz.
+# The first stage of results/records/mnist_500.npz.
 defaults:
   - override /sampler: flip
   - override /data: mnist

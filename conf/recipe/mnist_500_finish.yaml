@@ -1,11 +1,11 @@
 # @package _global_
-# The second stage of results/records/mnist_500.npz, with less noise in the gradient. Give the first as init_from.
+# The second stage of results/records/mnist_500.npz, with less noise in the gradient.
 defaults:
   - override /sampler: flip
   - override /data: mnist
   - override /optimizer: adam
 
-init_from: ???
+init_from: first  # the run folder of recipe=mnist_500
 hidden: 500
 k: 20
 chains: 100
