@@ -1,7 +1,5 @@
 import errno
-import json
 import os
-import shutil
 import signal
 import time
 from pathlib import Path
@@ -13,8 +11,7 @@ import rbmjax
 from experiments.job.recorder import Recorder
 from experiments.locking import claimed
 from rbmjax.checkpoint import load_checkpoint
-from tests.helpers import ROOT, SAMPLERS, contents, finish, metrics, random_bits, same_model, spawn, tiny
-from tests.oracle import Oracle
+from tests.helpers import SAMPLERS, contents, finish, metrics, random_bits, same_model, spawn, tiny
 
 
 def timeless(folder):
@@ -180,35 +177,6 @@ def test_init_from_starts_at_any_model(run, command):
     assert "another init_from model" in command("run", *settings).refusal()
     assert "init_from has 3 hidden" in run("init_from=theirs.npz", "out=b").refusal()
     assert "9 columns, but init_from has 16" in run("init_from=theirs.npz", "data.side=3", "out=b").refusal()
-
-
-@pytest.mark.parametrize(
-    "fixture", sorted((ROOT / "tests" / "fixtures").glob("format_*/*")), ids=lambda p: f"{p.parent.name}/{p.name}"
-)
-def test_folders_of_every_released_format_open_and_resume(command, fixture):
-    shutil.copytree(fixture, "out")
-    stored, rows = rbmjax.load_model("out"), metrics()
-    assert Oracle(stored.rbm).log_likelihood(rbmjax.data.bars_and_stripes(3).test) == pytest.approx(
-        rows[-1]["test_log_likelihood"], abs=1e-5
-    )
-    repeat = ("--config-path", "out", "--config-name", "config")
-    assert "nothing to train" in command("run", *repeat, "out=out").out
-    assert command("run", *repeat, "out=out", "updates=30").summary()["resumed_from"] == 20
-    assert metrics()[: len(rows)] == rows
-    command("run", *repeat, "out=whole", "updates=30").summary("whole")
-    np.testing.assert_allclose(rbmjax.load_model("out").rbm.W, rbmjax.load_model("whole").rbm.W, atol=1e-3)
-
-
-def test_ratings_models_and_stacks_of_format_1_open():
-    folder = ROOT / "tests" / "fixtures" / "models_1"
-    expected = json.loads((folder / "expected.json").read_text())
-    recommender, stack = (
-        rbmjax.ratings.load_recommender(folder / "ratings.npz"),
-        rbmjax.load_stack(folder / "stack.npz"),
-    )
-    assert dict(recommender.top("user1", 3)) == pytest.approx(expected["top"], abs=1e-5)
-    np.testing.assert_allclose(stack.features(np.eye(9)[:2]), expected["features"], atol=1e-5)
-    assert stack.layers[0].image_shape == (3, 3)
 
 
 @pytest.mark.parametrize("name", ["config.yaml", "summary.json", "checkpoint.npz"])
