@@ -10,6 +10,7 @@ data:
   scale: null              # [lowest, highest, step]; null: five stars or ten points, whole or half
   columns: null            # names or positions from 1 of [user, item, rating]; null: by header, else the first three
   delimiter: null          # null: detect it
+  encoding: null           # of every text file; null: detect it
   skip_rows: 0
   key: null                # the sheet of a workbook
 

@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from experiments.cli.suggestions import nearest
+from experiments.settings.suggestions import nearest
 
 COMMANDS = {
     "run": "train one model, or a sweep with -m",

@@ -5,20 +5,9 @@ python -m experiments.audit sampler=pt model=results/runs/RUN
 python -m experiments.audit --config-dir my_conf sampler=mine
 """
 
-from typing import Any
+from experiments.cli.app import entry_point
 
-from experiments.cli.app import launch
-
-
-def task(values: dict[str, Any]) -> dict[str, Any]:
-    from experiments.tools.auditing import AuditSettings, audit_sampler
-
-    return audit_sampler(AuditSettings.parse(values))
-
-
-def main() -> None:
-    launch(task, "audit", __doc__)
-
+main = entry_point("experiments.commands.audit", "audit", __doc__)
 
 if __name__ == "__main__":
     main()

@@ -5,20 +5,9 @@ python -m experiments.compare 'samplers=[cd,{sampler:cd,k:10},pcd]' tune=true bu
 python -m experiments.compare 'samplers=[cd,pcd]' 'k=[1,5]' 'hidden=[16,64]' budget.sweeps=1e6 hydra/launcher=local
 """
 
-from typing import Any
+from experiments.cli.app import entry_point
 
-from experiments.cli.app import launch
-
-
-def task(values: dict[str, Any]) -> dict[str, Any]:
-    from experiments.study.command import StudySettings, run_study
-
-    return run_study(StudySettings.parse(values))
-
-
-def main() -> None:
-    launch(task, "compare", __doc__)
-
+main = entry_point("experiments.commands.compare.command", "compare", __doc__)
 
 if __name__ == "__main__":
     main()

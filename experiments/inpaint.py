@@ -5,20 +5,9 @@ python -m experiments.inpaint model=results/runs/RUN mask=random rows=1000 sampl
 python -m experiments.inpaint model=results/runs/RUN data=file data.path=survey_with_gaps.csv
 """
 
-from typing import Any
+from experiments.cli.app import entry_point
 
-from experiments.cli.app import launch
-
-
-def task(values: dict[str, Any]) -> dict[str, Any]:
-    from experiments.applications.inpainting import InpaintSettings, inpaint_rows
-
-    return inpaint_rows(InpaintSettings.parse(values))
-
-
-def main() -> None:
-    launch(task, "inpaint", __doc__)
-
+main = entry_point("experiments.commands.inpaint.command", "inpaint", __doc__)
 
 if __name__ == "__main__":
     main()

@@ -6,20 +6,9 @@ python -m experiments.recommend model=films titles=movies.csv new_user=my_rating
 python -m experiments.recommend model=films user=42 item=318
 """
 
-from typing import Any
+from experiments.cli.app import entry_point
 
-from experiments.cli.app import launch
-
-
-def task(values: dict[str, Any]) -> dict[str, Any]:
-    from experiments.applications.recommending import RecommendSettings, recommend
-
-    return recommend(RecommendSettings.parse(values))
-
-
-def main() -> None:
-    launch(task, "recommend", __doc__)
-
+main = entry_point("experiments.commands.recommend", "recommend", __doc__)
 
 if __name__ == "__main__":
     main()

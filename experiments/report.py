@@ -4,20 +4,9 @@ python -m experiments.report runs=results/runs
 python -m experiments.report runs=my_sweep out=my_report
 """
 
-from typing import Any
+from experiments.cli.app import entry_point
 
-from experiments.cli.app import launch
-
-
-def task(values: dict[str, Any]) -> dict[str, Any]:
-    from experiments.reporting.command import ReportSettings, report_runs
-
-    return report_runs(ReportSettings.parse(values))
-
-
-def main() -> None:
-    launch(task, "report", __doc__)
-
+main = entry_point("experiments.commands.report", "report", __doc__)
 
 if __name__ == "__main__":
     main()

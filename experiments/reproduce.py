@@ -6,20 +6,9 @@ python -m experiments.reproduce study=notebook
 python -m experiments.reproduce study=centering
 """
 
-from typing import Any
+from experiments.cli.app import entry_point
 
-from experiments.cli.app import launch
-
-
-def task(values: dict[str, Any]) -> dict[str, Any]:
-    from experiments.reproduction.command import ReproduceSettings, reproduce
-
-    return reproduce(ReproduceSettings.parse(values))
-
-
-def main() -> None:
-    launch(task, "reproduce", __doc__)
-
+main = entry_point("experiments.commands.reproduce.command", "reproduce", __doc__)
 
 if __name__ == "__main__":
     main()

@@ -6,21 +6,9 @@ python -m experiments.run data=file data.path=spins.csv hidden=16
 python -m experiments.run sampler=pt sampler.kernel.rungs=20 data.valid_fraction=0.1
 """
 
-from typing import Any
+from experiments.cli.app import entry_point
 
-from experiments.cli.app import launch
-
-
-def task(values: dict[str, Any]) -> dict[str, Any]:
-    from experiments.job.training import run_training
-    from experiments.settings.run import RunSettings
-
-    return run_training(RunSettings.parse(values))
-
-
-def main() -> None:
-    launch(task, "config", __doc__)
-
+main = entry_point("experiments.commands.run", "config", __doc__)
 
 if __name__ == "__main__":
     main()

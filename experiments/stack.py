@@ -5,20 +5,9 @@ python -m experiments.stack 'layers=[64,16]' sampler=pt data=file data.path=answ
 python -m experiments.stack model=dbn data=file data.path=more_digits.npy
 """
 
-from typing import Any
+from experiments.cli.app import entry_point
 
-from experiments.cli.app import launch
-
-
-def task(values: dict[str, Any]) -> dict[str, Any]:
-    from experiments.applications.stacking import StackSettings, build_stack
-
-    return build_stack(StackSettings.parse(values))
-
-
-def main() -> None:
-    launch(task, "stack", __doc__)
-
+main = entry_point("experiments.commands.stack", "stack", __doc__)
 
 if __name__ == "__main__":
     main()

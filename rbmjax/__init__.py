@@ -1,14 +1,16 @@
 """Restricted Boltzmann Machines in JAX. The names here, in `data` and in `ratings` are the public interface."""
 
 from rbmjax import data, ratings
+from rbmjax._core.pytree import PyTree, static
 from rbmjax.applications.inpainting import inpaint
-from rbmjax.applications.posterior import evaluate_ensemble, sample_posterior
+from rbmjax.applications.posterior import sample_posterior
 from rbmjax.applications.stack import Stack, load_stack, save_stack, train_stack
 from rbmjax.diagnostics.correctness import audit_correctness
 from rbmjax.diagnostics.gradient import audit_gradient
 from rbmjax.diagnostics.mixing import audit_mixing
-from rbmjax.errors import DivergedError, InputError
+from rbmjax.errors import DivergedError, InputError, TrainingWarning
 from rbmjax.generation import sample
+from rbmjax.io.model_file import SavedModel, load_model, save_model
 from rbmjax.kernels.adaptive_tempering import AdaptiveTempering
 from rbmjax.kernels.base import Chains, Kernel
 from rbmjax.kernels.flip import Flip
@@ -17,20 +19,19 @@ from rbmjax.kernels.leapfrog import LeapfrogHMC
 from rbmjax.kernels.tempering import Tempering
 from rbmjax.kernels.trajectory import TrajectoryTempering
 from rbmjax.kernels.wall_crossing import WallCrossingHMC
+from rbmjax.likelihood.ensemble import evaluate_ensemble
 from rbmjax.likelihood.evaluation import Evaluation, evaluate
 from rbmjax.likelihood.ladder import ladder_log_z
 from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
-from rbmjax.loop import train
 from rbmjax.model import RBM, initial_rbm
-from rbmjax.model_file import SavedModel, load_model, save_model
-from rbmjax.optimizers import SGD, Adam
-from rbmjax.parameter_sampling import SGHMC, sghmc
-from rbmjax.pytree import PyTree
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.samplers.exact import Exact
 from rbmjax.samplers.persistent import FastWeights, Persistent
 from rbmjax.samplers.restarting import Contrastive, Fresh, SampledContrastive
-from rbmjax.training import Trainer
+from rbmjax.training.fitting import Fit, fit, train
+from rbmjax.training.optimizers import SGD, Adam
+from rbmjax.training.parameter_sampling import SGHMC, sghmc
+from rbmjax.training.trainer import Trainer
 
 __all__ = [
     "RBM",
@@ -44,6 +45,7 @@ __all__ = [
     "Evaluation",
     "Exact",
     "FastWeights",
+    "Fit",
     "Flip",
     "Fresh",
     "Gibbs",
@@ -59,6 +61,7 @@ __all__ = [
     "Stack",
     "Tempering",
     "Trainer",
+    "TrainingWarning",
     "TrajectoryTempering",
     "WallCrossingHMC",
     "audit_correctness",
@@ -67,6 +70,7 @@ __all__ = [
     "data",
     "evaluate",
     "evaluate_ensemble",
+    "fit",
     "initial_rbm",
     "inpaint",
     "ladder_log_z",
@@ -80,6 +84,7 @@ __all__ = [
     "save_model",
     "save_stack",
     "sghmc",
+    "static",
     "train",
     "train_stack",
 ]

@@ -2,11 +2,49 @@
 
 import math
 import numbers
-from typing import Any
+import re
+from collections.abc import Callable
+from typing import Self, cast
+
+_ARGUMENT = re.compile(r"``(\w+)(=.*?)?``")
+
+
+class Message(str):
+    """Text that knows which Python arguments it names, so that a command line can show its own keys for them.
+
+    It is written with ``name`` or ``name=value`` in double backticks, and reads without them.
+    """
+
+    marked: str
+
+    def __new__(cls, text: str) -> Self:
+        marked = getattr(text, "marked", text)
+        message = super().__new__(cls, _ARGUMENT.sub(r"\1\2", marked))
+        message.marked = marked
+        return message
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in _ARGUMENT.findall(self.marked))
+
+    def reworded(self, word: Callable[[str, str], str | None]) -> "Message":
+        """With each argument replaced by `word(name, "=value" or "")`, where that gives any."""
+        return Message(_ARGUMENT.sub(lambda found: word(*found.groups("")) or found[0], self.marked))
 
 
 class InputError(ValueError):
-    """A setting, array or file that cannot be used. The message names the cause and the remedy."""
+    """An argument, array or file that cannot be used. `message.arguments` holds the arguments that it names."""
+
+    @property
+    def message(self) -> Message:
+        return Message(self.args[0] if len(self.args) == 1 and isinstance(self.args[0], str) else super().__str__())
+
+    def __str__(self) -> str:
+        return str(self.message)
+
+
+class TrainingWarning(UserWarning):
+    """A training that runs, but is going wrong."""
 
 
 class DivergedError(ArithmeticError):
@@ -20,20 +58,20 @@ class DivergedError(ArithmeticError):
         return f"The parameters became NaN or infinite at update {self.update}. Try a lower learning rate."
 
 
-def whole_number(name: str, value: Any, minimum: int | None = None) -> int:
+def whole_number(name: str, value: object, minimum: int | None = None) -> int:
     """`value` as an int. A float such as 1e4 counts, because that is how people type 10,000."""
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not is_number or not math.isfinite(value) or value != int(value):
-        raise InputError(f"{name} must be a whole number, not {value!r}.")
-    if minimum is not None and value < minimum:
-        raise InputError(f"{name} must be at least {minimum}, not {int(value)}.")
-    return int(value)
+    if not isinstance(value, numbers.Real) or isinstance(value, bool) or not float(value).is_integer():
+        raise InputError(f"``{name}`` must be a whole number, not {value!r}.")
+    number = cast(int, math.trunc(value))
+    if minimum is not None and number < minimum:
+        raise InputError(f"``{name}`` must be at least {minimum}, not {number}.")
+    return number
 
 
-def require_between(name: str, value: Any, low: float, high: float = math.inf, *, strict: bool = False) -> None:
+def require_between(name: str, value: object, low: float, high: float = math.inf, *, strict: bool = False) -> None:
     """Refuse a number outside [low, high], or (low, high) if `strict`. Arrays and tracers pass."""
     if isinstance(value, int | float) and not (low < value < high if strict else low <= value <= high):
         if high == math.inf:
-            raise InputError(f"{name} must be {'above' if strict else 'at least'} {low:g}, not {value:g}.")
+            raise InputError(f"``{name}`` must be {'above' if strict else 'at least'} {low:g}, not {value:g}.")
         span = f"{'strictly ' if strict else ''}between {low:g} and {high:g}"
-        raise InputError(f"{name} must be {span}, not {value:g}.")
+        raise InputError(f"``{name}`` must be {span}, not {value:g}.")

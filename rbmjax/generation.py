@@ -2,22 +2,20 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
+from rbmjax._core.rows import checked_marginals
 from rbmjax.errors import InputError, whole_number
 from rbmjax.kernels.base import Kernel
 from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.kernels.running import advance_chains, random_start
 from rbmjax.likelihood.marginals import model_marginals
 from rbmjax.model import RBM, checked_model
-from rbmjax.random import coin_flips
-from rbmjax.rows import checked_marginals
 
 _BLOCK_CELLS = 2**21
 _STEPS_PER_CALL = 50
@@ -32,26 +30,6 @@ def prepared_kernel(kernel: Kernel, rbm: RBM, marginals: ArrayLike | None, seed:
     if type(kernel).with_marginals is Kernel.with_marginals:
         return kernel
     return kernel.with_marginals(jnp.asarray(model_marginals(rbm, seed)))
-
-
-@partial(jax.jit, static_argnames="chains")
-def random_start(key: Array, kernel: Kernel, rbm: RBM, chains: int) -> Any:
-    noise_key, init_key = jax.random.split(key)
-    return kernel.init(init_key, rbm, coin_flips(noise_key, (chains, rbm.visible)))
-
-
-@jax.jit
-def advance_chains(key: Array, kernel: Kernel, rbm: RBM, state: Any, first: int, stop: int, warm_up: int) -> Any:
-    """Take the steps numbered `first` to `stop`. The kernel adapts during those below `warm_up`."""
-
-    def step(number: Array, state: Any) -> Any:
-        state, info = kernel.step(jax.random.fold_in(key, number), rbm, state)
-        adapted = kernel.adapt(rbm, state, info, number)
-        return jax.tree.map(
-            lambda new, old: old if new is old else jnp.where(number < warm_up, new, old), adapted, state
-        )
-
-    return jax.lax.fori_loop(first, stop, step, state)
 
 
 def sample_blocks(
@@ -91,5 +69,14 @@ def sample(
 
     The default kernel is Gibbs. A kernel that adapts does so in the first half of the steps only.
     Nothing here shows that the chains have mixed: `audit_mixing` measures that.
+
+    Args:
+        rbm: The model.
+        kernel: What moves the chains.
+        chains: How many rows to return.
+        steps: How many steps each chain takes.
+        marginals: The data's column means, which tempering heats toward. By default, the model's own.
+        seed: Of every random draw.
+        progress: Show a progress bar.
     """
     return np.concatenate(list(sample_blocks(rbm, kernel or Gibbs(), chains, steps, marginals, seed, progress)))

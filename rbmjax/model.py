@@ -1,5 +1,6 @@
-"""The binary Restricted Boltzmann Machine."""
+"""The Restricted Boltzmann Machine."""
 
+import dataclasses
 from functools import partial
 
 import chex
@@ -9,28 +10,33 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from rbmjax._core.numerics import contract
+from rbmjax._core.pytree import PyTree
 from rbmjax.errors import InputError
-from rbmjax.numerics import contract, sum_softplus
-from rbmjax.pytree import PyTree
-from rbmjax.random import bernoulli
+from rbmjax.units.base import Units
+from rbmjax.units.binary import Binary, independent_biases
 
-# Keeps the bias of a constant column finite.
-_MARGINAL_CLIP = 1e-3
 # Anything larger counts as infinite, since sums over a layer would overflow float32.
 LARGEST_PARAMETER = 1e30
 
 
 class RBM(PyTree):
-    """p(v, h) = exp(-E(v, h)) / Z with E = -b·v - c·h - vᵀWh, over units that are 0 or 1.
+    """p(v, h) = exp(-E(v, h)) / Z with E = -b·v - c·h - vᵀWh.
 
-    States may have any leading axes. Gradients and moments are `RBM`s too, with the same three leaves.
-    `gain` is set by `tempered` alone: it scales W without copying it.
+    States may have any leading axes. Gradients and moments are `RBM`s too, with the same units and leaves.
+
+    Args:
+        W, b, c: The weights (visible, hidden), the visible biases and the hidden biases.
+        gain: Set by `tempered` alone. It scales W without copying it.
+        visible_units, hidden_units: What a unit of each layer can be. By default, 0 or 1.
     """
 
     W: Array
     b: Array
     c: Array
     gain: Array | None = None
+    visible_units: Units = dataclasses.field(default=Binary(), kw_only=True)
+    hidden_units: Units = dataclasses.field(default=Binary(), kw_only=True)
 
     def check(self) -> None:
         shape, b_shape, c_shape = jnp.shape(self.W), jnp.shape(self.b), jnp.shape(self.c)
@@ -49,80 +55,93 @@ class RBM(PyTree):
     def hidden(self) -> int:
         return self.W.shape[-1]
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether every unit is a free bit."""
+        return type(self.visible_units) is type(self.hidden_units) is Binary
+
+    def with_parameters(self, W: Array, b: Array, c: Array, gain: Array | None = None) -> "RBM":
+        """A model with these units, and the given `W`, `b`, `c` and `gain`."""
+        return RBM(W, b, c, gain, visible_units=self.visible_units, hidden_units=self.hidden_units)
+
     def scaled(self, product_with_weights: Array) -> Array:
-        """Apply the gain to anything that is linear in `W`."""
+        """Apply the gain to `product_with_weights`, which is anything that is linear in W."""
         return product_with_weights if self.gain is None else self.gain * product_with_weights
 
     def hidden_input(self, v: Array) -> Array:
-        """vᵀW: what the visible layer adds to the hidden biases."""
-        chex.assert_axis_dimension(v, -1, self.visible)
-        return self.scaled(contract(v, self.W))
+        """vᵀW: what the visible state `v` adds to the hidden biases."""
+        return self.scaled(self.visible_units.weighted(v, self.W))
 
     def hidden_field(self, v: Array) -> Array:
-        """c + vᵀW, the log-odds of each hidden unit."""
+        """c + vᵀW, the log-odds of each hidden unit given `v`."""
         return self.c + self.hidden_input(v)
 
     def visible_field(self, h: Array) -> Array:
-        """b + Wh, the log-odds of each visible unit."""
-        chex.assert_axis_dimension(h, -1, self.hidden)
-        return self.b + self.scaled(contract(h, self.W, right_axis=1))
+        """b + Wh, the log-odds of each visible unit given `h`."""
+        return self.visible_units.biases(self.b) + self.scaled(self.visible_units.pull(self.W, h))
 
     def hidden_given(self, v: Array) -> Array:
-        """p(h = 1 | v)."""
-        return jax.nn.sigmoid(self.hidden_field(v))
+        """p(h = 1 | `v`)."""
+        return self.hidden_units.mean(self.hidden_field(v))
 
     def visible_given(self, h: Array) -> Array:
-        """p(v = 1 | h)."""
-        return jax.nn.sigmoid(self.visible_field(h))
+        """p(v = 1 | `h`)."""
+        return self.visible_units.mean(self.visible_field(h))
 
     def sample_hidden(self, key: Array, v: Array) -> Array:
-        return bernoulli(key, self.hidden_given(v))
+        """A draw from p(h | `v`), made with the random `key`."""
+        return self.hidden_units.sample(key, self.hidden_field(v))
 
     def sample_visible(self, key: Array, h: Array) -> Array:
-        return bernoulli(key, self.visible_given(h))
+        """A draw from p(v | `h`), made with the random `key`."""
+        return self.visible_units.sample(key, self.visible_field(h))
 
     def energy(self, v: Array, h: Array) -> Array:
-        return -contract(v, self.b) - (self.hidden_field(v) * h).sum(-1)
+        """E(`v`, `h`)."""
+        return -self.visible_units.weighted(v, self.b) - (self.hidden_field(v) * h).sum(-1)
 
     def free_energy(self, v: Array) -> Array:
-        """F(v) = -log Σ_h exp(-E(v, h)), so that log p(v) = -F(v) - log Z."""
-        hidden_terms = sum_softplus(self.hidden_field(v))
-        return -contract(v, self.b) - hidden_terms
+        """F(`v`) = -log Σ_h exp(-E(v, h)), so that log p(v) = -F(v) - log Z."""
+        hidden_terms = self.hidden_units.log_partition(self.hidden_field(v))
+        return -self.visible_units.weighted(v, self.b) - hidden_terms
 
     def hidden_free_energy(self, h: Array) -> Array:
-        """F(h) = -log Σ_v exp(-E(v, h))."""
-        visible_terms = sum_softplus(self.visible_field(h))
+        """F(`h`) = -log Σ_v exp(-E(v, h))."""
+        visible_terms = self.visible_units.log_partition(self.visible_field(h))
         return -contract(h, self.c) - visible_terms
 
     def moments(self, v: Array) -> "RBM":
         """The means of v hᵀ, v and h over the rows of `v`, with h averaged out. This is -∇ mean F(v)."""
         chex.assert_rank(v, 2)
-        weights = jnp.full(len(v), 1 / len(v), jnp.float32)
-        h = self.hidden_given(v)
-        return RBM(contract(v, h / len(v), left_axis=0), contract(weights, v), contract(weights, h))
+        return self.with_parameters(*self.visible_units.moments(v, self.hidden_given(v)))
 
     def transposed(self) -> "RBM":
         """The same distribution with the layers exchanged."""
-        return RBM(self.W.T, self.c, self.b, self.gain)
+        return RBM(
+            self.W.T, self.c, self.b, self.gain, visible_units=self.hidden_units, hidden_units=self.visible_units
+        )
 
     def tempered(self, beta: Array, base: Array) -> "RBM":
-        """The model ∝ exp(-β E(v, h) + (1 - β) base·v). At β = 0 its units are independent."""
-        return RBM(self.W, beta * self.b + (1 - beta) * base, beta * self.c, self.scaled(beta))
+        """The model ∝ exp(-`beta` E(v, h) + (1 - beta) `base`·v). At 0 its units are independent."""
+        return self.with_parameters(self.W, beta * self.b + (1 - beta) * base, beta * self.c, self.scaled(beta))
 
     def tempering_slope(self, base: Array, v: Array, h: Array) -> Array:
-        """-E(v, h) - base·v: the derivative in β of `tempered`'s unnormalized log-probability."""
-        return contract(v, self.b - base) + contract(self.hidden_field(v) * h, jnp.ones(self.hidden))
-
-
-def independent_biases(marginals: ArrayLike) -> Array:
-    """The biases of independent units that are on with the given probabilities."""
-    clipped = jnp.clip(jnp.asarray(marginals, jnp.float32), _MARGINAL_CLIP, 1 - _MARGINAL_CLIP)
-    return jnp.log(clipped) - jnp.log1p(-clipped)
+        """-E(`v`, `h`) - `base`·v: the derivative in β of `tempered`'s unnormalized log-probability."""
+        visible_terms = self.visible_units.weighted(v, self.b - base)
+        return visible_terms + contract(self.hidden_field(v) * h, jnp.ones(self.hidden))
 
 
 @partial(jax.jit, static_argnames=("hidden", "scale", "uniform"))
 def initial_rbm(key: Array, marginals: ArrayLike, hidden: int, scale: float = 0.01, uniform: bool = False) -> RBM:
-    """W ~ N(0, scale²) or uniform within ±scale, c = 0, and the b that matches the data's column means."""
+    """A model to start training from, with c = 0.
+
+    Args:
+        key: The random key of the weights.
+        marginals: The data's column means, which b matches.
+        hidden: The number of hidden units.
+        scale: The weights' standard deviation or, with `uniform`, their bound.
+        uniform: Draw uniform weights, and not normal ones.
+    """
     b = independent_biases(marginals)
     shape = (len(b), hidden)
     draws = (
@@ -131,10 +150,12 @@ def initial_rbm(key: Array, marginals: ArrayLike, hidden: int, scale: float = 0.
     return RBM(scale * draws, b, jnp.zeros(hidden, jnp.float32))
 
 
-def checked_model(rbm: RBM) -> RBM:
+def checked_model(rbm: RBM, any_units: bool = False) -> RBM:
     """`rbm` in float32 on the device, or an error if a parameter is not a finite real number."""
     if not isinstance(rbm, RBM):
         raise InputError(f"Expected an rbmjax.RBM, not {type(rbm).__name__}. A loaded model has it as `.rbm`.")
+    if not (any_units or rbm.is_binary):
+        raise InputError(f"This needs binary units, but the model's are {type(rbm.visible_units).__name__}.")
     arrays = {}
     for name, values in (("W", rbm.scaled(rbm.W)), ("b", rbm.b), ("c", rbm.c)):
         array = np.asarray(values)

@@ -5,8 +5,8 @@ import json
 import numpy as np
 
 import rbmjax
-from rbmjax.loop import TrainingLoop
-from rbmjax.rows import column_means
+from rbmjax._core.rows import column_means
+from rbmjax.training.loop import TrainingLoop
 from tests.helpers import SAMPLERS, random_bits, random_rbm
 
 if __name__ == "__main__":

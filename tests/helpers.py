@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import rbmjax
-from experiments.cli.configs import options
+from experiments.settings.configs import options
 from experiments.settings.objects import build_sampler
 
 ROOT = Path(__file__).parents[1]

@@ -1,18 +1,66 @@
+import inspect
+import pydoc
 import re
+import types
 
+import numpy as np
 import pytest
 
+import rbmjax
 from tests.helpers import ROOT
+from tests.released import surface
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), ROOT / "results" / "README.md"]
 
 
-def test_the_python_page_runs(tmp_path, monkeypatch, capsys):
+def run_examples(page):
+    """The names that a page's examples leave."""
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL):
+        exec(example, names)
+    return types.SimpleNamespace(**names)
+
+
+def test_the_python_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL):
-        exec(example, {})
-    likelihood, _, reliable, crossing_rate = capsys.readouterr().out.split()
-    assert -175 < float(likelihood) < -135 and reliable == "True" and 0 < float(crossing_rate) < 1
+    page = run_examples("python.md")
+    assert -175 < page.score.log_likelihood < -135 and page.score.reliable and 0 < page.info["crossing_rate"].mean() < 1
+
+
+def test_the_inpainting_page_completes_its_stripes():
+    page = run_examples("inpainting.md")
+    assert (rbmjax.inpaint(page.rbm, [page.row]).probabilities > 0.5).tolist() == [[1, 1, 1, 0, 0, 0, 1, 1, 1]]
+
+
+def test_the_posterior_page_gives_an_ensemble_no_worse_than_its_draws():
+    page = run_examples("posterior.md")
+    ensemble = rbmjax.evaluate_ensemble(page.models, page.data.test)
+    assert len(page.models) == 20 and -7 < np.mean(ensemble.members) < ensemble.log_likelihood
+
+
+def test_the_ratings_page_beats_the_mean_rating():
+    page = run_examples("ratings.md")
+    assert (
+        page.test.errors(page.model.predict(page.test.users, page.test.items))["rmse"] < 0.95 * page.test.values.std()
+    )
+
+
+def test_the_stack_page_gives_a_bound_below_the_best_possible():
+    page = run_examples("stack.md")
+    assert (page.features.shape, page.samples.shape) == ((16, 4), (10, 9)) and -7 < page.bound < -41.59 / 16
+
+
+def test_every_public_argument_is_documented():
+    """In the docstring of its function, its class or one that the class inherits from."""
+    missing = []
+    for name, parameters in surface.signatures().items():
+        public, owner = pydoc.locate(name), pydoc.locate(name.rpartition(".")[0])
+        classes = [base for found in (public, owner) if inspect.isclass(found) for base in found.__mro__]
+        text = " ".join(inspect.getdoc(found) or "" for found in (public, *classes))
+        missing += [
+            f"{name}({word})" for word, *_ in parameters if word != "self" and not re.search(rf"\b{word}\b", text)
+        ]
+    assert not missing
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -16,6 +16,7 @@ binarize: null  # threshold or stochastic
 threshold: null  # null: the middle of the range
 header: null  # null: detect it
 delimiter: null  # null: detect it
+encoding: null  # null: detect it; or a name such as cp1251
 skip_rows: 0
 row_axis: null  # the axis of an array that counts samples
 image_shape: null  # [height, width], to draw flat rows as images

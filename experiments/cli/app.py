@@ -3,12 +3,13 @@
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from experiments.cli.configs import CONF, known_keys
+from experiments.settings.configs import CONF, known_keys
 
-# Takes the composed settings, and returns the summary that it wrote.
-Task = Callable[[dict[str, Any]], dict[str, Any]]
+if TYPE_CHECKING:
+    from omegaconf import DictConfig
 
 # Commands keep their own records, so Hydra need leave no folder and no log.
 _QUIET_HYDRA = {
@@ -19,8 +20,12 @@ _QUIET_HYDRA = {
 }
 
 
-def launch(task: Task, config_name: str, usage: str | None) -> None:
-    """Run `task` on the settings of conf/`config_name`.yaml and the command line, then exit."""
+def entry_point(command: str, config_name: str, usage: str | None) -> Callable[[], None]:
+    return lambda: _launch(command, config_name, usage)
+
+
+def _launch(command: str, config_name: str, usage: str | None) -> None:
+    """Run the `main` of the module `command` on conf/`config_name`.yaml and the command line, then exit."""
     if {"-h", "--help"} & set(sys.argv[1:]):
         print(f"{usage}\nKeys, with their defaults:\n\n{(CONF / f'{config_name}.yaml').read_text(encoding='utf-8')}")
         print("`--cfg job` shows every setting, with those of the chosen sampler and data.")
@@ -30,7 +35,7 @@ def launch(task: Task, config_name: str, usage: str | None) -> None:
     from experiments.cli.failures import describe_failure, exit_code
 
     try:
-        _run_hydra(task, config_name)
+        _run_hydra(command, config_name)
     except (Exception, KeyboardInterrupt) as error:
         if (message := describe_failure(error, config_name)) is None:
             raise
@@ -38,7 +43,7 @@ def launch(task: Task, config_name: str, usage: str | None) -> None:
         sys.exit(exit_code(error))
 
 
-def _run_hydra(task: Task, config_name: str) -> None:
+def _run_hydra(command: str, config_name: str) -> None:
     import hydra
 
     from experiments.cli.arguments import parse_arguments
@@ -49,6 +54,9 @@ def _run_hydra(task: Task, config_name: str) -> None:
     own = _QUIET_HYDRA | (sweep.overrides() if sweep else {})
     extra = [f"{key}={value}" for key, value in own.items() if key not in arguments.values]
     sys.argv[1:] = [*arguments.flags, *arguments.overrides, *extra]
+    # Subprocesses must import what this one does, and not a folder named experiments where the user happens to be.
+    paths = [str(Path(sys.path[0]).absolute()), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    os.environ |= {"PYTHONSAFEPATH": "1", "PYTHONPATH": os.pathsep.join(dict.fromkeys(filter(None, paths)))}
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, which lets us word them.
 
     flags = [flag for flag in arguments.flags if flag not in ("-m", "--multirun")]
@@ -56,16 +64,16 @@ def _run_hydra(task: Task, config_name: str) -> None:
     errors: list[Exception] = []
 
     @hydra.main(str(CONF), config_name, version_base="1.3")
-    def job(config: Any) -> None:
+    def job(config: "DictConfig") -> None:
         try:
-            run_job(task, config, config_name, invocation)
+            run_job(command, config, config_name, invocation)
         except Exception as error:
             errors.append(error)  # Raised here, Hydra would print every override above the message.
 
     try:
         job()
     finally:
-        failed = sweep.report() if sweep else False
+        failed = sweep.print_outcomes() if sweep else False
     if errors:
         raise errors[0]
     if failed:

@@ -4,35 +4,15 @@ import dataclasses
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
 
+from experiments.settings.base import quoted
 from rbmjax.errors import InputError
 
-_PATH_KEYS = {
-    "out",
-    "model",
-    "init_from",
-    "runs",
-    "data.path",
-    "data.test_path",
-    "data.valid_path",
-    "mask",
-    "titles",
-    "new_user",
-}
-_TEXT_KEYS = {
-    "user",
-    "item",
-    "data.label_column",
-    "data.key",
-    "data.test_key",
-    "data.valid_key",
-    "data.url",
-    "data.delimiter",
-    "distributed.coordinator",
-    "wandb.project",
-    "wandb.entity",
-    "wandb.group",
+_PATH_KEYS = {"out", "model", "init_from", "runs", "mask", "titles", "new_user"}
+_PATH_KEYS |= {"data.path", "data.test_path", "data.valid_path"}
+_TEXT_KEYS = {"user", "item", "distributed.coordinator", "wandb.project", "wandb.entity", "wandb.group"}
+_TEXT_KEYS |= {
+    f"data.{key}" for key in ("label_column", "key", "test_key", "valid_key", "url", "delimiter", "encoding")
 }
 _FOLDER_FLAGS = {"--config-path", "-cp", "--config-dir", "-cd"}
 _VALUE_FLAGS = _FOLDER_FLAGS | {"--config-name", "-cn", "--cfg", "-c", "--package", "-p", "--info", "-i"}
@@ -52,10 +32,6 @@ class Arguments:
     def swept_keys(self) -> list[str]:
         parsed = OverridesParser.create().parse_overrides(self.overrides) if self.is_sweep else []
         return [override.key_or_group for override in parsed if override.is_sweep_override()]
-
-
-def quoted(text: str) -> str:
-    return QuotedString(text, Quote.single).with_quotes()
 
 
 def parse_arguments(words: list[str], has_data_group: bool = True) -> Arguments:

@@ -5,10 +5,11 @@ import re
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from experiments.cli.configs import known_keys
-from experiments.cli.suggestions import nearest
-from experiments.job.signals import Stopped
+from experiments.runs.signals import Stopped
 from experiments.settings.base import UnknownKeyError
+from experiments.settings.configs import known_keys
+from experiments.settings.keys import with_keys
+from experiments.settings.suggestions import nearest
 from rbmjax.errors import DivergedError, InputError
 
 _LAUNCHER_EXTRAS = {
@@ -35,7 +36,9 @@ def _cause(error: BaseException, config_name: str) -> str | None:
     first_line = (str(error).strip().splitlines() or [""])[0]
     if isinstance(error, UnknownKeyError):
         return _unknown_key(error.key, config_name)
-    if isinstance(error, InputError | DivergedError):
+    if isinstance(error, InputError):
+        return with_keys(error.message, config_name)
+    if isinstance(error, DivergedError):
         return str(error)
     if isinstance(error, MissingConfigException) and (extra := _LAUNCHER_EXTRAS.get(error.missing_cfg_file or "")):
         return f'This launcher needs the extra rbmjax[{extra}]. In a clone of rbmjax: pip install ".[{extra}]"'

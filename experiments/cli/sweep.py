@@ -4,41 +4,41 @@ Jobs may run in other processes or on other hosts, so each leaves its outcome in
 """
 
 import contextlib
+import importlib
 import json
 import secrets
 import shutil
 import time
 import traceback
 from pathlib import Path
-from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from experiments.cli.app import Task
-from experiments.cli.arguments import quoted
 from experiments.cli.failures import describe_failure
-from experiments.console import likelihood_text, print_table, say
-from experiments.settings.base import RUNS, plain_settings
-from rbmjax.storage import write_text
+from experiments.outputs.console import likelihood_text, print_table, say
+from experiments.outputs.runtime import enable_compilation_cache
+from experiments.settings.base import RUNS, plain_settings, quoted
+from experiments.settings.configs import Json
+from rbmjax.io.storage import write_text
 
 
-def run_job(task: Task, config: DictConfig, config_name: str, invocation: dict[str, Any]) -> None:
+def run_job(command: str, config: DictConfig, config_name: str, invocation: Json) -> None:
     """Run one job. In a sweep, a failure is recorded and the other jobs go on."""
     hydra = HydraConfig.get()
     typed = [override for override in hydra.overrides.task if not override.startswith("out=")]
 
-    def run(sweep: str | None) -> dict[str, Any]:
+    def run(sweep: str | None) -> Json:
         values = plain_settings(config, hydra.runtime.choices)
-        return task(
-            values | {"invocation": values.get("invocation", {}) | invocation | {"typed": typed, "sweep": sweep}}
-        )
+        values["invocation"] = values.get("invocation", {}) | invocation | {"typed": typed, "sweep": sweep}
+        enable_compilation_cache()
+        return importlib.import_module(command).main(values)
 
     if hydra.mode != RunMode.MULTIRUN:
         run(None)
         return
-    outcome: dict[str, Any] = {"job": int(hydra.job.num), "settings": " ".join(typed), "error": "It did not finish."}
+    outcome: Json = {"job": int(hydra.job.num), "settings": " ".join(typed), "error": "It did not finish."}
     outcome_file = Path(hydra.runtime.output_dir) / "outcome.json"
     write_text(outcome_file, json.dumps(outcome))
     say(f"\nJob {outcome['job']}: {outcome['settings']}")
@@ -60,7 +60,7 @@ class Sweep:
     def overrides(self) -> dict[str, str]:
         return {"hydra.sweep.dir": quoted(str(self.folder)), "hydra.sweep.subdir": "${hydra.job.num}"}
 
-    def report(self) -> bool:
+    def print_outcomes(self) -> bool:
         """Print the jobs, and return whether any failed."""
         outcomes = [json.loads(path.read_text()) for path in self.folder.glob("*/outcome.json")]
         outcomes.sort(key=lambda outcome: outcome["job"])
@@ -80,7 +80,7 @@ class Sweep:
         return bool(failures)
 
 
-def _row(outcome: dict[str, Any]) -> list[str]:
+def _row(outcome: Json) -> list[str]:
     start = [str(outcome["job"]), outcome["settings"]]
     if outcome["error"]:
         return [*start, "FAILED", "", "", ""]

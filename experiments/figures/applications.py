@@ -1,12 +1,11 @@
 """The figures of `inpaint`, `recommend` and `stack`."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 
 from experiments.figures.images import ImageShape, draw_rows
 from experiments.figures.style import BLUE, GREY, VERMILION, panels
+from experiments.settings.configs import Json
 from rbmjax.applications.inpainting import Inpainting
 
 _IMAGES, _TABLE_ROWS, _DRAWS, _SAMPLES = 14, 40, 4, 100
@@ -30,21 +29,12 @@ def inpainting_figure(
         if shape is None:
             axis.set_title(name, fontsize=10)
         else:
-            axis.text(
-                -0.01,
-                0.5,
-                name.replace(" mean", "\nmean"),
-                transform=axis.transAxes,
-                ha="right",
-                va="center",
-                fontsize=10,
-            )
+            label = name.replace(" mean", "\nmean")
+            axis.text(-0.01, 0.5, label, transform=axis.transAxes, ha="right", va="center", fontsize=10)
     return figure
 
 
-def ratings_figure(
-    scores: list[dict[str, Any]], curve: list[dict[str, Any]], truth: np.ndarray, predictions: np.ndarray
-) -> Figure:
+def ratings_figure(scores: list[Json], curve: list[Json], truth: np.ndarray, predictions: np.ndarray) -> Figure:
     figure, axes = panels(1, 3 if curve else 2, 4.0, 3.4)
     bars = axes[0].barh(
         [score["predictor"] for score in scores],

@@ -63,7 +63,7 @@ def mixing_figure(audit: MixingAudit) -> Figure:
     if audit.observables:
         axes[1].legend(frameon=False, fontsize=8)
     if "swap_rate" in audit.info:
-        axes[2].bar(range(len(audit.info["swap_rate"])), audit.info["swap_rate"], color=BLUE)
+        axes[2].bar(range(np.size(audit.info["swap_rate"])), audit.info["swap_rate"], color=BLUE)
         axes[2].set(title="Swap rates", xlabel="pair of rungs (0 has the model)", ylabel="probability", ylim=(0, 1))
     return figure
 

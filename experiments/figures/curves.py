@@ -1,14 +1,13 @@
 """A run's learning curves."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from experiments.figures.style import BLUE, GREY, VERMILION, literal, panels
+from experiments.settings.configs import Json
 
-Rows = list[dict[str, Any]]
+Rows = list[Json]
 _PANELS = {
     "pseudo_log_likelihood": ("Pseudo-log-likelihood", "nats per held-out row"),
     "reconstruction_error": ("Reconstruction error (ranks no samplers)", "squared error per unit"),
@@ -25,7 +24,7 @@ def _series(rows: Rows, key: str) -> tuple[list[int], np.ndarray]:
     return [row["update"] for row in present], np.array([row[key] for row in present], float)
 
 
-def learning_curves(rows: Rows, split: str, scores: dict[str, Any], baseline: float, title: str) -> Figure:
+def learning_curves(rows: Rows, split: str, scores: Json, baseline: float, title: str) -> Figure:
     keys = [key for key in _PANELS if len(_series(rows, key)[0]) >= min(2, len(rows))]
     count = 1 + len(keys) + ("swap_rate" in rows[-1])
     across = 2 if count == 4 else 3
@@ -51,7 +50,7 @@ def learning_curves(rows: Rows, split: str, scores: dict[str, Any], baseline: fl
     return figure
 
 
-def _draw_likelihood(axis: Axes, rows: Rows, split: str, scores: dict[str, Any], baseline: float) -> None:
+def _draw_likelihood(axis: Axes, rows: Rows, split: str, scores: Json, baseline: float) -> None:
     key = f"{split}_log_likelihood"
     for name, colour in {"train": GREY, split: BLUE}.items():
         updates, values = _series(rows, f"{name}_log_likelihood")
@@ -70,7 +69,7 @@ def _draw_likelihood(axis: Axes, rows: Rows, split: str, scores: dict[str, Any],
     axis.legend(frameon=False, fontsize=9, loc="best" if key in rows[-1] else "center")
 
 
-def ensemble_figure(ensemble: dict[str, Any]) -> Figure:
+def ensemble_figure(ensemble: Json) -> Figure:
     figure, (axis,) = panels(1, 1, 6.0, 3.8)
     axis.plot(ensemble["updates"], ensemble["members"], "o", color=BLUE, label="each draw")
     axis.plot(ensemble["updates"], ensemble["running"], color=VERMILION, label="the mixture of the draws so far")

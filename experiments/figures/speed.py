@@ -1,16 +1,15 @@
 """The benchmark's figure."""
 
-from typing import Any
-
 from matplotlib.figure import Figure
 
 from experiments.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, panels
+from experiments.settings.configs import Json
 
 _COLOURS = {"rbmjax": BLUE, "matmuls": GREY, "sklearn": ORANGE, "rbms": GREEN, "learnergy": PURPLE}
 _NAMES = {"matmuls": "its matmuls alone", "sklearn": "scikit-learn"}
 
 
-def speed_figure(heats: list[list[dict[str, Any]]]) -> Figure:
+def speed_figure(heats: list[list[Json]]) -> Figure:
     sizes, ks = (list(dict.fromkeys(heat[0][key] for heat in heats)) for key in ("hidden", "k"))
     figure, axes = panels(len(ks), len(sizes), 4.3, 2.4)
     for heat in heats:
@@ -25,12 +24,8 @@ def speed_figure(heats: list[list[dict[str, Any]]]) -> Figure:
                 axis.text(0, place, f" {result['status'][:20]}", va="center", fontsize=8, color=GREY)
                 continue
             low, time, high = (result[key] / 1000 for key in ("low", "microseconds", "high"))
-            axis.barh(
-                place,
-                time,
-                color=SKY if is_default else _COLOURS[result["library"]],
-                xerr=[[time - low], [high - time]],
-            )
+            colour = SKY if is_default else _COLOURS[result["library"]]
+            axis.barh(place, time, color=colour, xerr=[[time - low], [high - time]])
             axis.text(high, place, f" {time:.2f}", va="center", fontsize=8)
         axis.set_yticks(range(len(heat)), labels, fontsize=8)
         axis.set(xlabel="ms per update", ylim=(len(heat) - 0.4, -0.6))

@@ -5,23 +5,23 @@ import dataclasses
 import shlex
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
 
-from experiments.console import print_table, say
-from experiments.csv_files import write_csv
-from experiments.figures import comparison
 from experiments.figures.style import save
+from experiments.outputs.console import print_table, say
+from experiments.outputs.csv_files import write_csv
 from experiments.reporting import chains, tables
-from experiments.reporting.runs import find_runs, group_runs
-from experiments.reporting.tables import Record, TextTable
-from experiments.reporting.verdict import Ranking, rank
-from experiments.study.record import StudyRecord
+from experiments.reporting import figures as comparison
+from experiments.reporting.decisions import Decisions
+from experiments.reporting.found_runs import Run, find_runs, group_runs
+from experiments.reporting.tables import TextTable
+from experiments.settings.configs import Json
+from rbmjax.comparison.ranking import Ranking, rank
 from rbmjax.errors import InputError
+from rbmjax.io.storage import write_text
 from rbmjax.likelihood.display import display_method
-from rbmjax.storage import write_text
 
 REPORT_FILES = ("report.html", "runs.csv", "figures", "tables")
 _TABLES = ("ranking", "differences", "mixing")
@@ -29,14 +29,14 @@ _TABLES = ("ranking", "differences", "mixing")
 
 @dataclasses.dataclass(frozen=True)
 class Report:
-    summary: dict[str, Any]
+    summary: Json
     figures: list[Path]
 
 
 @dataclasses.dataclass(frozen=True)
 class _Section:
-    ranking: Ranking
-    records: dict[str, list[Record]]
+    ranking: Ranking[Run]
+    records: dict[str, list[Json]]
     tables: dict[str, TextTable]
     figures: dict[str, Path | None]
     sample_method: str
@@ -44,7 +44,7 @@ class _Section:
 
 
 def build_report(root: Path, out: Path, mixing_steps: int) -> Report:
-    study = StudyRecord.read(root)
+    study = Decisions.read(root)
     runs, problems = find_runs(root, study)
     if not runs and not problems:
         raise InputError(f"{root} holds no runs: no folder in it has a config.yaml.")
@@ -97,7 +97,7 @@ def build_report(root: Path, out: Path, mixing_steps: int) -> Report:
     return Report(summary | {"tuning": study.tuning if study else {}}, figures + heat_maps)
 
 
-def _section(ranking: Ranking, folder: Path, suffix: str, mixing_steps: int) -> _Section:
+def _section(ranking: Ranking[Run], folder: Path, suffix: str, mixing_steps: int) -> _Section:
     models = {standing.label: model for standing in ranking.standings if (model := chains.median_model(standing))}
     figures = {
         "ranking": comparison.ranking_figure(ranking),
@@ -112,28 +112,22 @@ def _section(ranking: Ranking, folder: Path, suffix: str, mixing_steps: int) -> 
         method = display_method(first.rbm) + (", shown as p(v | h) one sweep later" if first.image_shape else "")
     mixing = chains.mixing_records(ranking, mixing_steps)
     rows = [row for standing in ranking.standings for run in standing.contestant.finished for row in run.metrics]
+    records = tables.ranking_records(ranking), tables.difference_records(ranking), mixing
+    texts = tables.ranking_text(ranking), tables.difference_text(ranking), chains.mixing_text(mixing)
     return _Section(
         ranking,
-        {
-            "ranking": tables.ranking_records(ranking),
-            "differences": tables.difference_records(ranking),
-            "mixing": mixing,
-        },
-        {
-            "ranking": tables.ranking_text(ranking),
-            "differences": tables.difference_text(ranking),
-            "mixing": chains.mixing_text(mixing),
-        },
+        dict(zip(_TABLES, records, strict=True)),
+        dict(zip(_TABLES, texts, strict=True)),
         {name: _saved(figure, folder / f"{name}{suffix}") for name, figure in figures.items()},
         method,
         any(row.get("reliable") is False for row in rows),
     )
 
 
-def _heat_maps(rankings: list[Ranking], folder: Path) -> list[Path]:
-    by_rows: dict[tuple, list[Ranking]] = {}
+def _heat_maps(rankings: list[Ranking[Run]], folder: Path) -> list[Path]:
+    by_rows: dict[tuple, list[Ranking[Run]]] = {}
     for ranking in rankings:
-        run = ranking.group.contestants[0].runs[0]
+        run = ranking.group.contestants[0].trials[0]
         by_rows.setdefault((run.summary["data_fingerprint"], run.split), []).append(ranking)
     paths = [
         _saved(comparison.heat_maps(same), folder / f"heat_map_{number}")
@@ -149,8 +143,8 @@ def _saved(figure: Figure | None, stem: Path) -> Path | None:
     return save(figure, stem.with_suffix(".png"))
 
 
-def _tuning_text(study: StudyRecord | None) -> TextTable:
-    def cell(trial: Record) -> str:
+def _tuning_text(study: Decisions | None) -> TextTable:
+    def cell(trial: Json) -> str:
         score = trial["valid_log_likelihood"]
         return f"{trial['lr']:g}: " + ("diverged" if score is None else f"{score:.2f}" + "?" * (not trial["reliable"]))
 

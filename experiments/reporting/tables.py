@@ -2,17 +2,15 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from tabulate import tabulate
 
-from experiments.reporting.runs import Run
-from experiments.reporting.statistics import interval
-from experiments.reporting.verdict import Ranking, Standing
-from rbmjax.storage import write_text
-
-Record = dict[str, Any]
+from experiments.reporting.found_runs import Run, settings_of
+from experiments.settings.configs import Json
+from rbmjax.comparison.ranking import Ranking, Standing
+from rbmjax.comparison.statistics import interval
+from rbmjax.io.storage import write_text
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,14 +27,14 @@ def _span(low: float | None, high: float | None, style: str) -> str:
     return "" if low is None else f"{number(low, style)} to {number(high, style)}"
 
 
-def _style(ranking: Ranking) -> str:
+def _style(ranking: Ranking[Run]) -> str:
     """Enough decimals to show the differences of small models."""
     return ".2f" if all(abs(standing.mean or 100) > 30 for standing in ranking.standings) else ".3f"
 
 
-def ranking_records(ranking: Ranking) -> list[Record]:
-    def record(place: int, standing: Standing) -> Record:
-        settings = standing.contestant.settings
+def ranking_records(ranking: Ranking[Run]) -> list[Json]:
+    def record(place: int, standing: Standing[Run]) -> Json:
+        settings = settings_of(standing)
         return (
             {"rank": place, "sampler": settings.sampler["name"], "label": standing.label}
             | {key: getattr(standing, key) for key in ("mean", "low", "high")}
@@ -51,9 +49,9 @@ def ranking_records(ranking: Ranking) -> list[Record]:
     return list(map(record, range(1, len(ranking.standings) + 1), ranking.standings))
 
 
-def _mode_weight_error(standing: Standing) -> Record:
+def _mode_weight_error(standing: Standing[Run]) -> Json:
     """Its mean and 95% interval, for data with known modes, if every seed has one."""
-    errors = [run.summary.get("mode_weight_error") for run in standing.contestant.runs]
+    errors = [run.summary.get("mode_weight_error") for run in standing.contestant.trials]
     if None in errors:
         return {}
     return dict(
@@ -61,7 +59,7 @@ def _mode_weight_error(standing: Standing) -> Record:
     )
 
 
-def ranking_text(ranking: Ranking) -> TextTable:
+def ranking_text(ranking: Ranking[Run]) -> TextTable:
     style, rows = _style(ranking), []
     records = ranking_records(ranking)
     extras = (
@@ -73,12 +71,8 @@ def ranking_text(ranking: Ranking) -> TextTable:
             notes.append(f"the others scored {', '.join(number(score, style) for score in standing.scores.values())}")
         scores = [number(record["mean"], style), _span(record["low"], record["high"], style), str(record["finished"])]
         scores += [number(record.get(key), ".3f") for key in extras.values()]
-        costs = [
-            f"{record['lr']:g}",
-            f"{record['updates']:,}",
-            number(record["train_seconds"]),
-            number(record["sweeps"], ".3g"),
-        ]
+        costs = [f"{record['lr']:g}", f"{record['updates']:,}"]
+        costs += [number(record["train_seconds"]), number(record["sweeps"], ".3g")]
         rows.append([str(record["rank"]), record["label"], *scores, *costs, "; ".join(notes)])
     likelihood = f"{ranking.group.split} log-likelihood"
     return TextTable(
@@ -87,7 +81,7 @@ def ranking_text(ranking: Ranking) -> TextTable:
     )
 
 
-def difference_records(ranking: Ranking) -> list[Record]:
+def difference_records(ranking: Ranking[Run]) -> list[Json]:
     return [
         {"first": first.label, "second": second.label}
         | dataclasses.asdict(difference)
@@ -97,37 +91,20 @@ def difference_records(ranking: Ranking) -> list[Record]:
     ]
 
 
-def difference_text(ranking: Ranking) -> TextTable:
+def difference_text(ranking: Ranking[Run]) -> TextTable:
     style = _style(ranking)
-    rows = [
-        [
-            *(
-                record["first"],
-                record["second"],
-                number(record["mean"], style),
-                _span(record["low"], record["high"], style),
-            ),
-            *(
-                number(record["p_value"], ".2g"),
-                record["result"] + ("" if record["reliable"] else " (log Z unreliable)"),
-            ),
-        ]
-        for record in difference_records(ranking)
-    ]
+    rows = []
+    for record in difference_records(ranking):
+        size = [number(record["mean"], style), _span(record["low"], record["high"], style)]
+        result = record["result"] + ("" if record["reliable"] else " (log Z unreliable)")
+        rows.append([record["first"], record["second"], *size, number(record["p_value"], ".2g"), result])
     return TextTable(["first", "second", "difference", "joint 95% interval", "adjusted p", "result"], rows)
 
 
-def run_records(root: Path, runs: list[Run], problems: list[tuple[str, str]]) -> list[Record]:
-    records: dict[str, Record] = {}
-    results = (
-        "test_log_likelihood",
-        "valid_log_likelihood",
-        "log_z",
-        "log_z_error",
-        "reliable",
-        "train_seconds",
-        "sweeps",
-    )
+def run_records(root: Path, runs: list[Run], problems: list[tuple[str, str]]) -> list[Json]:
+    records: dict[str, Json] = {}
+    results = ["test_log_likelihood", "valid_log_likelihood", "log_z", "log_z_error", "reliable"]
+    results += ["train_seconds", "sweeps", "device", "data", "data_fingerprint"]
     for run in runs:
         place = str(run.folder.relative_to(root))
         settings = run.settings.model_dump(
@@ -137,7 +114,7 @@ def run_records(root: Path, runs: list[Run], problems: list[tuple[str, str]]) ->
             {"folder": place, "status": run.status}
             | {group: getattr(run.settings, group)["name"] for group in ("sampler", "optimizer")}
             | settings
-            | {key: run.summary.get(key) for key in (*results, "device", "data", "data_fingerprint")}
+            | {key: run.summary.get(key) for key in results}
         )
     for place, problem in problems:
         records.setdefault(place, {"folder": place, "status": "not counted"})["problem"] = problem

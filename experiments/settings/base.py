@@ -2,14 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import pydantic
+from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from experiments.settings.configs import Json
 from rbmjax.errors import InputError
 
 RUNS = Path("results", "runs")
@@ -21,13 +22,13 @@ class UnknownKeyError(InputError):
         self.key = key
 
 
-def _not_boolean(value: Any) -> Any:
+def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("should be a number")
     return value
 
 
-def as_list(value: Any) -> Any:
+def as_list(value: object) -> object:
     return value if isinstance(value, list) else [value]
 
 
@@ -49,7 +50,7 @@ class Section(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, protected_namespaces=())
 
     @classmethod
-    def parse(cls, values: Mapping[str, Any]) -> Self:
+    def parse(cls, values: Json) -> Self:
         try:
             return cls.model_validate(values)
         except pydantic.ValidationError as failure:
@@ -88,7 +89,7 @@ class AISSettings(Section):
     max_steps: Count
 
 
-def plain_settings(config: DictConfig, choices: Mapping[str, Any]) -> dict[str, Any]:
+def plain_settings(config: DictConfig, choices: Json) -> Json:
     """The config as plain values. Each chosen group is named after its file, unless it names itself."""
     values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     for group, name in choices.items():
@@ -97,5 +98,9 @@ def plain_settings(config: DictConfig, choices: Mapping[str, Any]) -> dict[str, 
     return values
 
 
-def short_hash(values: Any) -> str:
+def short_hash(values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()

@@ -7,11 +7,12 @@ import hydra
 from omegaconf import OmegaConf
 
 from experiments.settings.base import plain_settings
+from experiments.settings.configs import Json
 
 GROUPS = ("sampler", "optimizer", "data")
 
 
-def run_values(own: dict[str, Any], base: dict[str, Any] | None = None) -> dict[str, Any]:
+def run_values(own: Json, base: Json | None = None) -> Json:
     """`base`, or else the defaults of `run`, with the groups and keys of `own` in place. Needs a running Hydra."""
     chosen = {group: own[group] for group in GROUPS if group in own}
     config = hydra.compose("config", [f"{group}={name}" for group, name in chosen.items()], return_hydra_config=True)

@@ -1,18 +1,21 @@
 """From `_target_` sections to library objects. Config objects go no further than this."""
 
 import inspect
+from collections.abc import Callable
 from typing import Annotated, Any
 
-from hydra.utils import get_object
+from hydra.errors import InstantiationException
+from hydra.utils import get_object, instantiate
 from pydantic import AfterValidator
 
 import rbmjax
-from experiments.cli.configs import options
 from experiments.settings.base import UnknownKeyError, absolute
+from experiments.settings.configs import Json, options
+from experiments.settings.keys import keys_under
 from rbmjax.errors import InputError
 
 
-def _target(section: str, values: dict[str, Any]) -> Any:
+def _target(section: str, values: Json) -> Callable:
     if "_target_" not in values:
         raise InputError(f"{section} needs a _target_: the import path of its class.")
     try:
@@ -22,30 +25,37 @@ def _target(section: str, values: dict[str, Any]) -> Any:
         raise InputError(f"Cannot import {values['_target_']} for {section} ({cause}). Is it on PYTHONPATH?") from error
 
 
-def accepts(section: str, values: dict[str, Any], key: str) -> bool:
+def accepts(section: str, values: Json, key: str) -> bool:
     return key in inspect.signature(_target(section, values)).parameters
 
 
-def build(section: str, values: dict[str, Any]) -> Any:
-    """Call a section's `_target_` with its other keys, building nested sections first."""
-    target = _target(section, values)
-    arguments = {
-        key: build(f"{section}.{key}", value) if isinstance(value, dict) and "_target_" in value else value
-        for key, value in values.items()
-        if key not in ("_target_", "name")
-    }
-    signature = inspect.signature(target)
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values()):
-        for key in arguments.keys() - signature.parameters.keys():
+def _require_known_keys(section: str, values: Json) -> None:
+    """Hydra would report these as a TypeError, with no word of the key that was meant."""
+    parameters = inspect.signature(_target(section, values)).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    for key, value in values.items():
+        if key not in ("_target_", "name", *parameters) and not takes_any:
             raise UnknownKeyError(f"{section}.{key}")
+        if isinstance(value, dict) and "_target_" in value:
+            _require_known_keys(f"{section}.{key}", value)
+    for key, parameter in parameters.items():
+        if parameter.default is parameter.empty and key not in values and not takes_any:
+            raise InputError(f"{section}.{key}=... is required.")
+
+
+def build(section: str, values: Json) -> Any:
+    """Call a section's `_target_` with its other keys."""
+    _require_known_keys(section, values)
+    # Plain values go around Hydra, which would read ${...} in a path or a column's name.
+    nested = {key: value for key, value in values.items() if key == "_target_" or isinstance(value, dict)}
     try:
-        signature.bind(**arguments)
-    except TypeError as error:
-        raise InputError(f"{section}: {error}.") from None
-    return target(**arguments)
+        call = instantiate(nested, _convert_="all", _partial_=True)
+    except InstantiationException as error:
+        raise error.__cause__ or error from None
+    return call(**{key: value for key, value in values.items() if key not in (*nested, "name")})
 
 
-def build_sampler(values: dict[str, Any], **top_level: int | None) -> rbmjax.Sampler:
+def build_sampler(values: Json, **top_level: int | None) -> rbmjax.Sampler:
     """The sampler, with the top-level `k` and `chains` that it has a use for."""
     given = {key: value for key, value in top_level.items() if value is not None and accepts("sampler", values, key)}
     sampler = build("sampler", values | given)
@@ -57,14 +67,14 @@ def build_sampler(values: dict[str, Any], **top_level: int | None) -> rbmjax.Sam
     return sampler
 
 
-def names_only_pytrees(values: dict[str, Any]) -> bool:
+def names_only_pytrees(values: Json) -> bool:
     """Whether a stored section is safe to build. A folder from someone else could name any function."""
     target = _target("sampler", values)
     nested = (value for value in values.values() if isinstance(value, dict) and "_target_" in value)
     return isinstance(target, type) and issubclass(target, rbmjax.PyTree) and all(map(names_only_pytrees, nested))
 
 
-def build_kernel(values: dict[str, Any]) -> rbmjax.Kernel:
+def build_kernel(values: Json) -> rbmjax.Kernel:
     if (kernel := build_sampler(values).markov_kernel) is None:
         markov = [name for name, option in options("sampler").items() if build_sampler(option).markov_kernel]
         raise InputError(
@@ -74,14 +84,14 @@ def build_kernel(values: dict[str, Any]) -> rbmjax.Kernel:
     return kernel
 
 
-def _with_absolute_paths(data: dict[str, Any]) -> dict[str, Any]:
+def _with_absolute_paths(data: Json) -> Json:
     return {key: absolute(str(value)) if key.endswith("path") and value else value for key, value in data.items()}
 
 
-DataSection = Annotated[dict[str, Any], AfterValidator(_with_absolute_paths)]
+DataSection = Annotated[Json, AfterValidator(_with_absolute_paths)]
 
 
-def build_data(values: dict[str, Any], model: rbmjax.SavedModel | None = None) -> rbmjax.data.Dataset:
+def build_data(values: Json, model: rbmjax.SavedModel | None = None) -> rbmjax.data.Dataset:
     """The data set. A file is read as the rows of `model` were: in its column order, and on its grey scale."""
     if values.get("_target_", "") is None:
         raise InputError("This command needs data, so data=none does not apply.")
@@ -90,5 +100,6 @@ def build_data(values: dict[str, Any], model: rbmjax.SavedModel | None = None) -
     fraction = values.pop("valid_fraction", 0)
     if isinstance(fraction, bool) or not isinstance(fraction, int | float):
         raise InputError(f"data.valid_fraction must be a number, not {fraction!r}.")
-    dataset = build("data", values)
-    return dataset.with_validation(fraction) if fraction else dataset
+    with keys_under("data"):
+        dataset = build("data", values)
+        return dataset.with_validation(fraction) if fraction else dataset

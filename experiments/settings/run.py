@@ -2,11 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from experiments.cli.configs import flattened
 from experiments.settings.base import (
     RUNS,
     AbsolutePath,
@@ -19,6 +18,7 @@ from experiments.settings.base import (
     Section,
     short_hash,
 )
+from experiments.settings.configs import Json, flattened
 from experiments.settings.objects import DataSection
 from rbmjax.errors import InputError
 
@@ -35,13 +35,13 @@ _OWN_DEFAULTS = {"k": "sampler", "chains": "sampler"} | dict.fromkeys(("lr", "sc
 _COMMON_DEFAULTS = {"schedule": "cosine", "centering": True}
 
 
-def _check_devices(value: Any) -> Any:
+def _check_devices(value: object) -> object:
     if value != "all" and (type(value) is not int or value < 1):
         raise ValueError("should be a number from 1, or all")
     return value
 
 
-def _check_test(value: Any) -> Any:
+def _check_test(value: object) -> object:
     if not isinstance(value, bool) and value != "final":
         raise ValueError("should be true, false or final")
     return value
@@ -82,9 +82,9 @@ class DistributedSettings(Section):
 
 class RunSettings(CommandSettings):
     format_version: Count = FORMAT_VERSION
-    sampler: dict[str, Any]
+    sampler: Json
     data: DataSection
-    optimizer: dict[str, Any]
+    optimizer: Json
     hidden: Count
     k: Count | None
     chains: Count | None
@@ -109,7 +109,7 @@ class RunSettings(CommandSettings):
 
     @model_validator(mode="before")
     @classmethod
-    def _lift_own_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
+    def _lift_own_defaults(cls, values: Json) -> Json:
         """Move the sampler's and the optimizer's own defaults to the top level, their one source."""
         if isinstance(version := values.get("format_version"), int) and version > FORMAT_VERSION:
             raise InputError(f"These settings have format version {version}, which needs a newer rbmjax.")
@@ -121,15 +121,15 @@ class RunSettings(CommandSettings):
                 values[key] = own if values.get(key) is None else values[key]
         return values | {key: value for key, value in _COMMON_DEFAULTS.items() if values.get(key) is None}
 
-    def changed(self, **values: Any) -> Self:
+    def changed(self, **values: object) -> Self:
         return self.model_copy(update=values)
 
-    def training_settings(self) -> dict[str, Any]:
+    def training_settings(self) -> Json:
         """The settings that decide the model, under dotted keys."""
         values = self.model_dump(include=set(_TRAINING_KEYS))
         return {key: value for key, value in flattened(values) if value not in (None, _EARLIER_BEHAVIOUR.get(key))}
 
-    def recipe(self) -> dict[str, Any]:
+    def recipe(self) -> Json:
         """The training settings that the seeds of one entry share, wherever their files lie."""
         return {
             key: value
@@ -137,7 +137,7 @@ class RunSettings(CommandSettings):
             if key != "seed" and not key.startswith(("data.", "init_from"))
         }
 
-    def named(self, identity: Any) -> str:
+    def named(self, identity: object) -> str:
         steps = f"-k{self.k}" if self.k else ""
         readable = f"{self.sampler['name']}{steps}-h{self.hidden}-{self.data['name']}-seed{self.seed}"
         return f"{re.sub(r'[^A-Za-z0-9_-]', '_', readable)}-{short_hash(identity)}"

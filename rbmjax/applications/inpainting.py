@@ -2,7 +2,6 @@
 
 import dataclasses
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,19 +10,20 @@ from jax import Array
 from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
-from rbmjax.errors import InputError, whole_number
-from rbmjax.generation import advance_chains, prepared_kernel
-from rbmjax.kernels.base import Kernel
-from rbmjax.kernels.flip import Flip
+from rbmjax._core.random import bernoulli
+from rbmjax._core.rows import binary_rows, checked_marginals
+from rbmjax.errors import InputError, Message, whole_number
+from rbmjax.generation import prepared_kernel
+from rbmjax.kernels.base import HasRows, Kernel
 from rbmjax.kernels.gibbs import Gibbs
-from rbmjax.kernels.tempering import Tempering
-from rbmjax.model import RBM, checked_model, independent_biases
-from rbmjax.random import bernoulli
-from rbmjax.rows import binary_rows, checked_marginals
-from rbmjax.units.clamped import ClampedRBM
+from rbmjax.kernels.running import advance_chains
+from rbmjax.model import RBM, checked_model
+from rbmjax.units.binary import independent_biases
+from rbmjax.units.clamped import Clamped
 
 _BLOCK_CELLS = 2**19
 _STEPS_PER_READING = 4
+_DOUBTFUL_DISAGREEMENT = 0.1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +38,20 @@ class Inpainting:
     draws: np.ndarray
     disagreement: float | None
 
+    @property
+    def warning(self) -> Message | None:
+        if (self.disagreement or 0) <= _DOUBTFUL_DISAGREEMENT:
+            return None
+        return Message(
+            f"A row's chains disagree, so probabilities are only good to about ±{self.disagreement:.2f}. "
+            "Raise ``draws`` and ``steps``, or use tempering."
+        )
+
+
+def error_rate(probabilities: np.ndarray, truth: np.ndarray, known: np.ndarray) -> float:
+    """The share of the missing cells whose more probable value is wrong."""
+    return float(((probabilities > 0.5) != truth)[~known].mean())
+
 
 def inpaint(
     rbm: RBM,
@@ -51,14 +65,24 @@ def inpaint(
     seed: int = 0,
     progress: bool = False,
 ) -> Inpainting:
-    """Run `draws` chains per row with its `known` cells clamped. Without `known`, the missing cells are the NaN.
+    """Sample the missing cells of each row, with its known cells clamped.
 
-    `known` has the shape of the data, or of one row. The probabilities average p(v | h) over the second half of
-    the steps. The kernel may be Gibbs (the default), Flip, or tempering around either.
+    Args:
+        rbm: The model.
+        data: Rows of zeros and ones.
+        known: True where a cell is known, in the shape of the data or of one row. By default, where it is not NaN.
+        kernel: Gibbs (the default), Flip, or tempering around either.
+        draws: Chains per row.
+        steps: Steps per chain. The probabilities average p(v | h) over the second half.
+        marginals: The data's column means, which missing cells start from.
+        seed: Of every random draw.
+        progress: Show a progress bar.
     """
     rbm, draws, steps = checked_model(rbm), whole_number("draws", draws, 1), whole_number("steps", steps, 2)
     rows, known = _checked_rows(data, known, rbm.visible)
-    kernel = prepared_kernel(_clampable(kernel or Gibbs()), rbm, marginals, seed)
+    kernel = prepared_kernel(kernel or Gibbs(), rbm, marginals, seed)
+    if not kernel.supports(rbm.replace(visible_units=Clamped(jnp.asarray(known[:1]), jnp.asarray(rows[:1])))):
+        raise InputError(f"{type(kernel).__name__} cannot hold known units fixed. Use Gibbs, Flip or tempering.")
     base = (
         jnp.zeros(rbm.visible) if marginals is None else independent_biases(checked_marginals(marginals, rbm.visible))
     )
@@ -70,20 +94,13 @@ def inpaint(
     for block in tqdm(range(blocks), desc="Inpainting", unit="block", disable=not progress, leave=False):
         own = incomplete[block * size : (block + 1) * size]
         chains = np.tile(np.resize(own, size), draws)  # A short last block is padded, and so compiles nothing new.
-        clamped = ClampedRBM(rbm.W, rbm.b, rbm.c, None, known[chains], rows[chains].astype(np.float32))
-        outcome = _run(jax.random.fold_in(jax.random.key(seed), block), kernel, clamped, base, steps)
+        clamped = Clamped(jnp.asarray(known[chains]), jnp.asarray(rows[chains], jnp.float32))
+        outcome = _run(jax.random.fold_in(jax.random.key(seed), block), kernel, rbm, clamped, base, steps)
         averages, states[:, own] = (np.asarray(x).reshape(draws, size, -1)[:, : len(own)] for x in outcome)
         means[own] = averages.mean(0)
         spread += float(averages.var(0, dtype=np.float64).sum())
     has_spread = draws > 1 and len(incomplete)
     return Inpainting(means, states, float(np.sqrt(spread / (draws - 1) / (~known).sum())) if has_spread else None)
-
-
-def _clampable(kernel: Kernel) -> Kernel:
-    inner = kernel.kernel if isinstance(kernel, Tempering) else kernel
-    if not isinstance(inner, Gibbs | Flip):
-        raise InputError(f"{type(inner).__name__} cannot hold known units fixed. Use gibbs, flip, pt or pt_adaptive.")
-    return kernel
 
 
 def _checked_rows(data: ArrayLike, known: ArrayLike | None, width: int) -> tuple[np.ndarray, np.ndarray]:
@@ -101,18 +118,19 @@ def _checked_rows(data: ArrayLike, known: ArrayLike | None, width: int) -> tuple
 
 
 @partial(jax.jit, static_argnames="steps")
-def _run(key: Array, kernel: Kernel, rbm: ClampedRBM, base: Array, steps: int) -> tuple[Array, Array]:
+def _run(key: Array, kernel: Kernel, rbm: RBM, clamped: Clamped, base: Array, steps: int) -> tuple[Array, Array]:
+    rbm = rbm.replace(visible_units=clamped)
     start_key, init_key, run_key, reading_key = jax.random.split(key, 4)
-    guess = bernoulli(start_key, jnp.broadcast_to(jax.nn.sigmoid(base), rbm.values.shape))
-    state = kernel.init(init_key, rbm, jnp.where(rbm.known, rbm.values, guess))
+    guess = bernoulli(start_key, jnp.broadcast_to(jax.nn.sigmoid(base), clamped.values.shape))
+    state = kernel.init(init_key, rbm, jnp.where(clamped.known, clamped.values, guess))
     readings = max(1, steps // 2 // _STEPS_PER_READING)
     warm_up = max(0, steps - readings * _STEPS_PER_READING)
 
-    def read(number: Array, carry: tuple[Any, Array]) -> tuple[Any, Array]:
+    def read(number: Array, carry: tuple[HasRows, Array]) -> tuple[HasRows, Array]:
         stop = warm_up + (number + 1) * _STEPS_PER_READING
         first = jnp.where(number == 0, 0, stop - _STEPS_PER_READING)
         state = advance_chains(run_key, kernel, rbm, carry[0], first, stop, warm_up)
         return state, carry[1] + rbm.visible_given(rbm.sample_hidden(jax.random.fold_in(reading_key, number), state.v))
 
-    state, total = jax.lax.fori_loop(0, readings, read, (state, jnp.zeros_like(rbm.values)))
-    return jnp.where(rbm.known, rbm.values, total / readings), state.v
+    state, total = jax.lax.fori_loop(0, readings, read, (state, jnp.zeros_like(clamped.values)))
+    return jnp.where(clamped.known, clamped.values, total / readings), state.v

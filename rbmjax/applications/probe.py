@@ -6,9 +6,9 @@ import numpy as np
 import optax
 from jax import Array
 
+from rbmjax._core.numerics import contract
 from rbmjax.data.dataset import split_row_numbers
 from rbmjax.errors import InputError
-from rbmjax.numerics import contract
 
 # Ridge strengths on the summed loss, strongest first, so that each fit starts the next.
 _RIDGES = (10.0, 1.0, 0.1)

@@ -12,21 +12,21 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
+from rbmjax._core.numerics import sum_softplus
+from rbmjax._core.random import bernoulli
+from rbmjax._core.rows import binary_rows, column_means, row_blocks
 from rbmjax.errors import InputError, whole_number
+from rbmjax.io.model_file import SavedModel, described, extras_of, open_model_file, read_extras, write_model_file
 from rbmjax.likelihood.display import display_samples
-from rbmjax.loop import train
 from rbmjax.model import RBM, checked_model
-from rbmjax.model_file import SavedModel, described, extras_of, open_model_file, read_extras, write_model_file
-from rbmjax.numerics import sum_softplus
-from rbmjax.random import bernoulli
-from rbmjax.rows import binary_rows, column_means, row_blocks
+from rbmjax.training.fitting import train
 
 
 @dataclasses.dataclass(frozen=True)
 class Stack:
     """p(v) comes from the top RBM's visible layer, passed down through each lower layer's p(v | h).
 
-    Each layer knows the means of the rows it was trained on. The first also describes the data.
+    Each of `layers` knows the means of the rows it was trained on. The first also describes the data.
     """
 
     layers: tuple[SavedModel, ...]
@@ -39,16 +39,16 @@ class Stack:
             )
 
     def features(self, data: ArrayLike, layer: int | None = None) -> np.ndarray:
-        """The probabilities of hidden layer `layer` (from 1; by default the top), passed up without sampling."""
+        """The probabilities of hidden `layer` (from 1; by default the top) for `data`, passed up without sampling."""
         depth = len(self.layers) if layer is None else whole_number("layer", layer, 1)
         if depth > len(self.layers):
-            raise InputError(f"layer={depth}, but this stack has {len(self.layers)}.")
+            raise InputError(f"``layer={depth}``, but this stack has {len(self.layers)}.")
         return np.concatenate([_upward(self._rbms[:depth], block) for block in row_blocks(self._rows(data))])
 
     def sample(self, count: int = 100, *, seed: int = 0, means: bool = False) -> np.ndarray:
-        """Draw from the top RBM, exactly if it is small and else by annealing, then sample downward.
+        """Draw `count` rows from the top RBM, exactly if it is small and else by annealing, then sample downward.
 
-        With `means`, the last step gives p(v | h) and not bits.
+        With `means`, the last step gives p(v | h) and not bits. `seed` fixes the draws.
         """
         top, count, drawn = self.layers[-1], whole_number("count", count, 1), list[np.ndarray]()
         while (missing := count - sum(map(len, drawn))) > 0:
@@ -66,6 +66,7 @@ class Stack:
 
         It is E_q[log p(v, h) - log q(h | v)], with q the upward pass and the top hidden layer summed out
         (Salakhutdinov and Murray 2008). It is only as right as `top_log_z`, the log Z of the top RBM.
+        Each row of `data` takes `draws` upward passes, which `seed` fixes.
         """
         rows, draws, key = self._rows(data), whole_number("draws", draws, 2), jax.random.key(seed)
         terms = np.concatenate(
@@ -93,9 +94,10 @@ def hidden_rows(rbm: RBM, rows: np.ndarray, seed: int) -> np.ndarray:
 
 
 def train_stack(data: ArrayLike, layers: Sequence[int] = (500, 500), *, seed: int = 0, **options: Any) -> Stack:
-    """Train each layer by `train(rows, size, **options)`, on one draw of the hidden units of the layer below.
+    """Train `layers` of these sizes, the first on `data` and each next on one draw of the hidden units below.
 
     Centering is off unless asked for: uncentered layers learn sparse features, which a probe separates better.
+    `options` go to `train`, and `seed` rises by one with each layer.
     """
     options = {"centering": False} | options
     rows, trained = binary_rows(data), list[SavedModel]()
@@ -106,6 +108,7 @@ def train_stack(data: ArrayLike, layers: Sequence[int] = (500, 500), *, seed: in
 
 
 def save_stack(path: str | Path, stack: Stack) -> None:
+    """Write `stack` atomically to exactly `path`."""
     arrays = {"kind": "stack", "layers": len(stack.layers)} | extras_of(stack.layers[0])
     for number, layer in enumerate(stack.layers, 1):
         rbm = checked_model(layer.rbm)
@@ -114,6 +117,7 @@ def save_stack(path: str | Path, stack: Stack) -> None:
 
 
 def load_stack(path: str | Path) -> Stack:
+    """Read `path`: a file of `save_stack`, or a folder that holds one as model.npz."""
     archive, layers = open_model_file(path, "stack"), []
     for number in range(1, int(archive.read("layers")) + 1):
         extras = read_extras(archive) if number == 1 else {}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rbmjax.data.table import Block, Table
+from rbmjax.data.readers.table import Block, Table
 from rbmjax.errors import InputError
 
 # In each, a bit is on when its value is positive.
@@ -35,13 +35,13 @@ def greyscale_of(
     threshold: float | None,
     span: tuple[float, float] | None = None,
 ) -> Greyscale | None:
-    """The rule that `data.binarize` asks for. It is fixed on the training file, and then applies to all."""
+    """The rule that `binarize` asks for. It is fixed on the training file, and then applies to all."""
     if _is_number(binarize):
         binarize, threshold = "threshold", float(binarize)  # type: ignore[arg-type]
     if binarize not in (None, "threshold", "stochastic"):
-        raise InputError(f"data.binarize must be threshold or stochastic, not {binarize!r}.")
+        raise InputError(f"``binarize`` must be threshold or stochastic, not {binarize!r}.")
     if threshold is not None and (binarize != "threshold" or not _is_number(threshold)):
-        raise InputError(f"data.threshold={threshold} must be a number, and needs data.binarize=threshold.")
+        raise InputError(f"``threshold={threshold}`` must be a number, and needs ``binarize='threshold'``.")
     if binarize is None:
         return None
     if threshold is not None:
@@ -54,18 +54,19 @@ def _grey_range(table: Table, columns: list[int]) -> tuple[float, float]:
     low, high, rows, later_highs = 0.0, 0.0, 0, np.full(len(columns), -np.inf)
     for values in _checked_values(table, columns):
         low, high = min(low, float(values.min())), max(high, float(values.max()))
-        later_highs = np.maximum(later_highs, values[rows == 0 :].astype(float).max(0, initial=-np.inf))
+        later_highs = np.maximum(later_highs, values[0 if rows else 1 :].astype(float).max(0, initial=-np.inf))
         rows += len(values)
     if low == 0 and high <= 1:
         return 0.0, 1.0
     # An id column or a numeric header would stretch the range, and turn everything else off.
     reaching = np.flatnonzero(later_highs > (low + high) / 2)
-    if rows > 10 and len(reaching) <= (np.count_nonzero(later_highs > low) > 3):
+    has_many_columns = np.count_nonzero(later_highs > low) > 3
+    if rows > 10 and len(reaching) <= (1 if has_many_columns else 0):
         culprit = f"column {table.column_label(columns[reaching[0]])}" if len(reaching) else "the first row"
         raise InputError(
             f"{table.source}: only {culprit} reaches the upper half of the range {low:g} to {high:g}. "
             "If it is no data, "
-            "use data.drop_columns or data.header=true; else set data.binarize=threshold and data.threshold."
+            "use ``drop_columns`` or ``header=True``; else set ``binarize='threshold'`` and ``threshold``."
         )
     return low, high
 
@@ -115,18 +116,18 @@ def _describe_bad_cell(table: Table, block: Block, row: int, column: int) -> str
     if np.isnan(block.values[row, column]):
         return (
             f"{where}: the cell is empty or NaN, and is never read as 0. Fill it in, remove the row, "
-            "or use data.drop_columns."
+            "or use ``drop_columns``."
         )
     text = "the value" if block.cells is None else repr(str(block.cells[row][column])[:40])
     if np.isinf(block.values[:, column]).mean() > 0.5:
         return f"{where}: {text} is not a number. If this is a label or an id, set {_drop_setting(table, [column])}."
-    hint = " If this row is a header or a title, set data.header=true or data.skip_rows." if row == 0 else ""
+    hint = " If this row is a header or a title, set ``header=True`` or ``skip_rows``." if row == 0 else ""
     return f"{where}: {text} is not a finite number.{hint}"
 
 
 def _drop_setting(table: Table, columns: list[int]) -> str:
     names = [(table.names and table.names[place]) or str(place + 1) for place in columns]
-    return f"data.drop_columns=[{','.join(names)}]"
+    return f"``drop_columns={names}``"
 
 
 class _Census:
@@ -152,7 +153,7 @@ class _Census:
             return _CODINGS[best]
         odd = np.flatnonzero(~fits[best])
         span = f"values from {self.low[odd].min():g} to {self.high[odd].max():g}"
-        remedy = "data.binarize=threshold or data.binarize=stochastic"
+        remedy = "``binarize='threshold'`` or ``binarize='stochastic'``"
         if len(odd) <= min(5, len(columns) / 2):
             places = [columns[place] for place in odd]
             raise InputError(
@@ -160,8 +161,6 @@ class _Census:
                 f"{best[0]} and {best[1]}. Drop a label or an id with {_drop_setting(table, places)}; "
                 f"for grey values, set {remedy}."
             )
-        hint = (
-            " If its first row is a header, set data.header=true." if table.notes.get("header") == "no header" else ""
-        )
+        hint = " If its first row is a header, set ``header=True``." if table.notes.get("header") == "no header" else ""
         span = f"values from {self.low.min():g} to {self.high.max():g}"
         raise InputError(f"{table.source} holds {span}, which are not bits. Set {remedy}.{hint}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rbmjax.data.table import Table
+from rbmjax.data.readers.table import Table
 from rbmjax.errors import InputError
 
 _LABEL_AMONG_BITS = re.compile(r"labels?|target|id", re.IGNORECASE)
@@ -26,14 +26,14 @@ def kept_columns(table: Table, drop: Sequence[str | int], must_exist: bool) -> l
             known = (
                 f"Its columns are {_listed(table.names)}" if table.names else f"Give a position from 1 to {table.width}"
             )
-            raise InputError(f"data.drop_columns names {wanted!r}, which {table.source} does not have. {known}.")
+            raise InputError(f"``drop_columns`` names {wanted!r}, which {table.source} does not have. {known}.")
     table.dropped_columns = dropped
     labels = ["the index"] * bool(table.index_columns) + ["empty margins"] * bool(table.empty_columns)
     labels += [f"column {table.column_label(place)}" for place in dropped]
     table.notes["dropped"] = f"dropped {', '.join(labels)}" if labels else "no columns dropped"
     excluded = {*dropped, *table.index_columns, *table.empty_columns}
     if len(excluded) == table.width:
-        raise InputError(f"{table.source} has no columns left after data.drop_columns.")
+        raise InputError(f"{table.source} has no columns left after ``drop_columns``.")
     return [place for place in range(table.width) if place not in excluded]
 
 
@@ -41,7 +41,7 @@ def column_labels(table: Table, wanted: str | int) -> np.ndarray:
     """One column, by name or position from 1, as text."""
     wanted = str(wanted)
     if not (table.names and wanted in table.names) and not (wanted.isdigit() and 1 <= int(wanted) <= table.width):
-        raise InputError(f"data.label_column names {wanted!r}, which {table.source} does not have.")
+        raise InputError(f"``label_column`` names {wanted!r}, which {table.source} does not have.")
     place = table.names.index(wanted) if table.names and wanted in table.names else int(wanted) - 1
     written = {number: cells[place].strip() for number, cells in (table.lines or tuple)() if place < len(cells)}
     labels = []
@@ -60,7 +60,7 @@ def refuse_labels(table: Table, kept: list[int], is_grey: bool) -> None:
     if labels := [table.names[place] for place in kept if table.names and pattern.fullmatch(table.names[place])]:
         raise InputError(
             f"{table.source}: column {_listed(labels)} looks like a label or an id. Remove it with "
-            f"data.drop_columns=[{','.join(labels)}], or model it with data.keep_labels=true."
+            f"``drop_columns={labels}``, or model it with ``keep_labels=True``."
         )
 
 
@@ -78,7 +78,7 @@ def matched_columns(table: Table, kept: list[int], names: Sequence[str] | None, 
             raise InputError(
                 f"{table.source} ({len(own)} columns) does not match {other} ({len(names)} columns): "
                 f"{'; '.join(problems) or 'repeated names make the order ambiguous'}. Rename them, "
-                "or use data.drop_columns."
+                "or use ``drop_columns``."
             )
     if len(kept) != width:
         raise InputError(f"{table.source} has {len(kept)} columns, but {other} has {width}.")

@@ -6,8 +6,8 @@ import hashlib
 
 import numpy as np
 
+from rbmjax._core.rows import column_means, empty_rows
 from rbmjax.errors import InputError
-from rbmjax.rows import column_means, empty_rows
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -23,7 +23,18 @@ class Modes:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Dataset:
-    """uint8 matrices of zeros and ones. `description` says in one line what was read, and how."""
+    """Rows as uint8 matrices of zeros and ones.
+
+    Args:
+        train, test, valid: The splits.
+        description: One line that says what was read, and how.
+        image_shape: The height and width of a row, if it is an image.
+        columns: The columns' names.
+        grey_range: The values that became probability 0 and 1, if binarization took them from the data.
+        is_whole_distribution: The rows are every pattern there is, so none can be held out.
+        train_labels, test_labels, valid_labels: Each row's class, if known.
+        modes: The patterns that the rows were generated around, if known.
+    """
 
     train: np.ndarray
     test: np.ndarray
@@ -31,7 +42,6 @@ class Dataset:
     valid: np.ndarray | None = None
     image_shape: tuple[int, int] | None = None
     columns: tuple[str, ...] | None = None
-    # The values that became probability 0 and 1, if binarization took them from the data.
     grey_range: tuple[float, float] | None = None
     is_whole_distribution: bool = False
     train_labels: np.ndarray | None = None
@@ -53,9 +63,9 @@ class Dataset:
         return digest.hexdigest()[:16]
 
     def with_validation(self, fraction: float, seed: int = 0) -> "Dataset":
-        """Hold a share of the training rows out for tuning. A whole distribution validates on all its rows."""
+        """Hold a `fraction` of the training rows out, chosen by `seed`. A whole distribution validates on all rows."""
         if self.valid is not None:
-            raise InputError("This data already has validation rows. Set data.valid_fraction=0.")
+            raise InputError("This data already has validation rows. Set ``valid_fraction=0``.")
         kept, held = split_row_numbers(len(self.train), fraction, seed, "valid_fraction")
         if self.is_whole_distribution:
             return dataclasses.replace(self, valid=self.train)
@@ -72,9 +82,9 @@ class Dataset:
 def split_row_numbers(count: int, fraction: float, seed: int, setting: str) -> tuple[np.ndarray, np.ndarray]:
     """The rows to keep and the rows to hold out, each in their original order and never empty."""
     if not isinstance(fraction, int | float) or not 0 < fraction < 1:
-        raise InputError(f"data.{setting} must be strictly between 0 and 1, not {fraction}.")
+        raise InputError(f"``{setting}`` must be strictly between 0 and 1, not {fraction}.")
     if count < 2:
-        raise InputError(f"data.{setting} cannot split {count} row. Give more rows, or a separate file.")
+        raise InputError(f"``{setting}`` cannot split {count} row. Give more rows, or a separate file.")
     # NumPy promises that RandomState's stream never changes, and stored runs rely on the same split.
     order = np.random.RandomState(seed).permutation(count)
     held = min(max(round(count * fraction), 1), count - 1)

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
+from rbmjax._core.rows import unpack_rows
 from rbmjax.data.bits import Greyscale, packed_bits
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.readers.arrays import sliceable_table
-from rbmjax.data.table import ReadOptions
+from rbmjax.data.readers.table import ReadOptions
 from rbmjax.errors import InputError
-from rbmjax.rows import unpack_rows
 
 _FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
 _LARGEST_FILE = 16 + 60_000 * 784
@@ -64,9 +64,12 @@ def mnist_stochastic(path: str | Path | None = None, url: str | None = None) -> 
 
 
 def fashion_mnist(path: str | Path | None = None, url: str | None = None, binarize: str = "threshold") -> Dataset:
-    """Fashion-MNIST (Xiao, Rasul and Vollgraf 2017; MIT licence), at pixel > 127 or as one fixed draw."""
+    """Fashion-MNIST (Xiao, Rasul and Vollgraf 2017; MIT licence), with `path` and `url` as for `mnist_stochastic`.
+
+    `binarize` is "threshold", for pixel > 127, or "stochastic", for one fixed draw.
+    """
     if binarize not in ("threshold", "stochastic"):
-        raise InputError(f"data.binarize must be threshold or stochastic, not {binarize!r}.")
+        raise InputError(f"``binarize`` must be threshold or stochastic, not {binarize!r}.")
     how = " at pixel > 127" if binarize == "threshold" else ", rbmjax's own fixed stochastic binarization"
     return _load(_FASHION, path, url, binarize, f"Fashion-MNIST{how}")
 
@@ -122,11 +125,11 @@ def _download(url: str, target: Path, checksum: str) -> Path:
         except requests.RequestException as error:
             raise InputError(
                 f"Cannot download {url}/{target.name} ({type(error).__name__}). {_what_to_fetch(url)} "
-                f"in {target.parent}, or in a folder that you name with data.path."
+                f"in {target.parent}, or in a folder that you name with ``path``."
             ) from error
         if _verified(partial, checksum) is None:
             raise InputError(
-                f"{url}/{target.name} fails its checksum, and was not kept. Try again, or name a mirror with data.url."
+                f"{url}/{target.name} fails its checksum, and was not kept. Try again, or name a mirror with ``url``."
             )
         return partial.replace(target)
 

@@ -4,19 +4,19 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from rbmjax._core.rows import unpack_rows
 from rbmjax.data.bits import greyscale_of, packed_bits
 from rbmjax.data.columns import column_labels, kept_columns, matched_columns, refuse_labels
 from rbmjax.data.dataset import Dataset, split_row_numbers
 from rbmjax.data.readers import open_table
 from rbmjax.data.readers.arrays import sliceable_table
-from rbmjax.data.table import ReadOptions, Table, require_options_apply
+from rbmjax.data.readers.table import ReadOptions, Table, require_options_apply
 from rbmjax.errors import InputError, whole_number
-from rbmjax.rows import unpack_rows
-from rbmjax.storage import MAX_CELLS
+from rbmjax.io.storage import MAX_CELLS
 
 
 def from_file(
@@ -42,14 +42,31 @@ def from_file(
     max_cells: int = MAX_CELLS,
     columns: Sequence[str] | None = None,
     grey_range: tuple[float, float] | None = None,
+    encoding: str | None = None,
 ) -> Dataset:
-    """Read text, .npy, .npz, SciPy sparse, IDX, .mat, HDF5, Parquet or .xlsx. docs/data.md explains each argument.
+    """Read text, .npy, .npz, SciPy sparse, IDX, .mat, HDF5, Parquet or .xlsx.
 
-    Without a test file, `test_fraction` of the rows are held out; at 0, all rows are both training and test rows.
-    `columns` and `grey_range` come from a saved model, so that new rows are ordered and binarized as its own were.
+    Args:
+        path, test_path, valid_path: The files of the three splits. Named columns are matched by name.
+        key, test_key, valid_key: Each split's array or sheet, when a file has several.
+        test_fraction: The share held out when there is no test file. At 0, the test rows are the training rows.
+        seed: Of that split, and of stochastic binarization.
+        drop_columns: Names, or positions from 1.
+        keep_labels: Model a column that is named like a label or an id.
+        label_column: A column of class labels, which is not modelled.
+        binarize: For grey or real values: "threshold", or "stochastic" for one seeded draw.
+        threshold: A bit is on above it. By default, the middle of the range.
+        header, delimiter, encoding: Of a text file. Each is detected unless given.
+        skip_rows: Lines to pass over at the top.
+        row_axis: The axis of an array that counts samples.
+        image_shape: The height and width of a row, to draw it as an image.
+        max_cells: A larger file is refused before it is loaded.
+        columns, grey_range: From a saved model, so that new rows are ordered and binarized as its own were.
     """
-    seed = whole_number("data.seed", seed, 0)
-    options = ReadOptions(None if key is None else str(key), header, delimiter, skip_rows, row_axis, max_cells)
+    seed = whole_number("seed", seed, 0)
+    options = ReadOptions(
+        None if key is None else str(key), header, delimiter, skip_rows, row_axis, max_cells, encoding
+    )
     drop = [drop_columns] if isinstance(drop_columns, str | int) else list(drop_columns or ())
     drop += [] if label_column is None else [label_column]
     table = open_table(path, options)
@@ -108,16 +125,16 @@ def _open_other(split: str, path: str | Path, key: str | None, options: ReadOpti
         other = open_table(path, options if key is None else dataclasses.replace(options, key=str(key)))
         require_options_apply(other, ReadOptions(key=key))
     except InputError as error:
-        raise InputError(str(error).replace("data.key", f"data.{split}_key")) from None
+        raise InputError(error.message.marked.replace("``key``", f"``{split}_key``")) from None
     if options.key is not None and other.source == train.source:
-        raise InputError(f"{train.source} would be both the training and the {split} rows. Set data.{split}_key.")
+        raise InputError(f"{train.source} would be both the training and the {split} rows. Set ``{split}_key``.")
     return other
 
 
 def from_array(
-    array: Any, *, binarize: str | float | None = None, threshold: float | None = None, seed: int = 0
+    array: ArrayLike, *, binarize: str | float | None = None, threshold: float | None = None, seed: int = 0
 ) -> np.ndarray:
-    """A dense or SciPy sparse array as uint8 rows of 0 and 1, by the same rules as a file."""
+    """A dense or SciPy sparse `array` as uint8 rows. `binarize`, `threshold` and `seed` are as in `from_file`."""
     table = sliceable_table("The array", array if hasattr(array, "tocsr") else np.asanyarray(array), ReadOptions())
     columns = list(range(table.width))
     return unpack_rows(
@@ -133,7 +150,7 @@ def _describe(table: Table, rows: int, width: int, unless_in: Table | None = Non
 def _image_shape(asked: Sequence[int] | None, table: Table, width: int) -> tuple[int, int] | None:
     if asked is None:
         return table.image_shape if width == table.width else None
-    sides = [whole_number("data.image_shape", side, 1) for side in asked] if isinstance(asked, list | tuple) else []
+    sides = [whole_number("image_shape", side, 1) for side in asked] if isinstance(asked, list | tuple) else []
     if len(sides) != 2 or math.prod(sides) != width:
-        raise InputError(f"data.image_shape={asked} must be [height,width] with {width} pixels in all.")
+        raise InputError(f"``image_shape={asked}`` must be [height,width] with {width} pixels in all.")
     return sides[0], sides[1]

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from rbmjax._core.rows import unpack_rows
 from rbmjax.data.bits import packed_bits
 from rbmjax.data.columns import kept_columns, matched_columns
 from rbmjax.data.readers import open_table
-from rbmjax.data.table import ReadOptions, Table, require_options_apply
+from rbmjax.data.readers.table import ReadOptions, Table, require_options_apply
 from rbmjax.errors import InputError
-from rbmjax.rows import unpack_rows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +72,7 @@ def read_gappy_table(
     if len(kept) != width and table.names and not any(char.isalpha() for char in "".join(table.names)):
         raise InputError(
             f"{table.source} has {len(kept)} columns, but the model has {width}. If its first row is data, set "
-            "data.header=false."
+            "``header=False``."
         )
     table.dropped_columns = [place for place in range(table.width) if place not in kept]
     columns = matched_columns(table, kept, names, width, "the model")

@@ -2,7 +2,6 @@
 
 import dataclasses
 from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
@@ -10,8 +9,9 @@ from jax import Array
 
 from rbmjax.diagnostics.small_models import draw_exactly, small_models, visible_probabilities
 from rbmjax.errors import require_between, whole_number
-from rbmjax.generation import advance_chains, prepared_kernel, random_start
-from rbmjax.kernels.base import Kernel
+from rbmjax.generation import prepared_kernel
+from rbmjax.kernels.base import HasRows, Kernel
+from rbmjax.kernels.running import advance_chains, random_start
 from rbmjax.model import RBM
 
 PASSED, WRONG, SLOW = "passed", "wrong distribution", "mixes too slowly"
@@ -53,6 +53,7 @@ def audit_correctness(
     Chains that start from exact draws must stay exact, or the verdict is "wrong distribution". Chains that start
     from noise must become exact within `max_steps`, or it is "mixes too slowly". A correct kernel that mixes in
     time fails with probability at most `false_alarm_rate`, over all the tests together.
+    Each test has `chains` chains of `kernel`, and `seed` fixes their draws.
     """
     chains, max_steps = whole_number("chains", chains, 1000), whole_number("max_steps", max_steps, 1)
     require_between("false_alarm_rate", false_alarm_rate, 0, 1, strict=True)
@@ -70,7 +71,7 @@ def audit_correctness(
 
 
 @partial(jax.jit, static_argnames="chains")
-def _equilibrium(key: Array, kernel: Kernel, rbm: RBM, chains: int) -> Any:
+def _equilibrium(key: Array, kernel: Kernel, rbm: RBM, chains: int) -> HasRows:
     return kernel.equilibrium(key, rbm, partial(draw_exactly, count=chains))
 
 
@@ -115,3 +116,10 @@ def _compare(v: Array, probabilities: np.ndarray) -> tuple[float, float]:
     expected, observed = (np.append(x[pooled:], x[:pooled].sum()) for x in (expected, observed))
     p_value = chdtrc(len(expected) - 1, ((observed - expected) ** 2 / expected).sum())
     return float(p_value), float(np.abs(counts / len(rows) - probabilities).sum() / 2)
+
+
+def sampler_verdict(correctness: CorrectnessAudit | None, is_gradient_biased: bool) -> str:
+    """A sampler is judged by its kernel or, if it has none, by its gradient."""
+    if correctness is not None:
+        return correctness.verdict
+    return "biased gradient" if is_gradient_biased else PASSED

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,11 +10,11 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
+from rbmjax._core.rows import binary_rows, column_means
 from rbmjax.diagnostics.small_models import draw_exactly, small_models
-from rbmjax.enumeration import ROUTINE_UNITS, require_enumerable
 from rbmjax.errors import InputError, whole_number
+from rbmjax.likelihood.enumeration import ROUTINE_UNITS, require_enumerable
 from rbmjax.model import RBM, checked_model
-from rbmjax.rows import binary_rows, column_means
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.samplers.exact import exact_moments
 
@@ -51,11 +50,11 @@ def audit_gradient(
     estimates: int = 50,
     seed: int = 0,
 ) -> list[GradientQuality]:
-    """The error of `sampler` at each `k`, with the model held fixed.
+    """The error of `sampler` at each k in `ks`, on the rows of `data`, with the model `rbm` held fixed.
 
     Each of `repeats` independent samplers warms up for `estimates` updates and is measured for as many more.
     The default is a small, strongly coupled model, with data from the same model at twice the temperature:
-    on the model's own samples, even CD-1 would have no bias.
+    on the model's own samples, even CD-1 would have no bias. `seed` fixes every draw.
     """
     from scipy.special import stdtr
 
@@ -105,7 +104,7 @@ def _errors(keys: Array, sampler: Sampler, rbm: RBM, rows: Array, exact: Array, 
         return jax.random.choice(key, rows, (_BATCH,)).astype(jnp.float32)
 
     def repeat(key: Array) -> tuple[Array, Array]:
-        def estimate(update: Array, carry: tuple[Any, Array, Array]) -> tuple[Any, Array, Array]:
+        def estimate(update: Array, carry: tuple[object, Array, Array]) -> tuple[object, Array, Array]:
             state, total, squares = carry
             batch_key, sampler_key = jax.random.split(jax.random.fold_in(run_key, update))
             batch = draw_batch(batch_key)

@@ -3,7 +3,6 @@
 import dataclasses
 import time
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,12 +10,13 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
+from rbmjax._core.numerics import contract
 from rbmjax.diagnostics.small_models import small_models
 from rbmjax.errors import whole_number
-from rbmjax.generation import advance_chains, prepared_kernel, random_start
-from rbmjax.kernels.base import Info, Kernel
+from rbmjax.generation import prepared_kernel
+from rbmjax.kernels.base import HasRows, Info, Kernel
+from rbmjax.kernels.running import advance_chains, random_start
 from rbmjax.model import RBM, checked_model
-from rbmjax.numerics import contract
 
 MAX_R_HAT = 1.01
 _DIRECTIONS = 3
@@ -37,7 +37,7 @@ class MixingAudit:
     effective_samples_per_second: float
     effective_samples_per_sweep: float
     observables: dict[str, dict[str, float]]
-    info: dict[str, Any]
+    info: dict[str, float | list[float]]
     traces: dict[str, np.ndarray] = dataclasses.field(repr=False)
 
 
@@ -55,6 +55,14 @@ def audit_mixing(
     The observables are the free energy, the share of units on, and v along W's three leading singular vectors,
     which is where modes usually differ. R-hat is rank-normalized and ESS is the bulk one (Vehtari et al. 2021).
     Chains that all miss the same mode look mixed: no diagnostic of this kind can see that.
+
+    Args:
+        kernel: What moves the chains.
+        rbm: The model. By default, a small built-in one.
+        chains: How many there are.
+        steps: The length of the warm-up, and of the watch.
+        marginals: The data's column means, which tempering heats toward.
+        seed: Of every random draw.
     """
     chains, steps = whole_number("chains", chains, 2), whole_number("steps", steps, 8)
     rbm = small_models()["moderate"] if rbm is None else checked_model(rbm)
@@ -89,8 +97,8 @@ def audit_mixing(
 
 
 @partial(jax.jit, static_argnames="steps")
-def _watch(key: Array, kernel: Kernel, rbm: RBM, state: Any, directions: Array, steps: int) -> tuple[Array, Info]:
-    def step(state: Any, key: Array) -> tuple[Any, tuple[Array, Info]]:
+def _watch(key: Array, kernel: Kernel, rbm: RBM, state: HasRows, directions: Array, steps: int) -> tuple[Array, Info]:
+    def step(state: HasRows, key: Array) -> tuple[HasRows, tuple[Array, Info]]:
         state, info = kernel.step(key, rbm, state)
         return state, (
             jnp.column_stack([rbm.free_energy(state.v), state.v.mean(-1), contract(state.v, directions)]),

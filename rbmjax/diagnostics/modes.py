@@ -2,13 +2,14 @@
 
 import jax
 import numpy as np
+from scipy.special import softmax
 
 from rbmjax.data.dataset import Modes
-from rbmjax.enumeration import is_enumerable
 from rbmjax.likelihood.annealing import anneal, base_samples
+from rbmjax.likelihood.enumeration import is_enumerable
 from rbmjax.likelihood.exact import exact_samples
-from rbmjax.model import RBM, independent_biases
-from rbmjax.numerics import softmax
+from rbmjax.model import RBM
+from rbmjax.units.binary import independent_biases
 
 _EXACT_DRAWS = 100_000
 _AIS_CHAINS, _AIS_STEPS, _MIN_EFFECTIVE_CHAINS = 4000, 1000, 1000

@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.special import softmax
 
-from rbmjax.enumeration import binary_digits
+from rbmjax.likelihood.enumeration import binary_digits
 from rbmjax.model import RBM
-from rbmjax.numerics import softmax
 
 _VISIBLE, _HIDDEN, _ENTROPIC_HIDDEN = 6, 5, 12
 

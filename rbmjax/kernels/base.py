@@ -1,14 +1,16 @@
 """What every Markov kernel provides."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Generic, Protocol, Self, cast
 
 import jax
 from jax import Array
+from typing_extensions import TypeVar
 
+from rbmjax._core.pytree import PyTree
+from rbmjax._core.sharding import split_rows
+from rbmjax.errors import InputError
 from rbmjax.model import RBM
-from rbmjax.pytree import PyTree
-from rbmjax.sharding import split_rows
 
 # Figures to log, already averaged over chains. They never influence a transition.
 Info = dict[str, Array]
@@ -16,43 +18,72 @@ ExactDraw = Callable[[Array, RBM], Array]
 
 
 class Chains(PyTree):
-    """One joint state per chain. The last two axes are (chains, units); the chains are split over devices."""
+    """One joint state (`v`, `h`) per chain. The last two axes are (chains, units); chains are split over devices."""
 
     v: Array
     h: Array
 
 
-class Kernel(PyTree):
-    """A Markov transition that leaves `rbm` invariant. A subclass needs only `step`.
+class HasRows(Protocol):
+    """A kernel's state: `Chains`, or any pytree that holds some and shows their visible rows."""
 
-    Its state is `Chains`, or any pytree that holds `Chains` and has a (chains, visible) attribute `v`.
+    @property
+    def v(self) -> Array: ...
+
+
+State = TypeVar("State", bound=HasRows, default=Any)
+
+
+class Kernel(PyTree, Generic[State]):
+    """A Markov transition that leaves a model invariant. A subclass needs only `step`.
+
+    In every method, `key` is a random key, `rbm` the model, and `chains` the kernel's state.
     """
 
-    def init(self, key: Array, rbm: RBM, v: Array) -> Any:
+    def init(self, key: Array, rbm: RBM, v: Array) -> State:
         """The state of chains that start at the rows of `v`."""
-        return Chains(v, rbm.sample_hidden(key, v))
+        return cast(State, Chains(v, rbm.sample_hidden(key, v)))
 
-    def step(self, key: Array, rbm: RBM, chains: Any) -> tuple[Any, Info]:
+    def step(self, key: Array, rbm: RBM, chains: State) -> tuple[State, Info]:
         """Move every chain once."""
         raise NotImplementedError(f"{type(self).__name__} must define step(self, key, rbm, chains).")
 
-    def adapt(self, rbm: RBM, chains: Any, info: Info, update: Array) -> Any:
-        """Tune the state's own settings. Called between training updates and during warm-up, never after."""
+    def run(self, key: Array, rbm: RBM, chains: State, steps: int) -> tuple[State, Info]:
+        """Take `steps` steps. Returns the chains and the mean of the steps' info."""
+
+        def step(chains: State, key: Array) -> tuple[State, Info]:
+            chains, info = self.step(key, rbm, _split_chains(chains))
+            return _split_chains(chains), info
+
+        if steps == 1:
+            return step(chains, key)
+        # The last step stays outside the loop, so XLA shares its vᵀW with whatever reads the chains next.
+        keys = jax.random.split(key, steps)
+        chains, earlier = jax.lax.scan(step, chains, keys[:-1])
+        chains, last = step(chains, keys[-1])
+        return chains, jax.tree.map(lambda many, one: (many.sum(0) + one) / steps, earlier, last)
+
+    def supports(self, rbm: RBM) -> bool:
+        """Whether it is right for this model's kinds of unit."""
+        return rbm.is_binary
+
+    def adapt(self, rbm: RBM, chains: State, info: Info, update: Array) -> State:
+        """Tune the state's own settings by the `info` of number `update`. Called in training and warm-up only."""
         return chains
 
     def with_marginals(self, marginals: Array) -> Self:
-        """This kernel, told the data's column means."""
+        """This kernel, told the data's column means, `marginals`."""
         return self
 
-    def ladder_of(self, chains: Any) -> tuple[RBM, ...] | None:
+    def ladder_of(self, chains: State) -> tuple[RBM, ...] | None:
         """The earlier models that its state holds, if any. They are saved with the model."""
         return None
 
     def with_ladder(self, ladder: Sequence[RBM]) -> Self:
-        """This kernel, told the earlier models that were saved with the model."""
+        """This kernel, told the `ladder` of earlier models that was saved with the model."""
         return self
 
-    def equilibrium(self, key: Array, rbm: RBM, draw: ExactDraw) -> Any:
+    def equilibrium(self, key: Array, rbm: RBM, draw: ExactDraw) -> State:
         """A state drawn from the stationary distribution, given `draw(key, model)` for exact visible rows."""
         draw_key, init_key = jax.random.split(key)
         return self.init(init_key, rbm, draw(draw_key, rbm))
@@ -63,29 +94,15 @@ class Kernel(PyTree):
         return 1.0
 
 
-def split_chains(state: Any) -> Any:
+def require_support(kernel: Kernel, rbm: RBM) -> None:
+    if not kernel.supports(rbm):
+        raise InputError(f"{type(kernel).__name__} cannot move {type(rbm.visible_units).__name__} units.")
+
+
+def _split_chains(state: State) -> State:
     """Spread every `Chains` inside a kernel's state over the devices in use."""
 
-    def is_chains(node: Any) -> bool:
-        return isinstance(node, Chains)
+    def split(node: object) -> object:
+        return Chains(split_rows(node.v, -2), split_rows(node.h, -2)) if isinstance(node, Chains) else node
 
-    def split(node: Any) -> Any:
-        return Chains(split_rows(node.v, -2), split_rows(node.h, -2)) if is_chains(node) else node
-
-    return jax.tree.map(split, state, is_leaf=is_chains)
-
-
-def run_steps(key: Array, kernel: Kernel, rbm: RBM, chains: Any, steps: int) -> tuple[Any, Info]:
-    """Take `steps` steps. Returns the chains and the mean of the steps' info."""
-
-    def step(chains: Any, key: Array) -> tuple[Any, Info]:
-        chains, info = kernel.step(key, rbm, split_chains(chains))
-        return split_chains(chains), info
-
-    if steps == 1:
-        return step(chains, key)
-    # The last step stays outside the loop, so XLA shares its vᵀW with whatever reads the chains next.
-    keys = jax.random.split(key, steps)
-    chains, earlier = jax.lax.scan(step, chains, keys[:-1])
-    chains, last = step(chains, keys[-1])
-    return chains, jax.tree.map(lambda many, one: (many.sum(0) + one) / steps, earlier, last)
+    return jax.tree.map(split, state, is_leaf=lambda node: isinstance(node, Chains))

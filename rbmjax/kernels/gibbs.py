@@ -7,11 +7,14 @@ from rbmjax.kernels.base import Chains, Info, Kernel
 from rbmjax.model import RBM
 
 
-class Gibbs(Kernel):
+class Gibbs(Kernel[Chains]):
     """One sweep: v ~ p(v | h), then h ~ p(h | v).
 
     In this order the last field computed is the one that the gradient needs, which saves a matmul.
     """
+
+    def supports(self, rbm: RBM) -> bool:
+        return True
 
     def step(self, key: Array, rbm: RBM, chains: Chains) -> tuple[Chains, Info]:
         visible_key, hidden_key = jax.random.split(key)

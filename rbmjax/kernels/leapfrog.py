@@ -5,11 +5,11 @@ import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import ndtri
 
+from rbmjax._core.pytree import PyTree, static
+from rbmjax._core.random import uniform
 from rbmjax.errors import require_between, whole_number
 from rbmjax.kernels.base import Chains, Info, Kernel
 from rbmjax.model import RBM
-from rbmjax.pytree import PyTree
-from rbmjax.random import uniform
 
 _ADAPTATION_RATE = 0.05
 # Leapfrog is unstable on a unit Gaussian from a step of 2.
@@ -25,15 +25,21 @@ class LeapfrogChains(PyTree):
         return self.chains.v
 
 
-class LeapfrogHMC(Kernel):
+class LeapfrogHMC(Kernel[LeapfrogChains]):
     """HMC on π(x) ∝ exp(-F(1[x > 0]) - |x|²/2), whose signs are distributed as p(h).
 
     That target has no useful gradient, so the force comes from F(sigmoid(x / softness)). Leapfrog is reversible
     and keeps volume under any force, so a Metropolis test on the exact energy makes the kernel exact.
     A step redraws |x| and the momenta, runs one trajectory, and ends with v ~ p(v | h).
+
+    Args:
+        leapfrog_steps: The length of a trajectory.
+        softness: How far from a wall its force is felt.
+        step_size: The first step size, which then adapts.
+        target_acceptance: What it adapts toward.
     """
 
-    leapfrog_steps: int = 2
+    leapfrog_steps: int = static(2)
     softness: float = 1.5
     step_size: float = 0.2
     target_acceptance: float = 0.5
@@ -49,7 +55,7 @@ class LeapfrogHMC(Kernel):
         return self.leapfrog_steps + 2.5
 
     def init(self, key: Array, rbm: RBM, v: Array) -> LeapfrogChains:
-        return LeapfrogChains(super().init(key, rbm, v), jnp.asarray(self.step_size, jnp.float32))
+        return LeapfrogChains(Chains(v, rbm.sample_hidden(key, v)), jnp.asarray(self.step_size, jnp.float32))
 
     def step(self, key: Array, rbm: RBM, chains: LeapfrogChains) -> tuple[LeapfrogChains, Info]:
         normal_key, jitter_key, accept_key, visible_key = jax.random.split(key, 4)

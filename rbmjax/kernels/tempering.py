@@ -1,35 +1,43 @@
 """Parallel tempering."""
 
 import dataclasses
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rbmjax._core.pytree import static
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel
+from rbmjax.kernels.exchange import Exchange, take_rungs
 from rbmjax.kernels.gibbs import Gibbs
-from rbmjax.kernels.ladder import Ladder, take_rungs
-from rbmjax.model import RBM, independent_biases
+from rbmjax.model import RBM
+from rbmjax.units.binary import Binary, independent_biases
 
 
-class Tempering(Kernel):
+class Tempering(Kernel[Exchange]):
     """Parallel tempering (Desjardins et al. 2010; Cho, Raiko and Ilin 2010).
 
     Rung r targets `rbm.tempered(β_r, base)`, with β = 1 - (1 - beta_min) (r / (rungs - 1))^spacing.
     A step moves every rung with `kernel`, then offers neighbours a Metropolis swap of (v, h).
     Even and odd pairs take turns, which carries replicas along the ladder without diffusing (Syed et al. 2022).
 
-    `toward="marginals"` heats toward independent units at the data's means, or at the model's own visible
-    biases until `with_marginals` is called. `toward="uniform"` is the plain p ∝ exp(-βE).
+    Args:
+        kernel: What moves each rung.
+        rungs: How many temperatures there are, with the model's own.
+        beta_min: The hottest rung's β.
+        spacing: Above 1, rungs crowd toward the model.
+        toward: "marginals" heats toward independent units at `base`. "uniform" is the plain p ∝ exp(-βE).
+        base: Their biases, which `with_marginals` sets from the data's means. Until then, the model's own.
     """
 
     kernel: Kernel = dataclasses.field(default_factory=Gibbs)
-    rungs: int = 10
+    rungs: int = static(10)
     beta_min: float = 0.0
     spacing: float = 1.0
-    toward: str = "marginals"
+    toward: str = static("marginals")
     base: Array | None = None
 
     def check(self) -> None:
@@ -37,7 +45,7 @@ class Tempering(Kernel):
         require_between("beta_min", self.beta_min, 0, 1)
         require_between("spacing", self.spacing, 0, strict=True)
         if self.toward not in ("marginals", "uniform"):
-            raise InputError(f"toward must be marginals or uniform, not {self.toward!r}.")
+            raise InputError(f"``toward`` must be marginals or uniform, not {self.toward!r}.")
 
     @property
     def betas(self) -> Array:
@@ -47,21 +55,25 @@ class Tempering(Kernel):
     def sweeps(self) -> float:
         return self.rungs * self.kernel.sweeps
 
+    def supports(self, rbm: RBM) -> bool:
+        return isinstance(rbm.visible_units, Binary) and self.kernel.supports(rbm)
+
     def with_marginals(self, marginals: Array) -> Self:
         return self.replace(base=independent_biases(marginals))
 
     def base_biases(self, rbm: RBM) -> Array:
+        """The visible biases at β = 0."""
         if self.toward == "uniform":
             return jnp.zeros_like(rbm.b)
         return rbm.b if self.base is None else self.base
 
-    def init(self, key: Array, rbm: RBM, v: Array) -> Ladder:
-        return self._ladder(self._on_rungs(key, rbm, lambda key, rung: self.kernel.init(key, rung, v)))
+    def init(self, key: Array, rbm: RBM, v: Array) -> Exchange:
+        return self._exchange(self._on_rungs(key, rbm, lambda key, rung: self.kernel.init(key, rung, v)))
 
-    def equilibrium(self, key: Array, rbm: RBM, draw: ExactDraw) -> Ladder:
-        return self._ladder(self._on_rungs(key, rbm, lambda key, rung: self.kernel.equilibrium(key, rung, draw)))
+    def equilibrium(self, key: Array, rbm: RBM, draw: ExactDraw) -> Exchange:
+        return self._exchange(self._on_rungs(key, rbm, lambda key, rung: self.kernel.equilibrium(key, rung, draw)))
 
-    def step(self, key: Array, rbm: RBM, chains: Ladder) -> tuple[Ladder, Info]:
+    def step(self, key: Array, rbm: RBM, chains: Exchange) -> tuple[Exchange, Info]:
         move_key, swap_key = jax.random.split(key)
         replicas = self._on_rungs(move_key, rbm, lambda *args: self.kernel.step(*args)[0], chains.replicas)
 
@@ -71,18 +83,18 @@ class Tempering(Kernel):
         return chains, {"swap_rate": acceptance.mean(1), "round_trips": round_trips}
 
     def swap_log_ratio(self, rbm: RBM, replicas: Chains) -> Array:
-        """log [p_r(x_{r+1}) p_{r+1}(x_r) / p_r(x_r) p_{r+1}(x_{r+1})] for joint states x, per pair and chain."""
+        """log [p_r(x_{r+1}) p_{r+1}(x_r) / p_r(x_r) p_{r+1}(x_{r+1})] for the `replicas` x, per pair and chain."""
         slope = rbm.tempering_slope(self.base_biases(rbm), replicas.v, replicas.h)
         return -jnp.diff(self.betas)[:, None] * jnp.diff(slope, axis=0)
 
-    def _on_rungs(self, key: Array, rbm: RBM, function: Any, *replicas: Chains) -> Chains:
+    def _on_rungs(self, key: Array, rbm: RBM, function: Callable[..., Chains], *replicas: Chains) -> Chains:
         # W is not mapped over, so all rungs share one matmul.
         def on_rung(key: Array, beta: Array, *chains: Chains) -> Chains:
             return function(key, rbm.tempered(beta, self.base_biases(rbm)), *chains)
 
         return jax.vmap(on_rung)(jax.random.split(key, self.rungs), self.betas, *replicas)
 
-    def _ladder(self, replicas: Chains) -> Ladder:
+    def _exchange(self, replicas: Chains) -> Exchange:
         if not isinstance(replicas, Chains):
             raise InputError(f"Tempering swaps plain Chains, but {type(self.kernel).__name__} keeps more state.")
-        return Ladder.start(replicas)
+        return Exchange.start(replicas)

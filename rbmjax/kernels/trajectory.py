@@ -9,17 +9,18 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import ndtri
 
+from rbmjax._core.numerics import contract, sum_softplus
+from rbmjax._core.pytree import PyTree, static
+from rbmjax._core.random import bernoulli
 from rbmjax.errors import require_between, whole_number
 from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel
-from rbmjax.kernels.ladder import Ladder, sources_after, take_rungs
-from rbmjax.model import RBM, independent_biases
-from rbmjax.numerics import contract, sum_softplus
-from rbmjax.pytree import PyTree
-from rbmjax.random import bernoulli
+from rbmjax.kernels.exchange import Exchange, sources_after, take_rungs
+from rbmjax.model import RBM
+from rbmjax.units.binary import independent_biases
 
 
 class Trajectory(PyTree):
-    ladder: Ladder
+    ladder: Exchange
     # The models of rungs 1 and up, stacked from the newest to the independent one.
     earlier: RBM
     # Per pair, when it was last offered a swap. For logging alone.
@@ -32,7 +33,7 @@ class Trajectory(PyTree):
         return self.ladder.v
 
 
-class TrajectoryTempering(Kernel):
+class TrajectoryTempering(Kernel[Trajectory]):
     """Replica exchange among earlier models of one training (Béreux, Decelle, Furtlehner, Rosset and Seoane 2025).
 
     Rung 0 is the model, and the last rung is independent units at the data's means. A step draws v on every rung,
@@ -41,9 +42,15 @@ class TrajectoryTempering(Kernel):
     When the model's expected swap rate falls below `add_below`, a copy of it becomes rung 1, and the rung that is
     missed least makes room. That waits while it would open a wider gap than the one it closes.
     Until `with_ladder` gives it a training's models, the rungs start on the straight line between the two ends.
+
+    Args:
+        rungs: How many models there are, with the model itself.
+        add_below: See above.
+        base: The last rung's visible biases, which `with_marginals` sets.
+        earlier: The other rungs' models, stacked, which `with_ladder` sets.
     """
 
-    rungs: int = 10
+    rungs: int = static(10)
     add_below: float = 0.7
     base: Array | None = None
     earlier: RBM | None = None
@@ -100,7 +107,7 @@ class TrajectoryTempering(Kernel):
             source = jnp.where(helps & (rung <= spare), np.maximum(rung - 1, 0), rung)
             replicas, stage = jax.tree.map(lambda x: x[source], (chains.ladder.replicas, chains.ladder.trip_stage))
             return Trajectory(
-                Ladder(replicas, stage, chains.ladder.parity),
+                Exchange(replicas, stage, chains.ladder.parity),
                 jax.tree.map(lambda x: x[source[1:]], models),
                 chains.swap_rates,
                 jnp.where(helps, 0, without.min()),
@@ -121,7 +128,7 @@ class TrajectoryTempering(Kernel):
             return Chains(v, rung.sample_hidden(hidden_key, v))
 
         replicas = jax.vmap(start)(jax.random.split(key, self.rungs), all_rungs(rbm, earlier))
-        return Trajectory(Ladder.start(replicas), earlier, jnp.ones(self.rungs - 1, jnp.float32), jnp.float32(0))
+        return Trajectory(Exchange.start(replicas), earlier, jnp.ones(self.rungs - 1, jnp.float32), jnp.float32(0))
 
 
 def all_rungs(rbm: RBM, earlier: RBM) -> RBM:
@@ -140,7 +147,7 @@ def _gaps(models: RBM, v: Array, apart: int) -> Array:
 
 
 def _plain(rbm: RBM) -> RBM:
-    return RBM(rbm.scaled(rbm.W), rbm.b, rbm.c)
+    return rbm.with_parameters(rbm.scaled(rbm.W), rbm.b, rbm.c)
 
 
 def _seen_by(rbm: RBM, v: Array) -> tuple[Array, Array]:

@@ -4,13 +4,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rbmjax._core.numerics import sum_softplus
+from rbmjax._core.random import bits, uniform
 from rbmjax.kernels.base import Chains, Info, Kernel
 from rbmjax.model import RBM
-from rbmjax.numerics import sum_softplus
-from rbmjax.random import bits, uniform
 
 
-class WallCrossingHMC(Kernel):
+class WallCrossingHMC(Kernel[Chains]):
     """Exact HMC for binary variables (Pakman and Paninski 2013), on p(h) with v summed out.
 
     Relax h to a real x with h = 1[x > 0] and a Gaussian potential. Over a time of π each coordinate meets its

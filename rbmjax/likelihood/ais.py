@@ -7,16 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.special import softmax
 from tqdm.auto import tqdm
 
+from rbmjax._core.memory import require_memory
+from rbmjax._core.random import bernoulli, coin_flips, uniform
 from rbmjax.errors import whole_number
-from rbmjax.kernels.base import run_steps
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.likelihood.annealing import Pass, anneal, base_log_z, base_samples, refined_schedule
-from rbmjax.memory import require_memory
-from rbmjax.model import RBM, independent_biases
-from rbmjax.numerics import softmax
-from rbmjax.random import bernoulli, coin_flips, uniform
+from rbmjax.model import RBM
+from rbmjax.units.binary import independent_biases
 
 _FIRST_STEPS = 1000
 _GROWTH = 4
@@ -70,8 +70,8 @@ def ais_rounds(
     estimate. A mode that forward AIS never finds would escape them too. So the other half are scouts, which
     start from data and noise: one that sits in a heavier mode returns with an outlying weight.
     """
-    chains, max_steps = whole_number("ais.chains", chains, 8), whole_number("ais.max_steps", max_steps, 1)
-    require_memory(40 * chains * (rbm.visible + rbm.hidden), "AIS", "Lower ais.chains.")
+    chains, max_steps = whole_number("chains", chains, 8), whole_number("max_steps", max_steps, 1)
+    require_memory(40 * chains * (rbm.visible + rbm.hidden), "AIS", "Lower ``chains``.")
     base, generator = independent_biases(marginals), np.random.default_rng(seed)
     scout_key, key = jax.random.split(jax.random.key(seed))
     scouts = _scouts(scout_key, generator, rbm, rows, chains)
@@ -125,7 +125,7 @@ def _log_mean_exp(generator: np.random.Generator, values: np.ndarray) -> tuple[f
 @jax.jit
 def _settle(key: Array, rbm: RBM, v: Array) -> Array:
     start_key, run_key = jax.random.split(key)
-    return run_steps(run_key, Gibbs(), rbm, Gibbs().init(start_key, rbm, v), _SETTLING_SWEEPS)[0].v
+    return Gibbs().run(run_key, rbm, Gibbs().init(start_key, rbm, v), _SETTLING_SWEEPS)[0].v
 
 
 @partial(jax.jit, static_argnames="chains")

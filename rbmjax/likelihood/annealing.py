@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rbmjax._core.random import bernoulli
 from rbmjax.kernels.base import Chains
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
-from rbmjax.random import bernoulli
 
 _MAX_STRETCH = 250
 _MIN_STRETCHES = 40

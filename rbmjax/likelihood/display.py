@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from rbmjax.enumeration import is_enumerable
+from rbmjax.likelihood.enumeration import is_enumerable
 from rbmjax.likelihood.exact import exact_samples
 from rbmjax.likelihood.marginals import annealed_samples, model_marginals
 from rbmjax.model import RBM

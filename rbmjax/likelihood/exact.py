@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from tqdm.auto import tqdm
 
-from rbmjax.enumeration import (
+from rbmjax.likelihood.enumeration import (
     binary_digits,
     block_layout,
     hidden_block,
@@ -31,7 +31,7 @@ def _log_weights(rbm: RBM, first_block: Array, count: int) -> Array:
 
 def _stretches(rbm: RBM, progress: bool) -> Iterator[tuple[int, float, np.ndarray]]:
     """For each run of consecutive states: its first state, its log mass, and the shares of that mass."""
-    require_enumerable(rbm, MAX_UNITS, "The exact method", "Use method=ais.")
+    require_enumerable(rbm, MAX_UNITS, "The exact method", "Use ``method='ais'``.")
     turned = smaller_layer_hidden(rbm)
     blocks, size = block_layout(turned)
     count = min(blocks, _BLOCKS_PER_CALL)

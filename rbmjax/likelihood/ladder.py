@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 from tqdm.auto import tqdm
 
-from rbmjax.errors import InputError, whole_number
-from rbmjax.generation import random_start
+from rbmjax.errors import InputError, Message, whole_number
+from rbmjax.kernels.running import random_start
 from rbmjax.kernels.trajectory import Trajectory, TrajectoryTempering, all_rungs
 from rbmjax.model import RBM, checked_model
 
@@ -31,7 +31,7 @@ class LadderEstimate:
     log_z: float
     log_z_error: float
     reliable: bool
-    reason: str | None
+    reason: Message | None
     round_trips: float
     swap_rates: list[float]
 
@@ -41,10 +41,17 @@ def ladder_log_z(
 ) -> LadderEstimate:
     """Sum log(Z_r / Z_{r+1}) down `ladder`, whose last model has independent units and so a known Z.
 
-    Each of `chains` independent ladders warms up for `steps` steps, and is measured for as many more. Each ratio
-    is Bennett's (1976), and the error is a jackknife over chains. Wide gaps are bridged first.
+    Each ratio is Bennett's (1976), and the error is a jackknife over chains. Wide gaps are bridged first.
+
+    Args:
+        rbm: The model.
+        ladder: Its earlier models, from `load_model(path).ladder`.
+        chains: How many independent copies of the ladder run.
+        steps: Each warms up for so many steps, and is measured for as many more.
+        seed: Of every random draw.
+        progress: Show a progress bar.
     """
-    chains, steps = whole_number("ladder.chains", chains, _GROUPS), whole_number("ladder.steps", steps, 2)
+    chains, steps = whole_number("chains", chains, _GROUPS), whole_number("steps", steps, 2)
     rbm, ladder = checked_model(rbm), bridged_ladder(rbm, ladder, seed)
     kernel, key = TrajectoryTempering().with_ladder(ladder), jax.random.key(seed)
     readings = min(_READINGS, steps)
@@ -66,10 +73,11 @@ def ladder_log_z(
     if rates.min() < _MIN_SWAP_RATE:
         reason = f"One pair of rungs swaps at a rate of only {rates.min():.1g}. Train with more rungs or a lower lr."
     elif trips.sum() < _MIN_ROUND_TRIPS:
-        reason = f"A chain made only {trips.sum():.1f} round trips. Raise ladder.steps (now {steps})."
+        reason = f"A chain made only {trips.sum():.1f} round trips. Raise ``steps`` (now {steps})."
     elif abs(early - late) > _DRIFT_ERRORS * np.hypot(early_error, late_error) + 1e-3:
-        reason = f"The estimate drifted by {late - early:+.2f} nats. Raise ladder.steps (now {steps})."
-    return LadderEstimate(float(base + log_ratio), error, reason is None, reason, float(trips.sum()), rates.tolist())
+        reason = f"The estimate drifted by {late - early:+.2f} nats. Raise ``steps`` (now {steps})."
+    doubt = Message(reason) if reason else None
+    return LadderEstimate(float(base + log_ratio), error, not doubt, doubt, float(trips.sum()), rates.tolist())
 
 
 def bridged_ladder(rbm: RBM, ladder: Sequence[RBM], seed: int) -> list[RBM]:

@@ -5,7 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from rbmjax.likelihood.annealing import anneal, base_samples
-from rbmjax.model import RBM, independent_biases
+from rbmjax.model import RBM
+from rbmjax.units.binary import independent_biases
 
 _CHAINS = 256
 _STEPS = 500

@@ -7,20 +7,23 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rbmjax._core.random import bits, uniform
+from rbmjax._core.rows import mean_over_rows
 from rbmjax.model import RBM
-from rbmjax.random import bits, uniform
-from rbmjax.rows import mean_over_rows
 
 _FLIPS_PER_ROW = 8
 
 
 def reconstruction_error(rbm: RBM, rows: np.ndarray) -> float:
-    """The mean squared difference per unit between v and p(v | h), with h ~ p(h | v)."""
+    """The mean squared difference per unit between `rows` and p(v | h), with h ~ p(h | v) under `rbm`."""
     return mean_over_rows(partial(_reconstruction_errors, rbm), rows)
 
 
 def pseudo_log_likelihood(rbm: RBM, rows: np.ndarray) -> float:
-    """Σᵢ log p(vᵢ | the other units) in nats per row (Besag 1975). Past 128 columns, 8 units a row estimate it."""
+    """Σᵢ log p(vᵢ | the other units) under `rbm`, as a mean over `rows` in nats (Besag 1975).
+
+    Past 128 columns, 8 units a row estimate it.
+    """
     return mean_over_rows(partial(_pseudo_log_likelihoods, rbm), rows)
 
 

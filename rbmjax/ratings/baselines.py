@@ -10,7 +10,7 @@ _ROUNDS = 15
 
 
 def baseline_predictions(train: Ratings, users: ArrayLike, items: ArrayLike) -> dict[str, np.ndarray]:
-    """The global mean, item means, and mean + user bias + item bias, for each (user, item).
+    """The global mean, item means, and mean + user bias + item bias, for each pair of `users` and `items`.
 
     The biases are ridge estimates, whose two strengths are chosen on a tenth of `train`. An unknown id has no bias.
     """

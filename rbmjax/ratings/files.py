@@ -1,23 +1,19 @@
 """Files of ratings and of titles: delimited text, .xlsx or Parquet."""
 
-import collections
 import math
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.columnar import parquet_lines, workbook_lines
+from rbmjax.data.readers.delimited import delimited_lines
 from rbmjax.data.readers.layout import Line, is_blank
-from rbmjax.data.readers.text import split_lines, text_lines
-from rbmjax.data.table import ReadOptions
+from rbmjax.data.readers.table import ReadOptions
 from rbmjax.errors import InputError
+from rbmjax.io.storage import existing_file, refuse_pickle
 from rbmjax.ratings.layout import RecordLayout
 from rbmjax.ratings.table import Ratings
-from rbmjax.storage import existing_file, refuse_pickle
-
-_DELIMITERS = ("::", "\t", ";", ",", "|")
 
 
 def read_ratings(
@@ -29,16 +25,25 @@ def read_ratings(
     skip_rows: int = 0,
     key: str | None = None,
     user: str | None = None,
+    encoding: str | None = None,
 ) -> Ratings:
-    """Read `user,item,rating` rows. A header may name the three in any order, or `columns` gives names or positions.
+    """Read `user,item,rating` rows. A header may name the three in any order.
 
-    With `user`, the file holds one person's `item,rating` rows.
+    Args:
+        path: Delimited text, .xlsx or Parquet.
+        scale: The lowest rating, the highest and the step. By default five stars or ten points, whole or half.
+        columns: The names, or positions from 1, of the three.
+        delimiter, encoding: Of a text file. Each is detected unless given.
+        skip_rows: Lines to pass over at the top.
+        key: The sheet of a workbook.
+        user: With this name, the file holds one person's `item,rating` rows.
     """
     path, number_of = existing_file(path), Cells()
     roles = ("user", "item", "rating")[user is not None :]
     entries: list[tuple[str, str, float]] = []
     numbers = []
-    for number, (*ids, rating) in _records(path, ReadOptions(key, None, delimiter, skip_rows), roles, columns):
+    options = ReadOptions(key, None, delimiter, skip_rows, encoding=encoding)
+    for number, (*ids, rating) in _records(path, options, roles, columns):
         if not math.isfinite(value := number_of[rating]):
             problem = "is empty, and is never read as 0" if math.isnan(value) else f"{rating[:40]!r} is not a number"
             raise InputError(f"{path}, line {number}: the rating {problem}. Mend or remove the line.")
@@ -48,9 +53,10 @@ def read_ratings(
     return Ratings.of(users, items, values, scale, lambda entry: f"{path}, line {numbers[entry]}")
 
 
-def read_titles(path: str | Path) -> dict[str, str]:
-    """From `item,title` rows, such as MovieLens's movies.csv."""
-    return {item: title for _, (item, title) in _records(existing_file(path), ReadOptions(), ("item", "title"), None)}
+def read_titles(path: str | Path, *, encoding: str | None = None) -> dict[str, str]:
+    """From the `item,title` rows at `path`, such as MovieLens's movies.csv. `encoding` is detected unless given."""
+    lines = _records(existing_file(path), ReadOptions(encoding=encoding), ("item", "title"), None)
+    return {item: title for _, (item, title) in lines}
 
 
 def _records(
@@ -93,16 +99,4 @@ def _lines(path: Path, options: ReadOptions, least: int) -> Iterator[Line]:
         if path.suffix.lower() != ".xlsx":
             raise InputError(f"{path} is an archive. Unpack it, and name the file inside.")
         return workbook_lines(path, options)[0]()
-    return text_lines(path, options, partial(_guess_delimiter, least=least))[0]()
-
-
-def _guess_delimiter(sample: list[str], least: int) -> str:
-    """The one that gives the most lines the same, sufficient number of cells. Ids need not be numbers."""
-
-    def agreeing_lines(delimiter: str) -> int:
-        widths = collections.Counter(len(cells) for cells in split_lines(sample, delimiter) if len(cells) >= least)
-        return max(widths.values(), default=0)
-
-    # Titles hold spaces, so those delimit only when nothing else does.
-    best = max(_DELIMITERS, key=agreeing_lines)
-    return best if 2 * agreeing_lines(best) > agreeing_lines(" ") else " "
+    return delimited_lines(path, options, text_cells=least)[0]()

@@ -55,7 +55,7 @@ class RecordLayout:
         wanted = [str(column) for column in columns]
         if isinstance(columns, str) or not len(wanted) == len(set(wanted)) == len(self._roles):
             raise InputError(
-                f"data.columns must name {len(self._roles)} different columns: the {', '.join(self._roles)}."
+                f"``columns`` must name {len(self._roles)} different columns: the {', '.join(self._roles)}."
             )
         return wanted
 
@@ -98,7 +98,7 @@ class RecordLayout:
             if wanted is None and sum(map(bool, cells[indexed:])) > len(roles):
                 raise self._ambiguous(cells)
             return at + 1, places
-        raise InputError(f"{self._source} has no rows of {','.join(roles)}. Name its columns with data.columns.")
+        raise InputError(f"{self._source} has no rows of {','.join(roles)}. Name its columns with ``columns``.")
 
     def _is_header(self, cells: list[str], later: list[Line], places: list[int]) -> bool:
         if cells == [str(n) for n in range(len(cells))]:  # As pandas numbers its columns.
@@ -112,7 +112,7 @@ class RecordLayout:
     def _ambiguous(self, cells: list[str]) -> InputError:
         return InputError(
             f"{self._source} has the columns {', '.join(cells[:8])}, and it is not clear which are the "
-            f"{', '.join(self._roles)}. It needs one row per rating; name the columns with data.columns."
+            f"{', '.join(self._roles)}. It needs one row per rating; name the columns with ``columns``."
         )
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit, log_softmax
 
 from rbmjax.errors import whole_number
-from rbmjax.model_file import open_model_file, write_model_file
+from rbmjax.io.model_file import open_model_file, write_model_file
+from rbmjax.io.storage import reporting_damage
 from rbmjax.ratings.table import Ratings, known_places, places_in, scale_of
-from rbmjax.storage import reporting_damage
 
 _BLOCK = 20_000
 _PARAMETERS = ("weights", "shared_weights", "biases", "hidden_biases")
@@ -25,18 +26,22 @@ class Recommender:
 
     A prediction is the mean of p(rating | h), with h at its probabilities given the case's ratings. An id without
     training ratings is a case with no evidence, or a unit with the overall frequencies and no weights of its own.
+
+    Args:
+        ratings: Those that it was trained on.
+        weights, biases: (units, levels, hidden) and (units, levels). Units are in the order of their ids.
+        shared_weights, hidden_biases: (levels, hidden) and (hidden,).
+        weight_decay: The precision of the weights' prior, with which a new user's are fitted.
+        also_seen: The (user, item) places of pairs that were rated and held out of training.
     """
 
     cases: str
     ratings: Ratings
-    # (units, levels, hidden), (levels, hidden), (units, levels) and (hidden,). Units are in the order of their ids.
     weights: np.ndarray
     shared_weights: np.ndarray
     biases: np.ndarray
     hidden_biases: np.ndarray
-    # The precision of the weights' prior, with which a new user's are fitted.
     weight_decay: float
-    # (user, item) places of pairs that were rated and held out of training. They are not unseen.
     also_seen: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros((0, 2), np.int32))
 
     def having_seen(self, others: Ratings) -> "Recommender":
@@ -46,16 +51,16 @@ class Recommender:
         return dataclasses.replace(self, also_seen=np.concatenate([self.also_seen, known]))
 
     def predict(self, users: ArrayLike, items: ArrayLike) -> np.ndarray:
-        """The expected rating of each (user, item)."""
+        """The expected rating of each pair of `users` and `items`."""
         case, unit = self._by_role(places_in(self.users, users), places_in(self.items, items))
         return self._expected(self._hidden[case], *self._with_unknown_unit, unit)
 
     def predict_for(self, ratings: Mapping[str, float]) -> np.ndarray:
-        """A new user's expected rating of each of `items`, from their own {item: rating} alone."""
+        """A new user's expected rating of each of `items`, from their own `ratings`, {item: rating}, alone."""
         own = Ratings.of([""] * len(ratings), list(ratings), list(ratings.values()), scale_of(self.ratings.levels))
         item, level = known_places(self.items, own.items, "item"), own.level_numbers
         if self.cases == "users":
-            h = _sigmoid(self.hidden_biases + (self.weights[item, level] + self.shared_weights[level]).sum(0))
+            h = expit(self.hidden_biases + (self.weights[item, level] + self.shared_weights[level]).sum(0))
             return self._expected(
                 np.tile(h, (len(self.items), 1)), self.weights, self.biases, np.arange(len(self.items))
             )
@@ -64,7 +69,7 @@ class Recommender:
         return self._expected(self._hidden[:-1], weights[None], biases, np.zeros(len(self.items), int))
 
     def top(self, user: str | Mapping[str, float], count: int = 10) -> list[tuple[str, float]]:
-        """The unseen items with the highest expected ratings, for a known user's id or a new user's ratings."""
+        """The `count` unseen items with the highest expected ratings. `user` is a known id, or a new user's ratings."""
         if isinstance(user, Mapping):
             expected, seen = self.predict_for(user), np.array(list(map(str, user)))
         else:
@@ -94,7 +99,7 @@ class Recommender:
         case, unit = self._by_role(places_in(self.users, ratings.users), places_in(self.items, ratings.items))
         field = np.tile(self.hidden_biases.astype(np.float64), (case.max() + 2, 1))
         np.add.at(field, case, self.weights[unit, level] + self.shared_weights[level])
-        return _sigmoid(field)
+        return expit(field)
 
     @functools.cached_property
     def _overall(self) -> np.ndarray:
@@ -108,7 +113,7 @@ class Recommender:
         expected = np.empty(len(unit))
         for part in (np.s_[start : start + _BLOCK] for start in range(0, len(unit), _BLOCK)):
             logits = biases[unit[part]] + np.einsum("ekh,eh->ek", weights[unit[part]] + self.shared_weights, h[part])
-            expected[part] = np.exp(_log_softmax(logits)) @ self.ratings.levels
+            expected[part] = np.exp(log_softmax(logits, -1)) @ self.ratings.levels
         return expected
 
     def _fitted_unit(self, h: np.ndarray, level: np.ndarray, biases: np.ndarray) -> np.ndarray:
@@ -118,7 +123,7 @@ class Recommender:
         chosen, shape = np.eye(len(biases))[level], self.shared_weights.shape
 
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            log_p = _log_softmax(biases + h @ (flat.reshape(shape) + self.shared_weights).T)
+            log_p = log_softmax(biases + h @ (flat.reshape(shape) + self.shared_weights).T, -1)
             gradient = ((np.exp(log_p) - chosen).T @ h).ravel() + self.weight_decay * flat
             return -(chosen * log_p).sum() + self.weight_decay * flat @ flat / 2, gradient
 
@@ -137,7 +142,7 @@ def frequency_biases(unit: np.ndarray, level: np.ndarray, units: int, overall: n
 
 
 def save_recommender(path: str | Path, model: Recommender) -> None:
-    """The file holds the training ratings, since each case's hidden units and unseen items follow from them."""
+    """Write `model` to `path`, with its training ratings: hidden units and unseen items follow from them."""
     ratings = {
         "users": model.users,
         "items": model.items,
@@ -151,6 +156,7 @@ def save_recommender(path: str | Path, model: Recommender) -> None:
 
 
 def load_recommender(path: str | Path) -> Recommender:
+    """Read `path`: a file of `save_recommender`, or a folder that holds one as model.npz."""
     archive = open_model_file(path, "ratings")
     with reporting_damage(archive.path, IndexError):
         users, items, values = (
@@ -160,12 +166,3 @@ def load_recommender(path: str | Path) -> Recommender:
         model = Recommender(str(archive.read("cases")), ratings, *parameters, float(archive.read("weight_decay")))  # type: ignore[call-arg, arg-type]
         model.predict(users[:1], items[:1])
         return dataclasses.replace(model, also_seen=archive.read("also_seen"))
-
-
-def _sigmoid(x: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -x))
-
-
-def _log_softmax(logits: np.ndarray) -> np.ndarray:
-    shifted = logits - logits.max(-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))

@@ -14,7 +14,10 @@ _MAX_LEVELS = 101
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Ratings:
-    """One entry per known rating. Ids are text. `levels` holds every value of the scale, in order."""
+    """`users`, `items` and `values` have one entry per known rating. Ids are text.
+
+    `levels` holds every value of the scale, in order.
+    """
 
     users: np.ndarray
     items: np.ndarray
@@ -29,7 +32,10 @@ class Ratings:
         scale: Sequence[float] | None = None,
         place: Callable[[int], str] = lambda entry: f"entry {entry + 1}",
     ) -> "Ratings":
-        """Checked ratings. `scale` is (lowest, highest, step); without it, five stars or ten points are recognized."""
+        """Checked ratings from `users`, `items` and `values`. Errors name an entry by `place(its number)`.
+
+        `scale` is (lowest, highest, step). Without it, five stars or ten points are recognized.
+        """
         users, items, values = np.asarray(users).astype(str), np.asarray(items).astype(str), np.asarray(values, float)
         if not users.shape == items.shape == values.shape == (values.size,) or not values.size:
             raise InputError("Ratings need one user, one item and one value each, and there must be some.")
@@ -37,7 +43,7 @@ class Ratings:
         for entry in np.flatnonzero(~(np.abs(levels[_nearest(levels, values)] - values) < 1e-6))[:1]:
             raise InputError(
                 f"{place(entry)}: the rating {values[entry]:g} is off the scale of {describe_scale(levels)}. "
-                "Mend it, leave out what is not rated, or set data.scale=[lowest,highest,step]."
+                "Mend it, leave out what is not rated, or set ``scale=[lowest,highest,step]``."
             )
         pairs = np.unique(users, return_inverse=True)[1] * len(items) + np.unique(items, return_inverse=True)[1]
         order = np.argsort(pairs, kind="stable")
@@ -57,16 +63,28 @@ class Ratings:
         return _nearest(self.levels, self.values)
 
     def split(self, fraction: float, seed: int = 0, setting: str = "test_fraction") -> tuple["Ratings", "Ratings"]:
-        """The ratings to keep, and a seeded `fraction` to hold out."""
+        """The ratings to keep, and a `fraction` to hold out, chosen by `seed`. Errors call it `setting`."""
         kept, held = split_row_numbers(len(self), fraction, seed, setting)
         return self.taken(kept), self.taken(held)
 
+    def errors(self, predictions: np.ndarray) -> dict[str, float]:
+        """The root mean square and the mean absolute error of `predictions`, one for each rating."""
+        misses = predictions - self.values
+        return {"rmse": float(np.sqrt(np.mean(misses**2))), "mae": float(np.abs(misses).mean())}
+
+    def overlap(self, other: "Ratings") -> int:
+        """How many (user, item) pairs `other` has too. Test pairs that were trained on flatter every score."""
+        ours, theirs = (set(zip(x.users.tolist(), x.items.tolist(), strict=True)) for x in (self, other))
+        return len(ours & theirs)
+
     def require_known(self, user: str | None = None, item: str | None = None) -> None:
+        """Refuse a `user` or an `item` that has no rating here."""
         for name, ids, asked in (("user", self.users, user), ("item", self.items, item)):
             if asked is not None:
                 known_places(np.unique(ids), [asked], name)
 
     def taken(self, entries: np.ndarray) -> "Ratings":
+        """The ratings that `entries` indexes."""
         return Ratings(self.users[entries], self.items[entries], self.values[entries], self.levels)
 
 
@@ -88,7 +106,7 @@ def places_in(known: np.ndarray, ids: ArrayLike) -> np.ndarray:
 def known_places(known: np.ndarray, ids: ArrayLike, name: str) -> np.ndarray:
     places = places_in(known, ids)
     for unknown in np.asarray(ids)[places == len(known)][:1]:
-        remedy = " For a new user, give their ratings (new_user=FILE)." if name == "user" else ""
+        remedy = " For a new user, give their ``ratings``." if name == "user" else ""
         examples = ", ".join(map(repr, known[:3].tolist()))
         raise InputError(
             f"The {name} {str(unknown)!r} is unknown to this model, whose ids look like {examples}.{remedy}"
@@ -97,7 +115,7 @@ def known_places(known: np.ndarray, ids: ArrayLike, name: str) -> np.ndarray:
 
 
 def generated_ratings(users: int = 300, items: int = 120, seed: int = 0) -> Ratings:
-    """Made-up stars from biases, three tastes and noise, with a third of the pairs rated."""
+    """Made-up stars of so many `users` for so many `items`, fixed by `seed`. A third of the pairs are rated."""
     generator = np.random.RandomState(seed)
     tastes, traits = generator.normal(size=(users, 3)), generator.normal(size=(items, 3))
     liking = 3.2 + 0.45 * tastes @ traits.T + generator.normal(0, 0.4, (users, 1)) + generator.normal(0, 0.4, items)
@@ -120,7 +138,7 @@ def _levels(scale: Sequence[float]) -> np.ndarray:
         steps = (numbers[1] - numbers[0]) / numbers[2]
         if 1 <= round(steps) < _MAX_LEVELS and abs(steps - round(steps)) < 1e-6:
             return np.linspace(numbers[0], numbers[1], round(steps) + 1)
-    raise InputError(f"data.scale={scale} must be [lowest,highest,step], with 2 to {_MAX_LEVELS} values in all.")
+    raise InputError(f"``scale={scale}`` must be [lowest,highest,step], with 2 to {_MAX_LEVELS} values in all.")
 
 
 def _nearest(levels: np.ndarray, values: np.ndarray) -> np.ndarray:

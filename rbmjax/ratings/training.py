@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 from tqdm.auto import tqdm
 
+from rbmjax._core.memory import require_memory
 from rbmjax.errors import InputError, require_between, whole_number
-from rbmjax.loop import TrainingLoop
-from rbmjax.memory import require_memory
-from rbmjax.optimizers import Adam
+from rbmjax.model import RBM
 from rbmjax.ratings.recommender import Recommender, frequency_biases, overall_frequencies
 from rbmjax.ratings.table import Ratings
 from rbmjax.samplers.restarting import Contrastive
-from rbmjax.training import Trainer
-from rbmjax.units.softmax import Entries, SoftmaxRBM
+from rbmjax.training.loop import TrainingLoop
+from rbmjax.training.optimizers import Adam
+from rbmjax.training.trainer import Trainer
+from rbmjax.units.softmax import Entries, Softmax
 
 # A unit that is an item has few ratings to determine its weights.
 _WEIGHT_DECAY = {"items": 4.0, "users": 10.0}
@@ -31,9 +32,18 @@ def train_recommender(
     seed: int = 0,
     progress: bool = False,
 ) -> Recommender:
-    """CD-k with Adam and cosine decay. `weight_decay` is on the summed gradient: the precision of the weights' prior.
+    """CD-k with Adam and cosine decay. Each case has its own Z, which is why chains must start at the data.
 
-    Each case has its own units and so its own Z, which is why chains must start at the data.
+    Args:
+        ratings: All that are to be trained on.
+        cases: Whether "items" or "users" have the hidden units.
+        hidden: How many each has.
+        updates: Each sees every rating.
+        k: Gibbs sweeps per update.
+        lr: The first learning rate.
+        weight_decay: On the summed gradient: the precision of the weights' prior. By default 4, or 10 for users.
+        seed: Of every random draw.
+        progress: Show a progress bar.
     """
     *_, (_, model) = recommender_stages(ratings, cases, hidden, updates, k, lr, weight_decay, seed, 1, progress)
     return model
@@ -53,19 +63,19 @@ def recommender_stages(
 ) -> Iterator[tuple[int, Recommender]]:
     """The update number and the model, at `stages` even points that end with the last update."""
     if cases not in ("users", "items"):
-        raise InputError(f"cases must be users or items, not {cases!r}.")
+        raise InputError(f"``cases`` must be users or items, not {cases!r}.")
     hidden, updates = whole_number("hidden", hidden, 1), whole_number("updates", updates, 1)
     weight_decay = _WEIGHT_DECAY[cases] if weight_decay is None else weight_decay
     require_between("weight_decay", weight_decay, 0, strict=True)
     roles = (ratings.users, ratings.items) if cases == "users" else (ratings.items, ratings.users)
     (case_ids, case), (unit_ids, unit) = (np.unique(ids, return_inverse=True) for ids in roles)
     level, levels = ratings.level_numbers, len(ratings.levels)
-    require_memory(40 * len(unit_ids) * levels * hidden, "Training", "Lower hidden.")
+    require_memory(40 * len(unit_ids) * levels * hidden, "Training", "Lower ``hidden``.")
 
     biases = frequency_biases(unit, level, len(unit_ids), overall_frequencies(ratings))
     weights = 0.01 * np.random.default_rng(seed).standard_normal(((len(unit_ids) + 1) * levels, hidden), np.float32)
-    entries = Entries(case.astype(np.int32), unit.astype(np.int32), len(case_ids), levels)
-    start = SoftmaxRBM(weights, np.pad(biases.ravel(), (0, levels)), np.zeros(hidden), entries=entries)  # type: ignore[arg-type]
+    entries = Entries(case.astype(np.int32), unit.astype(np.int32), len(case_ids), len(unit_ids), levels)
+    start = RBM(weights, np.pad(biases.ravel(), (0, levels)), np.zeros(hidden), visible_units=Softmax(entries))  # type: ignore[arg-type]
     optimizer = Adam(lr, weight_decay=weight_decay / len(case_ids))
     trainer = Trainer(Contrastive(k=k), np.zeros(1, np.float32), optimizer, updates, batch=1, centering=False)
     loop = TrainingLoop(trainer, level.astype(np.uint8)[None], start, seed)

@@ -1,46 +1,53 @@
 """What every sampler provides."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Any, Generic, Self, cast
 
 import jax.numpy as jnp
 from jax import Array
+from typing_extensions import TypeVar
 
+from rbmjax._core.pytree import PyTree, static
 from rbmjax.errors import InputError, whole_number
-from rbmjax.kernels.base import Info, Kernel
+from rbmjax.kernels.base import Info, Kernel, require_support
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
-from rbmjax.pytree import PyTree
 
 
 class Phase(PyTree):
-    """The positive phase of an update: its batch, that batch's moments, and how many updates came before."""
+    """The positive phase of an update: its `batch`, that batch's `moments`, and the `update`'s number from 0."""
 
     batch: Array
     moments: RBM
     update: Array
 
 
-class Sampler(PyTree):
-    """Decides where chains start and what persists between updates. Training knows nothing else of a method."""
+Carried = TypeVar("Carried", default=Any)
 
-    def init(self, key: Array, rbm: RBM, batch: Array) -> Any:
-        """The state to carry between updates: any pytree of arrays."""
-        return ()
 
-    def estimate(self, key: Array, rbm: RBM, state: Any, phase: Phase) -> tuple[RBM, Any, Info]:
-        """The model's moments, the next state, and figures to log."""
+class Sampler(PyTree, Generic[Carried]):
+    """Decides where chains start and what persists between updates. Training knows nothing else of a method.
+
+    In every method, `key` is a random key, `rbm` the model, and `state` what is carried between updates.
+    """
+
+    def init(self, key: Array, rbm: RBM, batch: Array) -> Carried:
+        """The first state, given the first `batch`: any pytree of arrays."""
+        return cast(Carried, ())
+
+    def estimate(self, key: Array, rbm: RBM, state: Carried, phase: Phase) -> tuple[RBM, Carried, Info]:
+        """The model's moments, the next state, and figures to log, given the update's positive `phase`."""
         raise NotImplementedError(f"{type(self).__name__} must define estimate(self, key, rbm, state, phase).")
 
     def sweeps(self, rbm: RBM, batch: int) -> float:
-        """The cost of one estimate in Gibbs sweeps, summed over chains."""
+        """The cost of one estimate in Gibbs sweeps, summed over chains, for batches of `batch` rows."""
         raise NotImplementedError(f"{type(self).__name__} must define sweeps(self, rbm, batch).")
 
     def with_marginals(self, marginals: Array) -> Self:
-        """This sampler, told the data's column means."""
+        """This sampler, told the data's column means, `marginals`."""
         return self
 
-    def ladder_of(self, state: Any) -> tuple[RBM, ...] | None:
+    def ladder_of(self, state: Carried) -> tuple[RBM, ...] | None:
         """The earlier models that `state` holds, if any. They are saved with the model."""
         return None
 
@@ -50,16 +57,16 @@ class Sampler(PyTree):
         return None
 
 
-class ChainSampler(Sampler):
+class ChainSampler(Sampler[Carried]):
     """A sampler that moves `chains` chains by `k` steps of `kernel`. `chains=None` follows the batch."""
 
     kernel: Kernel = dataclasses.field(default_factory=Gibbs)
-    k: int = 1
-    chains: int | None = None
+    k: int = static(1)
+    chains: int | None = static(None)
 
     def check(self) -> None:
         if not isinstance(self.kernel, Kernel):
-            raise InputError(f"kernel must be an instance of rbmjax.Kernel, not {self.kernel!r}.")
+            raise InputError(f"``kernel`` must be an instance of rbmjax.Kernel, not {self.kernel!r}.")
         whole_number("k", self.k, 1)
         if self.chains is not None:
             whole_number("chains", self.chains, 1)
@@ -71,5 +78,6 @@ class ChainSampler(Sampler):
         return self.replace(kernel=self.kernel.with_marginals(marginals))
 
     def _start_at(self, key: Array, rbm: RBM, batch: Array) -> Any:
+        require_support(self.kernel, rbm)
         same_size = self.chains in (None, len(batch))
         return self.kernel.init(key, rbm, batch if same_size else batch[jnp.arange(self.chains) % len(batch)])

@@ -6,24 +6,24 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rbmjax._core.pytree import PyTree
 from rbmjax.errors import require_between
-from rbmjax.kernels.base import Info, Kernel, run_steps
+from rbmjax.kernels.base import HasRows, Info, Kernel
 from rbmjax.model import RBM
-from rbmjax.pytree import PyTree
-from rbmjax.samplers.base import ChainSampler, Phase
+from rbmjax.samplers.base import Carried, ChainSampler, Phase
 
 
-class Persistent(ChainSampler):
+class Persistent(ChainSampler[Carried]):
     """Stochastic maximum likelihood. With `Gibbs` it is PCD-k (Tieleman 2008)."""
 
-    def init(self, key: Array, rbm: RBM, batch: Array) -> Any:
+    def init(self, key: Array, rbm: RBM, batch: Array) -> Carried:
         return self._start_at(key, rbm, batch)
 
-    def estimate(self, key: Array, rbm: RBM, state: Any, phase: Phase) -> tuple[RBM, Any, Info]:
-        chains, info = run_steps(key, self.kernel, rbm, state, self.k)
+    def estimate(self, key: Array, rbm: RBM, state: Carried, phase: Phase) -> tuple[RBM, Carried, Info]:
+        chains, info = self.kernel.run(key, rbm, state, self.k)
         return rbm.moments(chains.v), self.kernel.adapt(rbm, chains, info, phase.update), info
 
-    def ladder_of(self, state: Any) -> tuple[RBM, ...] | None:
+    def ladder_of(self, state: Carried) -> tuple[RBM, ...] | None:
         return self.kernel.ladder_of(state)
 
     @property
@@ -32,7 +32,7 @@ class Persistent(ChainSampler):
 
 
 class FastState(PyTree):
-    chains: Any
+    chains: HasRows
     fast: RBM
 
     @property
@@ -40,10 +40,10 @@ class FastState(PyTree):
         return self.chains.v
 
 
-class FastWeights(Persistent):
+class FastWeights(Persistent[Any]):
     """Fast PCD (Tieleman and Hinton 2009): chains and their moments use θ + θ_fast.
 
-    θ_fast ← decay · θ_fast + rate · gradient. It raises the energy where the chains are, and so drives them on.
+    θ_fast ← `decay` · θ_fast + `rate` · gradient. It raises the energy where the chains are, and so drives them on.
     """
 
     rate: float = 0.001

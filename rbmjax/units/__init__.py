@@ -1,1 +1,1 @@
-"""RBMs whose visible units are not free bits. Kernels move them as they move any other model."""
+"""The kinds of unit that a layer of a model may have, one to a file."""

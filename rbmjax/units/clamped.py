@@ -1,28 +1,23 @@
-"""Visible units of which some are held fixed."""
-
-from typing import Any
+"""Binary units of which some are held fixed."""
 
 import jax.numpy as jnp
 from jax import Array
 
-from rbmjax.model import RBM
+from rbmjax.units.binary import Binary
 
-# A field whose sigmoid is exactly 0 or 1 in float32.
+# Log-odds whose sigmoid is exactly 0 or 1 in float32.
 _CERTAIN = 1e4
 
 
-class ClampedRBM(RBM):
-    """p(the unknown v, h | the known v). `known` and `values` are (chains, visible): each chain has its own mask.
+class Clamped(Binary):
+    """A model with these has p(the unknown v, h | the known v). Both arrays are (chains, units)."""
 
-    It serves kernels that alternate between the layers. Those that sum v out would need its F(h).
-    """
+    known: Array
+    values: Array
 
-    known: Any = None
-    values: Any = None
+    def log_odds(self, field: Array) -> Array:
+        return jnp.where(self.known, (2 * self.values - 1) * _CERTAIN, field)
 
-    def visible_field(self, h: Array) -> Array:
-        return jnp.where(self.known, (2 * self.values - 1) * _CERTAIN, super().visible_field(h))
-
-    def tempered(self, beta: Array, base: Array) -> "ClampedRBM":
-        free = super().tempered(beta, base)
-        return ClampedRBM(free.W, free.b, free.c, free.gain, self.known, self.values)
+    def log_partition(self, field: Array) -> Array:
+        free = super().log_partition(jnp.where(self.known, -_CERTAIN, field))
+        return free + jnp.where(self.known, self.values * field, 0).sum(-1)

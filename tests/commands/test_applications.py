@@ -6,9 +6,9 @@ import pytest
 
 import rbmjax
 from rbmjax.ratings import generated_ratings
-from tests.commands.test_wandb import read_records
 from tests.helpers import ROOT, same_model
 from tests.oracle import Oracle
+from tests.outputs.test_wandb import read_records
 
 QUIET = ("wandb.mode=disabled", "progress=false")
 # Three columns that nearly always agree, and are mostly on.

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import rbmjax
-from experiments.job.recorder import Recorder
-from rbmjax.loop import TrainingLoop
-from tests.commands.test_wandb import read_records
+from experiments.runs.writer import RunWriter
+from rbmjax.training.loop import TrainingLoop
 from tests.helpers import contents, finish, random_bits, same_model, spawn, tiny
+from tests.outputs.test_wandb import read_records
 
 SMALL = "data=bars_and_stripes batch=8 hidden=4 seeds=2 curve_points=2 mixing_steps=0 out=out"
 SMALL += " wandb.mode=disabled progress=false"
@@ -70,7 +70,8 @@ def test_an_entry_that_misses_its_seconds_trains_again(compare, no_figures, monk
     really_train = TrainingLoop.chunks_until
     monkeypatch.setattr(TrainingLoop, "chunks_until", steady_clock)
     monkeypatch.setattr(
-        "experiments.study.command.updates_within", lambda _, plans, __: dict(zip(plans, (90, 50), strict=True))
+        "experiments.commands.compare.budgets.updates_within",
+        lambda _, __, plans: dict(zip(plans, (90, 50), strict=True)),
     )
     summary = compare("samplers=[cd,pcd]", "budget.seconds=1").summary()
     assert {(row["sampler"], row["updates"]) for row in summary["ranking"]} == {("cd", 90), ("pcd", 100)}
@@ -82,7 +83,7 @@ def test_an_entry_that_misses_its_seconds_trains_again(compare, no_figures, monk
 
 def test_a_timed_and_tuned_study_resumes_and_can_be_repeated_exactly(compare, command, no_figures, monkeypatch):
     settings = ("samplers=[cd,pcd]", "budget.seconds=0.02", "tune=true", "tuning.factors=[0.01,0.1]", "retimings=0")
-    really_finish, calls = Recorder.finish, []
+    really_finish, calls = RunWriter.finish, []
 
     def dies_late(self):
         calls.append(self)
@@ -91,7 +92,7 @@ def test_a_timed_and_tuned_study_resumes_and_can_be_repeated_exactly(compare, co
         return really_finish(self)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Recorder, "finish", dies_late)
+        patch.setattr(RunWriter, "finish", dies_late)
         assert compare(*settings).code == 130
     planned, tuned = json.loads(Path("out/study.json").read_text()), contents("out/tuning")
     summary = compare(*settings).summary()
@@ -123,7 +124,7 @@ def test_diverged_seeds_are_shown_and_wandb_gets_the_table(compare):
 def test_seeds_in_one_vmap_give_the_models_of_a_loop(compare, no_figures, monkeypatch):
     settings = ("samplers=[pcd]", "seeds=4", "chains=8", "optimizer=sgd", "updates=30")
     compare(*settings, "out=loop").summary("loop")
-    monkeypatch.setattr("experiments.job.together._MIN_UPDATES", 1)
+    monkeypatch.setattr("experiments.runs.together._MIN_UPDATES", 1)
     compare(*settings).summary()
     assert [run["seeds_in_vmap"] for run in summaries("out/runs") + summaries("loop/runs")] == [4] * 4 + [None] * 4
     for folder in Path("out/runs").iterdir():
@@ -146,7 +147,7 @@ def test_a_sweep_runs_through_submitit(tmp_path):
 
 
 def test_a_study_whose_launcher_fails_says_so(compare, no_figures, monkeypatch):
-    monkeypatch.setattr("experiments.study.command.run_through_launcher", lambda *_: None)
+    monkeypatch.setattr("experiments.commands.compare.study.run_through_launcher", lambda *_: None)
     assert "2 of 2 runs did not finish" in compare("samplers=[pcd]", "updates=5", "hydra/launcher=local").refusal()
 
 

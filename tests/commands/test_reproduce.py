@@ -7,15 +7,16 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+import scipy.stats
 from scipy.special import expit
 
 import rbmjax
-from experiments.reproduction.claims import fall_from_peak, judged
-from experiments.reproduction.measures import chain_memory
-from rbmjax.batches import Cursor, drawn_batch
+from rbmjax.comparison.claims import fall_from_peak, judged
+from rbmjax.diagnostics.forgetting import chain_memory
+from rbmjax.training.batches import Cursor, drawn_batch
 from tests.faults import DoesNothing
 from tests.helpers import contents, metrics, random_rbm
-from tests.oracle import Oracle, standard_errors_off
+from tests.oracle import Oracle, standard_errors_off, states
 
 
 @pytest.fixture
@@ -39,6 +40,14 @@ def numbers(name):
 
 def runs(pattern):
     return sorted(Path("out/runs").glob(pattern))
+
+
+def hidden_sum(rbm, rows):
+    """The mean log-likelihood of a wide model, with its few hidden states written out."""
+    W, b, c = (np.asarray(x, float) for x in (rbm.W, rbm.b, rbm.c))
+    h = states(len(c))
+    log_z = np.logaddexp.reduce(h @ c + np.logaddexp(0, b + h @ W.T).sum(1))
+    return (rows @ b + np.logaddexp.reduce((rows @ W + c) @ h.T, axis=1)).mean() - log_z
 
 
 def test_the_report(reproduce):
@@ -68,9 +77,18 @@ def test_the_report(reproduce):
         assert float(last["mean"]) == pytest.approx(np.mean(expected), rel=0.01)
     (tempered,) = (row for row in numbers("likelihoods") if row["method"] == "PT")
     assert float(tempered["mean"]) == pytest.approx(
-        np.mean([metrics(f)[-1]["test_log_likelihood"] for f in runs("pt-*")]), abs=0.01
+        np.mean([hidden_sum(rbmjax.load_model(folder).rbm, rbmjax.data.mnist().test) for folder in runs("pt-*")]),
+        abs=0.01,
     )
+    claims = {row["claim"]: row for row in numbers("claims")}
+    finals = [float(row["mean"]) for row in numbers("figure_6") if row["update"] == "60"]
     assert len(numbers("claims")) == 9
+    assert float(claims["Error falls with hidden units"]["mean"]) == pytest.approx(finals[0] - finals[1], abs=1e-5)
+    memory = {name: [float(r["memory"]) for r in numbers("mixing") if r["sampler"] == name] for name in ("PCD", "PT")}
+    expected = scipy.stats.ttest_rel(memory["PCD"], memory["PT"]).confidence_interval()
+    claim = claims["Tempering mixes faster"]
+    assert (float(claim["low"]), float(claim["high"])) == pytest.approx(tuple(expected), abs=1e-4)
+    assert (claim["verdict"] == "holds") == (expected.low > 0)
 
 
 def test_the_notebook_resumes_and_gives_its_range(reproduce):
@@ -107,7 +125,7 @@ def test_centering_sums_over_rows_and_takes_the_peak_of_the_mean(reproduce):
 def test_claims_can_hold_fail_or_stay_open():
     rising, falling, mixed = [1, 1.1, 0.9], [-1, -1.1, -0.9], [1, -1, 0.5]
     cases = ([rising, rising], [rising, mixed, falling], [rising, mixed])
-    assert [judged("", "", np.array(case))["verdict"] for case in cases] == ["holds", "fails", "undecided"]
+    assert [judged("", "", np.array(case)).verdict for case in cases] == ["holds", "fails", "undecided"]
     noise = np.random.default_rng(0).normal(size=(2000, 5, 20))
     assert abs(np.mean([fall_from_peak(curves) for curves in noise])) < 0.08
 

@@ -8,7 +8,7 @@ from omegaconf import OmegaConf
 
 import rbmjax
 from experiments.__main__ import COMMANDS
-from experiments.job.scores import describe_fall
+from rbmjax.training.warnings import describe_fall
 from tests.helpers import SAMPLERS, metrics, random_bits, same_model
 from tests.oracle import Oracle
 

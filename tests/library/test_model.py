@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import rbmjax
-from rbmjax import random
-from rbmjax.numerics import sum_softplus
+from rbmjax._core import random
+from rbmjax._core.numerics import sum_softplus
 from tests.helpers import random_rbm
 from tests.oracle import Oracle
 

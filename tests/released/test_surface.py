@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from experiments.cli.configs import known_keys, options
+from experiments.settings.configs import known_keys, options
 from tests.helpers import ROOT
 from tests.released import surface
 

@@ -3,11 +3,11 @@
 import zipfile
 from pathlib import Path
 
-from rbmjax.data.readers import binary, columnar, text
+from rbmjax.data.readers import binary, columnar, delimited
 from rbmjax.data.readers.streams import open_stream
-from rbmjax.data.table import ReadOptions, Table
+from rbmjax.data.readers.table import ReadOptions, Table
 from rbmjax.errors import InputError
-from rbmjax.storage import existing_file, refuse_pickle, reporting_damage
+from rbmjax.io.storage import existing_file, refuse_pickle, reporting_damage
 
 _BINARY_SUFFIXES = {".npy", ".npz", ".mat", ".h5", ".hdf5", ".parquet", ".xlsx"}
 _IDX_STARTS = tuple(bytes([0, 0, code]) for code in binary.IDX_TYPES)
@@ -49,4 +49,4 @@ def _read(path: Path, options: ReadOptions) -> Table:
         return binary.read_mat(path, options)
     if path.suffix.lower() in _BINARY_SUFFIXES:
         raise InputError(f"{path} is corrupt, or is not the {path.suffix} file that its name says.")
-    return text.read_text(path, options)
+    return delimited.read_text(path, options)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from rbmjax.data.readers.cells import Cells
-from rbmjax.data.table import BLOCK_CELLS, Block, ReadOptions, Table
+from rbmjax.data.readers.table import BLOCK_CELLS, Block, ReadOptions, Table
 from rbmjax.errors import InputError
-from rbmjax.storage import require_within_limit
+from rbmjax.io.storage import require_within_limit
 
 Pieces = Callable[[int], Iterator[np.ndarray]]
 
@@ -49,7 +49,7 @@ def sliceable_table(source: str, array: Any, options: ReadOptions) -> Table:
     is_sparse = hasattr(array, "tocsr")
     if options.row_axis:
         if not -array.ndim <= options.row_axis < array.ndim:
-            raise InputError(f"data.row_axis={options.row_axis}, but {source} has shape {array.shape}.")
+            raise InputError(f"``row_axis={options.row_axis}``, but {source} has shape {array.shape}.")
         turned = options.row_axis % array.ndim
         array = (array.T if turned else array) if is_sparse else np.moveaxis(array[...], turned, 0)
     if is_sparse and array.ndim == 2:
@@ -58,13 +58,9 @@ def sliceable_table(source: str, array: Any, options: ReadOptions) -> Table:
     def pieces(count: int) -> Iterator[np.ndarray]:
         for start in range(0, array.shape[0], count):
             piece = array[start : start + count]
-            yield (
-                piece.toarray()
-                if is_sparse
-                else np.ma.filled(piece.astype(float), np.nan)
-                if np.ma.is_masked(piece)
-                else piece
-            )
+            if np.ma.is_masked(piece):
+                piece = np.ma.filled(piece.astype(float), np.nan)
+            yield piece.toarray() if is_sparse else piece
 
     return _table(source, array.shape, array.dtype, pieces, options)
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from rbmjax.data.readers.arrays import sliceable_table, streamed_table
 from rbmjax.data.readers.streams import import_extra, open_stream
-from rbmjax.data.table import Block, ReadOptions, Table, choose_key
+from rbmjax.data.readers.table import Block, ReadOptions, Table, choose_key
 from rbmjax.errors import InputError
-from rbmjax.storage import Archive, read_npy_header, reporting_damage, require_within_limit
+from rbmjax.io.storage import Archive, read_npy_header, reporting_damage, require_within_limit
 
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
@@ -93,7 +93,7 @@ def _matlab_table(source: str, array: Any, options: ReadOptions) -> Table:
     if array.ndim == 3 and array.shape[1] != array.shape[2] and options.row_axis is None:
         raise InputError(
             f"{source} has shape {array.shape}, and MATLAB often stacks images along the last axis. "
-            "Set data.row_axis=2 if so, or data.row_axis=0."
+            "Set ``row_axis=2`` if so, or ``row_axis=0``."
         )
     return sliceable_table(source, array, options)
 

@@ -13,9 +13,9 @@ from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.grid import grid_table
 from rbmjax.data.readers.layout import Line, LineReader
 from rbmjax.data.readers.streams import import_extra
-from rbmjax.data.table import BLOCK_CELLS, Block, ReadOptions, Table, choose_key
+from rbmjax.data.readers.table import BLOCK_CELLS, Block, ReadOptions, Table, choose_key
 from rbmjax.errors import InputError
-from rbmjax.storage import reporting_damage, require_within_limit
+from rbmjax.io.storage import reporting_damage, require_within_limit
 
 _MAX_WORKBOOK_BYTES = 2**29
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.layout import Line, LineReader, find_layout, is_blank, is_comment
-from rbmjax.data.table import BLOCK_CELLS, Block, ReadOptions, Table
+from rbmjax.data.readers.table import BLOCK_CELLS, Block, ReadOptions, Table
 from rbmjax.errors import InputError
 
 _SAMPLE_LINES = 200
@@ -67,7 +67,7 @@ def grid_table(
         source, layout.width, blocks, layout.names, None, layout.index_columns, layout.empty_columns, row_word
     )
     table.lines = read_lines
-    table.options_used = ("header", "skip_rows", *(["delimiter"] if row_word == "line" else []))
+    table.options_used = ("header", "skip_rows", *(["delimiter", "encoding"] if row_word == "line" else []))
     if layout.title_lines:
         table.notes["titles"] = f"{layout.title_lines} title {row_word}(s) skipped"
     table.notes["header"] = "no header" if layout.names is None else "a header"
@@ -93,5 +93,5 @@ def _fitted(source: str, place: str, row: list[str], width: int, empty_columns: 
         return (row + [""] * width)[:width]
     raise InputError(
         f"{source}, {place}: {len(row)} cell(s), where the other rows have {width}. Mend or remove it; "
-        "data.skip_rows passes over lines at the top, and data.delimiter names the delimiter."
+        "``skip_rows`` passes over lines at the top, and ``delimiter`` names the delimiter."
     )

@@ -60,7 +60,7 @@ def find_layout(source: str, lines: list[Line], header: bool | None, splits_word
         titles += 1
     rows = plain[titles + (names is not None) :]
     if not rows or not grid.numeric:
-        raise InputError(f"{source} has no rows of numbers. If it has a delimiter that was missed, set data.delimiter.")
+        raise InputError(f"{source} has no rows of numbers. If it has a delimiter that was missed, set ``delimiter``.")
     if names is None and titles and not splits_words and grid.is_misfit_header(plain[titles - 1][1]):
         rows = plain[titles - 1 :]  # Reading it as a row reports it as ragged.
     elif names is None and header is not False:
@@ -157,7 +157,7 @@ class _Grid:
             return not any(cell.strip() == "0" for row in later for cell in row)
         raise InputError(
             f"{self.source} starts with {','.join(numbers)}, which could be a row or the column names that pandas "
-            "writes. Set data.header=false or data.header=true."
+            "writes. Set ``header=False`` or ``header=True``."
         )
 
     def _is_index(self, column: list[str]) -> bool:

@@ -5,17 +5,18 @@ import contextlib
 import gzip
 import importlib
 import lzma
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from types import ModuleType
+from typing import IO
 
 from rbmjax.errors import InputError
-from rbmjax.storage import reporting_damage
+from rbmjax.io.storage import reporting_damage
 
-_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_DECOMPRESSORS: dict[bytes, Callable] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
-def _decompressor(path: Path) -> Any:
+def _decompressor(path: Path) -> Callable | None:
     with path.open("rb") as file:
         start = file.read(6)
     return next((opener for signature, opener in _DECOMPRESSORS.items() if start.startswith(signature)), None)
@@ -31,7 +32,7 @@ def open_stream(path: Path) -> Iterator[IO[bytes]]:
         yield stream
 
 
-def import_extra(module: str, extra: str, path: Path) -> Any:
+def import_extra(module: str, extra: str, path: Path) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError:

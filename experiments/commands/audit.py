@@ -1,0 +1,134 @@
+"""The three audits of a sampler, and their verdict."""
+
+import dataclasses
+from typing import Annotated
+
+from pydantic import Field
+
+import rbmjax
+from experiments.figures.audit import correctness_figure, gradient_figure, mixing_figure
+from experiments.figures.style import save
+from experiments.outputs.console import print_table, say
+from experiments.outputs.folder import Output
+from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural, Positive, Section
+from experiments.settings.configs import Json
+from experiments.settings.objects import DataSection, build_data, build_sampler
+from rbmjax.diagnostics.correctness import PASSED, CorrectnessAudit, sampler_verdict
+from rbmjax.diagnostics.gradient import GradientQuality
+from rbmjax.diagnostics.mixing import MAX_R_HAT, MixingAudit
+from rbmjax.errors import InputError
+
+_PARTS = ("gradient", "correctness", "mixing")
+_BUILT_IN = "a small built-in model"
+
+
+class CorrectnessSettings(Section):
+    chains: Annotated[Count, Field(ge=1000)]
+    max_steps: Count
+    false_alarm_rate: Annotated[Positive, Field(lt=1)]
+
+
+class GradientSettings(Section):
+    ks: Annotated[list[Count], Field(min_length=1)]
+    repeats: Annotated[Count, Field(ge=4)]
+    estimates: Count
+
+
+class MixingSettings(Section):
+    chains: Annotated[Count, Field(ge=2)]
+    steps: Annotated[Count, Field(ge=8)]
+
+
+class AuditSettings(CommandSettings):
+    sampler: Json
+    data: DataSection
+    model: AbsolutePath | None
+    correctness: CorrectnessSettings
+    gradient: GradientSettings
+    mixing: MixingSettings
+    seed: Natural
+
+
+def main(values: Json) -> Json:
+    settings = AuditSettings.parse(values)
+    sampler = build_sampler(settings.sampler)
+    model = rbmjax.load_model(settings.model) if settings.model else None
+    gradient_problem: tuple = ()
+    if settings.data["_target_"] is not None:
+        if model is None:
+            raise InputError("data= gives the rows for a model's gradient, so it needs model= too.")
+        gradient_problem = (model.rbm, build_data(settings.data, model).train)
+    # CD and FPCD are no Markov kernels, but the kernel inside them must still be right.
+    kernel = sampler.markov_kernel or getattr(sampler, "kernel", None)
+
+    output = Output("audit", settings)
+    with output.claimed(*(f"figures/{name}.png" for name in _PARTS)) as folder:
+        gradient = rbmjax.audit_gradient(
+            sampler, *gradient_problem, seed=settings.seed, **settings.gradient.model_dump()
+        )
+        gradient_model = settings.model if gradient_problem else _BUILT_IN
+        _print_gradient(gradient, gradient_model)
+        figures = {"gradient": gradient_figure(gradient)}
+        results: Json = {"gradient": [dataclasses.asdict(quality) for quality in gradient]}
+        results["gradient_model"] = gradient_model
+        correctness = None
+        if kernel is not None:
+            correctness = rbmjax.audit_correctness(kernel, seed=settings.seed, **settings.correctness.model_dump())
+            _print_correctness(correctness)
+            on_model = {"rbm": model.rbm, "marginals": model.marginals} if model else {}
+            kernel = kernel.with_ladder(model.ladder) if model and model.ladder else kernel
+            mixing = rbmjax.audit_mixing(kernel, seed=settings.seed, **on_model, **settings.mixing.model_dump())  # type: ignore[arg-type]
+            _print_mixing(mixing, settings)
+            figures |= {"correctness": correctness_figure(correctness), "mixing": mixing_figure(mixing)}
+            results["correctness"] = dataclasses.asdict(correctness)
+            results["mixing"] = {key: value for key, value in vars(mixing).items() if key != "traces"}
+        verdict = sampler_verdict(correctness, gradient[-1].biased)
+        for name in _PARTS:
+            path = folder / "figures" / f"{name}.png"
+            if name in figures:
+                save(figures[name], path)
+            else:
+                path.unlink(missing_ok=True)
+        scope = " This judges its kernel; any bias of its estimate is in the gradient table." if kernel else ""
+        say(f"\nVerdict on {settings.sampler['name']}: {verdict}.{scope}")
+        return output.finish({"passed": verdict == PASSED, "verdict": verdict} | results)
+
+
+def _print_gradient(gradient: list[GradientQuality], model: str | None) -> None:
+    say(f"Gradient error on {model} (the exact gradient's norm is {gradient[0].gradient_norm:.3f})")
+    rows = []
+    for q in gradient:
+        bias = [f"{q.bias:.4f}", f"{q.bias_resolution:.4f}", "yes" if q.biased else "no"]
+        rows.append([str(q.k or ""), f"{q.sweeps:g}", *bias, f"{q.variance:.4f}"])
+    print_table(["k", "sweeps", "bias", "resolution", "significant", "variance"], rows)
+
+
+def _print_correctness(audit: CorrectnessAudit) -> None:
+    say(
+        f"\nCorrectness (a test fails below p = {audit.threshold:.1e}; "
+        f"false-alarm rate {audit.false_alarm_rate:g} in all)"
+    )
+    rows = [
+        [c.model, str(c.steps[-1]), f"{min(c.invariance_p):.2g}", f"{c.convergence_p[-1]:.2g}", c.verdict]
+        for c in audit.checks
+    ]
+    print_table(["model", "steps", "invariance p", "convergence p", "verdict"], rows)
+
+
+def _print_mixing(audit: MixingAudit, settings: AuditSettings) -> None:
+    say(f"\nMixing on {settings.model or _BUILT_IN}")
+    figures = {
+        "R-hat": f"{audit.r_hat:.3f}",
+        "autocorrelation time (steps)": f"{audit.autocorrelation_time:,.1f}",
+        "effective samples": f"{audit.effective_samples:,.0f}",
+        "per second": f"{audit.effective_samples_per_second:,.1f}",
+        "per sweep": f"{audit.effective_samples_per_sweep:.2g}",
+    }
+    print_table(list(figures), [list(figures.values())])
+    for name, value in audit.info.items():
+        say(f"{name}: {' '.join(f'{x:.3g}' for x in (value if isinstance(value, list) else [value]))}")
+    if not audit.mixed:
+        say(
+            f"Warning: R-hat is above {MAX_R_HAT}, so the chains disagree and these figures are optimistic. "
+            "Raise mixing.steps."
+        )

@@ -1,0 +1,47 @@
+"""What is timed. Each contestant imports its own library only, so that its memory is its own."""
+
+import dataclasses
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+BATCH = 100
+LEARNING_RATE = 0.05
+# Does some number of updates, and returns the seconds that they took.
+Timed = Callable[[int], float]
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """`library` is rbmjax, a peer, or `matmuls` for the matrix products of rbmjax's update alone."""
+
+    library: str
+    hidden: int
+    k: int | None = 1
+    sampler: str = "pcd"
+    chains: int | None = None
+    optimizer: str = "sgd"
+    rows: int = 60_000
+    # `update`, or `enumeration` or `ais` for one exact log Z or one AIS step.
+    work: str = "update"
+    min_updates: int = 0
+
+
+def timed(work: Callable[[int], object]) -> Timed:
+    def run(count: int) -> float:
+        began = time.perf_counter()
+        work(count)
+        return time.perf_counter() - began
+
+    return run
+
+
+def prepare(case: Case, rows: np.ndarray, use_gpu: bool) -> Timed:
+    if case.library in ("rbmjax", "matmuls"):
+        from experiments.commands.benchmark.ours import prepare_ours
+
+        return prepare_ours(case, rows)
+    from experiments.commands.benchmark import peers
+
+    return timed(getattr(peers, case.library)(case, rows.astype(np.float32), use_gpu))

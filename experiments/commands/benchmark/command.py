@@ -1,0 +1,123 @@
+"""The `benchmark` command."""
+
+import dataclasses
+import importlib.util
+import os
+import platform
+import tempfile
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+import jax
+import numpy as np
+from pydantic import BeforeValidator, Field
+from tabulate import tabulate
+from tqdm.auto import tqdm
+
+import rbmjax
+from experiments.commands.benchmark import suites
+from experiments.commands.benchmark.cases import Case
+from experiments.commands.benchmark.peers import PACKAGES
+from experiments.commands.benchmark.race import race
+from experiments.commands.benchmark.startup import measure_startup
+from experiments.commands.benchmark.tables import tables
+from experiments.figures.speed import speed_figure
+from experiments.figures.style import save
+from experiments.outputs.console import print_table, say
+from experiments.outputs.folder import Output
+from experiments.outputs.runtime import device_name, usable_cores
+from experiments.outputs.summary import read_summary
+from experiments.settings.base import CommandSettings, Count, Counts, Positive, as_list
+from experiments.settings.configs import Json, options
+from experiments.settings.suggestions import nearest
+from rbmjax.errors import InputError
+from rbmjax.io.storage import write_text
+
+Suite = Literal["peers", "samplers", "scaling", "likelihood", "startup"]
+_METHOD = """MNIST at pixel > 127, batches of 100, float32, and all {cores} cores of {processor} ({device}).
+Each contestant has a process of its own. They take turns for {rounds} rounds of about {seconds:g} s each, after
+compiling and warming up. Times are medians, with the quartiles in brackets. rbmjax's clock is the `train_seconds`
+of a run. Memory is the process's peak on the host, with its libraries and the data. "Matmuls alone" are the
+matrix products of the same update, with nothing between them. The speed-up is over the fastest peer.
+Versions: {versions}."""
+
+
+class BenchmarkSettings(CommandSettings):
+    suites: Annotated[list[Suite], BeforeValidator(as_list), Field(min_length=1)]
+    hidden: Counts
+    k: Counts
+    peers: Annotated[list[Literal["sklearn", "rbms", "learnergy"]], BeforeValidator(as_list)]
+    samplers: Annotated[list[str], BeforeValidator(as_list)]
+    rounds: Count
+    seconds: Positive
+
+
+def main(values: Json) -> Json:
+    settings = BenchmarkSettings.parse(values)
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # The contestants need the GPU's memory.
+    heats = [(name, heat) for name in settings.suites if name != "startup" for heat in _heats(name, settings)]
+    output, results = Output("benchmark", settings), Json()
+    with output.claimed("README.md", "benchmark.png") as folder, tempfile.TemporaryDirectory() as scratch:
+        np.save(rows := Path(scratch, "rows.npy"), rbmjax.data.mnist().train)
+        for name, heat in tqdm(heats, desc="Timing", unit="heat", disable=not settings.progress):
+            runnable = [case for case in heat if _obstacle(case) is None]
+            measured = iter(race(runnable, rows, jax.default_backend() == "gpu", settings.rounds, settings.seconds))
+            results.setdefault(name, []).append(
+                [
+                    next(measured) if case in runnable else dataclasses.asdict(case) | {"status": _obstacle(case)}
+                    for case in heat
+                ]
+            )
+        if "startup" in settings.suites:
+            results["startup"] = measure_startup(Path(scratch))
+
+        method, page, earlier = _method(settings), ["# Benchmark\n"], read_summary(folder)
+        if earlier.get("method") == method:  # So that one suite can be measured again without the others.
+            results = {name: earlier[name] for name in get_args(Suite) if name in earlier} | results
+        page.append(f"{method}\n")
+        if "peers" in results:
+            save(speed_figure(results["peers"]), folder / "benchmark.png")
+            page.append("![Time per update beside other libraries](benchmark.png)\n")
+        for title, columns, cells in tables(results):
+            say(f"\n{title}")
+            print_table(columns, cells)
+            page.append(f"## {title}\n\n{tabulate(cells, columns, 'github', disable_numparse=True)}\n")
+        write_text(folder / "README.md", "\n".join(page))
+        return output.finish({"method": method} | results)
+
+
+def _heats(suite: str, settings: BenchmarkSettings) -> suites.Heats:
+    shipped = options("sampler")
+    for name in set(settings.samplers) - shipped.keys():
+        raise InputError(f"There is no sampler {name!r}.{nearest(name, shipped)}")
+    return {
+        "peers": suites.peers(settings.hidden, settings.k, settings.peers),
+        "samplers": suites.samplers(settings.hidden, settings.k, settings.samplers),
+        "scaling": suites.scaling(settings.samplers, shipped["pt"]["kernel"]["rungs"], shipped["pt"]["chains"]),
+        "likelihood": suites.likelihood(),
+    }[suite]
+
+
+def _obstacle(case: Case) -> str | None:
+    if case.library in PACKAGES and importlib.util.find_spec(case.library) is None:
+        return "missing"
+    return "only k = 1" if case.library == "sklearn" and case.k != 1 else None
+
+
+def _method(settings: BenchmarkSettings) -> str:
+    modules = {"jax": "jax"} | {name: PACKAGES[name] for name in settings.peers} | {"torch": "torch"}
+    versions = [
+        f"{package} {metadata.version(package)}" for name, package in modules.items() if importlib.util.find_spec(name)
+    ]
+    info = Path("/proc/cpuinfo").read_text().splitlines() if Path("/proc/cpuinfo").exists() else []
+    return _METHOD.format(
+        cores=len(usable_cores()),
+        processor=next(
+            (line.split(":")[1].strip() for line in info if line.startswith("model name")), platform.machine()
+        ),
+        device=device_name(),
+        rounds=settings.rounds,
+        seconds=settings.seconds,
+        versions=", ".join(versions),
+    )

@@ -1,0 +1,87 @@
+"""A study's checked entries, its folder, and the runs in it."""
+
+import dataclasses
+from pathlib import Path
+
+from experiments.commands.compare.entries import Entry, expand_entries
+from experiments.commands.compare.jobs import launcher_overrides, run_here, run_through_launcher
+from experiments.commands.compare.settings import StudySettings
+from experiments.outputs.console import say
+from experiments.outputs.folder import Output
+from experiments.outputs.runtime import device_name
+from experiments.reporting.decisions import Decisions
+from experiments.runs.plan import Plan, make_plan
+from experiments.settings.base import short_hash
+from experiments.settings.configs import flattened
+from experiments.settings.run import RunSettings
+from rbmjax.errors import InputError
+
+Jobs = list[tuple[Entry, Plan]]
+
+
+class Study:
+    """Planning refuses whatever one entry cannot run, before any other has trained."""
+
+    def __init__(self, settings: StudySettings) -> None:
+        self.settings, self._launcher = settings, launcher_overrides(settings)
+        entries = expand_entries(settings)
+        self.data = make_plan(entries[0].settings).data
+        self.plans, self.entries, recipes = dict[str, Plan](), list[Entry](), {}
+        for entry in entries:
+            plan = make_plan(entry.settings, self.data)
+            plan.check_sampler()
+            hidden, asked = plan.settings.hidden, entry.settings.hidden
+            if hidden != asked and (settings.invocation.sets("hidden") or "hidden" in entry.own):
+                raise InputError(f"init_from has {hidden} hidden units, not {asked}. Leave hidden out.")
+            self.entries.append(entry := dataclasses.replace(entry, settings=plan.settings))
+            self.plans[entry.key] = plan
+            recipes[entry.key] = plan.settings.recipe() | {"init_from": plan.fingerprints["init_fingerprint"]}
+        shared = settings.model_dump(include={"budget", "tune"} | ({"tuning"} if settings.tune else set()))
+        self.identity = dict(flattened(shared | recipes | {"data": self.data.fingerprint}))
+        self.device = device_name(plan.device_count)
+        self.output = Output("compare", settings, short_hash(self.identity))
+        self.folder = self.output.folder
+
+    def stored_decisions(self) -> Decisions | None:
+        """More seeds may be added to a study; nothing else may change."""
+        if (stored := Decisions.read(self.folder)) is None:
+            return None
+        old, new = stored.identity, self.identity
+        if changed := [key for key in old | new if old.get(key) != new.get(key)]:
+            found = "; ".join(f"{key} was {old.get(key)}, now {new.get(key)}" for key in changed[:3])
+            raise InputError(f"{self.folder} holds another study: {found}. Choose another out=.")
+        if self.settings.budget.seconds and stored.device != self.device:
+            raise InputError(
+                f"{self.folder} was timed on {stored.device}, and cannot go on on {self.device}. Choose another out=."
+            )
+        say(f"Resuming the study in {self.folder}. Finished runs are kept.")
+        return stored
+
+    def decided(self, decisions: Decisions) -> list[Entry]:
+        """The entries, with the updates and learning rates chosen so far."""
+        return [
+            entry.changed(
+                updates=decisions.updates[entry.key],
+                lr=decisions.tuning.get(entry.key, {}).get("lr", entry.settings.lr),
+            )
+            for entry in self.entries
+        ]
+
+    def final_plan(self, entry: Entry, seed: int) -> Plan:
+        run = entry.settings
+        every = run.eval.every or -(-run.updates // self.settings.curve_points)
+        test = "final" if self.settings.tune and run.eval.test else run.eval.test
+        run = run.changed(seed=seed, eval=run.eval.model_copy(update={"every": every, "test": test}))
+        return make_plan(self.placed(run, "runs"), self.data)
+
+    def placed(self, run: RunSettings, subfolder: str) -> RunSettings:
+        tracking = run.wandb.model_copy(update={"group": run.wandb.group or self.output.name})
+        # Named without paths, so that a study still finds its runs after its data has moved.
+        name = run.named([run.recipe(), run.seed, run.init_from and Path(run.init_from).name])
+        return run.changed(out=str(self.folder / subfolder / name), wandb=tracking)
+
+    def execute(self, jobs: list[tuple[str, Plan]]) -> None:
+        if self._launcher and jobs:
+            run_through_launcher(jobs, self._launcher)
+        else:
+            run_here(jobs, self.settings.budget.seconds is not None, self.settings.progress)

@@ -1,0 +1,68 @@
+"""Scoring any model."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+import rbmjax
+from experiments.outputs.console import say, say_scores
+from experiments.outputs.folder import Output
+from experiments.outputs.summary import log_z_keys
+from experiments.runs.model_data import data_for, data_section
+from experiments.settings.base import AbsolutePath, AISSettings, CommandSettings, Count, Natural, Section
+from experiments.settings.configs import Json
+from experiments.settings.objects import DataSection
+from rbmjax._core.rows import binary_rows
+
+
+class LadderSettings(Section):
+    chains: Annotated[Count, Field(ge=16)]
+    steps: Natural
+
+
+class EvaluateSettings(CommandSettings):
+    model: AbsolutePath
+    data: DataSection
+    method: Literal["auto", "exact", "ais"]
+    ais: AISSettings
+    ladder: LadderSettings
+    seed: Natural
+
+
+def main(values: Json) -> Json:
+    settings = EvaluateSettings.parse(values)
+    model = rbmjax.load_model(settings.model)
+    settings = settings.model_copy(update={"data": data_section(settings.model, settings.data, settings.invocation)})
+    data = data_for(model, settings.model, settings.data, settings.invocation)
+    results: Json = {}
+    if data is not None:
+        binary_rows(data.test[:1], model.rbm.visible)
+        say(f"Data: {data.description}; scoring {len(data.test):,} rows.")
+        results = {"data": data.description, "data_fingerprint": data.fingerprint, "test_rows": len(data.test)}
+
+    output = Output("evaluate", settings)
+    with output.claimed():
+        common, second = settings.model_dump(include={"seed", "progress"}), None
+        if model.ladder and settings.ladder.steps > 1:
+            second = rbmjax.ladder_log_z(model.rbm, model.ladder, **common, **settings.ladder.model_dump())
+        evaluation = rbmjax.evaluate(
+            model.rbm,
+            None if data is None else data.test,
+            method=settings.method,
+            marginals=data.marginals if model.marginals is None and data is not None else model.marginals,
+            ladder=second,
+            **common,
+            **settings.ais.model_dump(),
+        )
+        results = {"test_log_likelihood": evaluation.log_likelihood} | log_z_keys(evaluation) | results
+        for attempt in evaluation.rounds:
+            say(
+                f"AIS, {attempt.steps:,} steps: forward {attempt.log_z_forward:.2f} ± {attempt.forward_error:.2f}, "
+                f"reverse {attempt.log_z_reverse:.2f} ± {attempt.reverse_error:.2f}, gap {attempt.gap:+.2f}, "
+                f"effective sample size {attempt.effective_sample_size:.0f} of {attempt.chains}"
+            )
+        if second:
+            doubt = "" if second.reliable else f" UNRELIABLE. {results['ladder']['reason']}"
+            say(f"log Z from the saved ladder: {second.log_z:.2f} ± {second.log_z_error:.2f}{doubt}")
+        say_scores(results)
+        return output.finish(results | {"units": {"log_z": "nats", "test_log_likelihood": "nats per row"}})

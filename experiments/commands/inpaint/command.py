@@ -1,0 +1,121 @@
+"""The `inpaint` command: masked rows whose truth is known, or a table with empty cells."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+import rbmjax
+from experiments.commands.inpaint.masks import hidden_cells
+from experiments.figures.applications import inpainting_figure
+from experiments.figures.style import save
+from experiments.outputs.console import print_table, say
+from experiments.outputs.csv_files import write_rows
+from experiments.outputs.folder import Output
+from experiments.outputs.tracking import track_results
+from experiments.runs.model_data import data_for, data_section, image_shape_of
+from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural, Positive
+from experiments.settings.configs import Json
+from experiments.settings.keys import with_keys
+from experiments.settings.objects import DataSection, build_kernel
+from experiments.settings.run import WandbSettings
+from rbmjax._core.rows import binary_rows
+from rbmjax.applications.inpainting import Inpainting, error_rate
+from rbmjax.data.gaps import GappyTable, read_gappy_table
+from rbmjax.data.readers.table import ReadOptions
+from rbmjax.errors import InputError
+from rbmjax.io.storage import write_arrays
+
+_FILES = ("inpainted.npz", "filled.csv", "probabilities.csv", "figures/inpainting.png")
+
+
+class InpaintSettings(CommandSettings):
+    model: AbsolutePath
+    sampler: Json
+    data: DataSection
+    mask: str | None
+    fraction: Annotated[Positive, Field(le=1)]
+    rows: Count
+    draws: Count
+    steps: Annotated[Count, Field(ge=2)]
+    seed: Natural
+    wandb: WandbSettings
+
+
+def main(values: Json) -> Json:
+    settings = InpaintSettings.parse(values)
+    kernel, model = build_kernel(settings.sampler), rbmjax.load_model(settings.model)
+    settings = settings.model_copy(update={"data": data_section(settings.model, settings.data, settings.invocation)})
+    shape, marginals = image_shape_of(model), model.marginals
+    if table := _table_with_gaps(settings, model):
+        rows, known, description = table.rows, table.known, Path(table.table.source).name
+        shape = table.table.image_shape or shape
+    else:
+        data = data_for(model, settings.model, settings.data, settings.invocation)
+        if data is None:
+            raise InputError("inpaint needs rows to fill, so data=none does not apply.")
+        rows, shape = binary_rows(data.test[: settings.rows], model.rbm.visible), data.image_shape or shape
+        marginals = data.marginals if marginals is None else marginals
+        mask = settings.mask or ("half" if shape else "random")
+        known = ~hidden_cells(
+            mask, len(data.test), (len(rows), model.rbm.visible), shape, settings.fraction, settings.seed
+        )
+        description = f"{data.description}, under mask={mask}"
+        if known.all():
+            raise InputError(f"The mask {mask} hides nothing. Write 1 where a cell is to be hidden.")
+    say(f"Filling {np.count_nonzero(~known):,} cells in {len(rows):,} rows of {description}.")
+
+    output = Output("inpaint", settings)
+    written = [(output.folder / name).resolve() for name in _FILES]
+    if settings.data.get("path") and Path(settings.data["path"]).resolve() in written:
+        raise InputError(f"{settings.data['path']} is one of the files that inpaint writes there. Choose another out=.")
+    with output.claimed(*_FILES, is_resumable=True) as folder:
+        options = settings.model_dump(include={"draws", "steps", "seed", "progress"})
+        result = rbmjax.inpaint(model.rbm, rows, known, kernel, marginals=marginals, **options)
+        results = {"data": description, "rows": len(rows), "missing_cells": int((~known).sum())}
+        results |= {"disagreement": result.disagreement}
+        _write(folder, result, known, table)
+        if table is None and marginals is not None:
+            results |= _errors(rows, known, result, marginals)
+        if result.warning:
+            say(f"Warning: {with_keys(result.warning, 'inpaint')}")
+        figure = inpainting_figure(None if table else rows, known, result, shape, model.columns)
+        figures = [save(figure, folder / "figures" / "inpainting.png")]
+        summary = output.finish(results)
+        track_results(settings.wandb, folder, summary, figures)
+        return summary
+
+
+def _table_with_gaps(settings: InpaintSettings, model: rbmjax.SavedModel) -> GappyTable | None:
+    data = settings.data
+    if settings.mask is not None or data.get("_target_") != "rbmjax.data.from_file" or data["binarize"] is not None:
+        return None
+    keys = ("header", "delimiter", "skip_rows", "row_axis", "max_cells", "encoding")
+    options = ReadOptions(data["key"] and str(data["key"]), **{key: data[key] for key in keys if key in data})
+    drop = [*(data["drop_columns"] or ()), *filter(None, [data.get("label_column")])]
+    return read_gappy_table(data["path"], options, drop, model.columns, model.rbm.visible)
+
+
+def _write(folder: Path, result: Inpainting, known: np.ndarray, table: GappyTable | None) -> None:
+    arrays = {"format_version": np.asarray(1), "probabilities": result.probabilities, "draws": result.draws}
+    write_arrays(folder / "inpainted.npz", arrays | {"known": known})
+    if table is None:
+        for name in ("filled.csv", "probabilities.csv"):
+            (folder / name).unlink(missing_ok=True)
+        return
+    delimiter = table.table.delimiter or ","
+    write_rows(folder / "filled.csv", table.filled(result.probabilities > 0.5), delimiter)
+    write_rows(folder / "probabilities.csv", table.with_probabilities(result.probabilities), delimiter)
+    say(f"{folder / 'filled.csv'} has each gap's more probable value, and probabilities.csv how probable a 1 is.")
+
+
+def _errors(rows: np.ndarray, known: np.ndarray, result: Inpainting, marginals: np.ndarray) -> Json:
+    guesses = {"error": result.probabilities, "baseline_error": marginals}
+    errors = {name: error_rate(guess, rows, known) for name, guess in guesses.items()}
+    labels = ("the model's more probable value", "each column's most common value")
+    print_table(
+        ["filled with", "hidden cells that are wrong"],
+        [[label, f"{error:.2%}"] for label, error in zip(labels, errors.values(), strict=True)],
+    )
+    return errors

@@ -1,0 +1,1 @@
+"""`reproduce`: one module per published design."""

@@ -1,0 +1,88 @@
+"""Training a study's models as ordinary runs, which resume and are shared between its figures."""
+
+import dataclasses
+import json
+from collections.abc import Hashable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from tqdm.auto import tqdm
+
+import rbmjax
+from experiments.commands.reproduce.workers import train_side_by_side
+from experiments.outputs.console import say
+from experiments.runs.execution import execute
+from experiments.runs.folder import RunFolder
+from experiments.runs.plan import Plan, make_plan
+from experiments.runs.together import train_group, trains_together
+from experiments.settings.composing import run_values
+from experiments.settings.configs import Json
+from experiments.settings.run import RunSettings
+
+Label = TypeVar("Label", bound=Hashable)
+# The study is one W&B run, with its own figures and progress bar.
+_QUIET = {"wandb.mode": "disabled", "figures": False, "progress": False, "eval.rows": 10_000}
+# A run always ends with a log Z. Where a study never reads it, it should cost nothing.
+UNSCORED = {"ais.chains": 8, "ais.max_steps": 1, "eval.likelihood": "never"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Trained:
+    plan: Plan
+    summary: Json
+
+    def model(self, update: int | None = None) -> rbmjax.RBM:
+        folder = RunFolder(self.plan.settings.folder)
+        is_last = update in (None, self.plan.settings.updates)
+        return rbmjax.load_model(folder.model if is_last else folder.snapshot(update or 0)).rbm
+
+
+def likelihood_curves(runs: list[Trained]) -> tuple[np.ndarray, np.ndarray]:
+    """The updates of the evaluations, and the test log-likelihood as (seeds, evaluations)."""
+    files = [RunFolder(run.plan.settings.folder).metrics for run in runs]
+    rows = [[json.loads(line) for line in file.read_text().splitlines()] for file in files]
+    scores = [[row["test_log_likelihood"] for row in own] for own in rows]
+    return np.array([row["update"] for row in rows[0]]), np.array(scores)
+
+
+class Runner:
+    def __init__(self, folder: Path, progress: bool, workers: int) -> None:
+        self._folder, self._progress, self._workers = folder, progress, workers
+        self._data: dict[str, rbmjax.data.Dataset] = {}
+        # Runs that an earlier call had begun or finished.
+        self.reused = 0
+
+    def train(self, jobs: dict[Label, tuple[Json, int]]) -> dict[Label, list[Trained]]:
+        """Each job is the keys of `run` and a number of seeds. All are checked before any trains."""
+        plans = {label: self._plans(keys, seeds) for label, (keys, seeds) in jobs.items()}
+        everything = [plan for own in plans.values() for plan in own]
+        self.reused += sum(plan.settings.folder.exists() for plan in everything)
+        if self.reused:
+            say(f"Resuming: {self.reused} of {len(everything)} runs were begun before.")
+        with tqdm(total=len(everything), desc="Runs", unit="run", disable=not self._progress, smoothing=0) as bar:
+            for count in self._finish(list(plans.values())):
+                bar.update(count)
+        return {label: [Trained(plan, execute(plan, quiet=True)) for plan in own] for label, own in plans.items()}
+
+    def _finish(self, jobs: list[list[Plan]]) -> Iterator[int]:
+        groups = [group for own in jobs for group in ([own] if trains_together(own) else [[plan] for plan in own])]
+        groups = [group for group in groups if not all(RunFolder(plan.settings.folder).is_finished() for plan in group)]
+        yield sum(map(len, jobs)) - sum(map(len, groups))
+        if min(self._workers, len(groups)) > 1:
+            # The longest first, so that no worker is left alone with one at the end.
+            groups.sort(key=lambda group: -sum(plan.settings.updates * plan.sweeps_per_update() for plan in group))
+            yield from train_side_by_side(groups, min(self._workers, len(groups)))
+        else:
+            yield from map(train_group, groups)
+
+    def _plans(self, keys: Json, seeds: int) -> list[Plan]:
+        settings, plans = RunSettings.parse(run_values(_QUIET | keys)), []
+        for seed in range(seeds):
+            run, source = settings.changed(seed=seed), json.dumps(settings.data)
+            # Curves and snapshots cannot be added to a finished run, so they are part of its name.
+            name = run.named([run.training_settings(), run.snapshots, run.eval.model_dump()])
+            plans.append(make_plan(run.changed(out=str(self._folder / name)), self._data.get(source)))
+            self._data[source] = plans[-1].data
+        plans[0].check_sampler()
+        return plans

@@ -1,0 +1,1 @@
+"""Where results go: the terminal, folders, JSON, CSV and W&B."""

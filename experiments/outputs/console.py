@@ -1,0 +1,47 @@
+"""What commands print."""
+
+import sys
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from tqdm.auto import tqdm
+
+from experiments.settings.configs import Json
+
+
+def say(message: str) -> None:
+    """Print a line without breaking a progress bar."""
+    tqdm.write(message)
+    sys.stdout.flush()
+
+
+def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))  # As Text, a name in brackets is not taken for markup.
+    Console(width=None if sys.stdout.isatty() else 240).print(table)
+
+
+def with_error(value: float, summary: Json) -> str:
+    """A figure that rests on log Z, with what is known about its error."""
+    is_exact = summary["log_z_method"] == "exact"
+    text = f"{value:.3f}" if is_exact else f"{value:.2f} ± {summary['log_z_error']:.2f}"
+    return text if summary["reliable"] else f"{text} UNRELIABLE"
+
+
+def likelihood_text(summary: Json, split: str) -> str:
+    return with_error(summary[f"{split}_log_likelihood"], summary)
+
+
+def say_scores(summary: Json) -> None:
+    say(f"log Z: {with_error(summary['log_z'], summary)} ({summary['log_z_method']})")
+    for split, label in (("valid", "Validation"), ("test", "Test")):
+        if summary.get(f"{split}_log_likelihood") is not None:
+            say(f"{label} log-likelihood: {likelihood_text(summary, split)} nats per row")
+    if not summary["reliable"]:
+        say(f"Warning: do not quote these figures. {summary['reason']}")

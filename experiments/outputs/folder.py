@@ -1,0 +1,60 @@
+"""The output folder of a command that is not `run`."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from experiments.outputs.console import say
+from experiments.outputs.locking import claimed
+from experiments.outputs.runtime import provenance
+from experiments.outputs.summary import read_summary, write_summary
+from experiments.settings.base import RUNS, CommandSettings, short_hash
+from experiments.settings.configs import Json
+from rbmjax.errors import InputError
+
+
+def owner_of(folder: Path) -> str | None:
+    """The command that wrote in `folder`, whether or not it finished."""
+    if (folder / "study.json").exists():
+        return "compare"
+    return read_summary(folder).get("command", "run" if (folder / "metrics.jsonl").exists() else None)
+
+
+class Output:
+    def __init__(self, command: str, settings: CommandSettings, digest: str | None = None) -> None:
+        self._command, self._settings = command, settings.model_dump(exclude={"out", "progress", "wandb"})
+        self.name = f"{command}-{digest or short_hash(self._settings)}"
+        parent = RUNS if settings.out is None else Path(settings.out).expanduser()
+        self.folder = parent / self.name if settings.out is None or settings.invocation.sweep else parent
+
+    @contextlib.contextmanager
+    def claimed(self, *files: str, is_resumable: bool = False) -> Iterator[Path]:
+        """Hold the folder in order to write `files`. A command may replace its own results, and nobody else's."""
+        with claimed(self.folder):
+            if (owner := owner_of(self.folder)) not in (None, self._command):
+                raise InputError(
+                    f"{self.folder} holds the results of `{owner}`, which would be overwritten. Choose another out=."
+                )
+            for name in () if owner else files:
+                if (self.folder / name).exists():
+                    raise InputError(
+                        f"{self.folder / name} was not written by `{self._command}`, "
+                        "and would be overwritten. Choose another out=."
+                    )
+            if is_resumable and not owner:  # So that a stopped command knows its own files again.
+                write_summary(self.folder, {"command": self._command, "status": "running", "name": self.name})
+            yield self.folder
+
+    def require_no_model(self) -> None:
+        if (self.folder / "model.npz").exists():
+            raise InputError(
+                f"{self.folder} holds a trained model, whose results would be overwritten. To use it, give it as "
+                "model=, and choose another out=."
+            )
+
+    def finish(self, results: Json) -> Json:
+        summary = {"command": self._command, "status": "finished", "name": self.name} | results
+        summary |= {"settings": self._settings} | provenance()
+        write_summary(self.folder, summary)
+        say(f"The results are in {self.folder}")
+        return summary

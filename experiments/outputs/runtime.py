@@ -1,0 +1,38 @@
+"""Setting JAX up for a command, and describing what it runs on."""
+
+import os
+import platform
+from importlib import metadata
+
+import jax
+import platformdirs
+
+from experiments.settings.configs import Json
+
+
+def enable_compilation_cache() -> None:
+    """Keep compiled programs between commands. Each job calls this, since workers do not inherit `jax.config`."""
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        # One folder per host: CPU programs are built for the exact processor, and home folders are often shared.
+        folder = platformdirs.user_cache_path("rbmjax") / "compiled" / platform.node()
+        try:
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        except OSError:
+            return
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def usable_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else list(range(os.cpu_count() or 1))
+
+
+def device_name(count: int = 1) -> str:
+    device = jax.local_devices()[0]
+    name = device.platform if device.device_kind == device.platform else f"{device.platform} ({device.device_kind})"
+    return name if count == 1 else f"{count} × {name}"
+
+
+def provenance(devices: int = 1) -> Json:
+    versions = {name: metadata.version(name) for name in ("rbmjax", "jax", "jaxlib", "optax", "numpy")}
+    return {"device": device_name(devices), "versions": versions | {"python": platform.python_version()}}

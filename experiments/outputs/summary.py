@@ -1,0 +1,54 @@
+"""The JSON that commands write and read."""
+
+import dataclasses
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import rbmjax
+from experiments.settings.configs import Json
+from experiments.settings.keys import under
+from rbmjax.errors import InputError
+from rbmjax.io.storage import reporting_damage, require_known_version, write_text
+
+FORMAT_VERSION = 1
+
+
+def strict(value: Any) -> Any:
+    """`value` with null for NaN and infinity, which are not JSON."""
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def write_summary(folder: Path, summary: Json) -> None:
+    write_text(
+        folder / "summary.json", json.dumps(strict({"format_version": FORMAT_VERSION} | summary), indent=2) + "\n"
+    )
+
+
+def read_summary(folder: Path) -> Json:
+    """The folder's summary, or an empty one."""
+    path = folder / "summary.json"
+    if not path.exists():
+        return {}
+    with reporting_damage(path):
+        summary = json.loads(path.read_bytes())
+    if not isinstance(summary, dict):
+        raise InputError(f"{path} was not written by rbmjax. Choose another out=.")
+    require_known_version(path, summary.get("format_version"), FORMAT_VERSION)
+    return summary
+
+
+def log_z_keys(evaluation: rbmjax.Evaluation) -> Json:
+    keys = {name: getattr(evaluation, name) for name in ("log_z", "log_z_error", "log_z_method", "reliable")}
+    keys["reason"] = evaluation.reason and under("ais", evaluation.reason)
+    if ladder := evaluation.ladder:
+        keys["ladder"] = vars(ladder) | {"reason": ladder.reason and under("ladder", ladder.reason)}
+    if evaluation.rounds:
+        keys["ais"] = dataclasses.asdict(evaluation.rounds[-1])
+        keys["ais"]["earlier_rounds"] = [dataclasses.asdict(attempt) for attempt in evaluation.rounds[:-1]]
+    return keys

@@ -1,0 +1,145 @@
+"""Weights & Biases, as a copy of the run folder that can never hold a training up."""
+
+import os
+import secrets
+import shlex
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from experiments.outputs.console import say
+from experiments.settings.configs import Json
+from experiments.settings.run import WandbSettings
+
+_CONNECT_SECONDS = 15
+_UPLOAD_SECONDS = 60
+# Beyond W&B's own time-outs, for the calls that have none.
+_GRACE_SECONDS = 20
+
+
+class Tracker:
+    """One W&B run. Any failure is reported once and ends the tracking, not the job."""
+
+    def __init__(self, settings: WandbSettings, folder: Path) -> None:
+        self._settings, self._folder = settings, folder
+        self._run: Any = None
+        self._offline = False
+        self._next_step = 0
+
+    def start(self, run_id: str, name: str, group: str | None, config: Json, job_type: str = "train") -> None:
+        """Open the run, or continue the one that has `run_id`."""
+        # Where the variable and the setting disagree, the one that sends less wins.
+        modes = {os.environ.get("WANDB_MODE"), self._settings.mode}
+        if "disabled" in modes:
+            return
+        folder = Path(os.environ.get("WANDB_DIR") or self._folder).absolute()
+        wants_offline = bool(modes & {"offline", "dryrun"})
+
+        def open_run(offline: bool) -> None:
+            import wandb
+
+            self._offline = offline or not wandb.login(prompt=False, verify=False)
+            self._run = wandb.init(
+                mode="offline" if self._offline else "online",
+                # A failed attempt to go online keeps its id taken.
+                id=f"{run_id}-offline" if offline and not wants_offline else run_id,
+                resume=None if self._offline else "allow",
+                name=name,
+                job_type=job_type,
+                project=self._settings.project or os.environ.get("WANDB_PROJECT") or "rbmjax",
+                entity=self._settings.entity,
+                group=self._settings.group or os.environ.get("WANDB_RUN_GROUP") or group,
+                config=config,
+                dir=folder,
+                reinit="create_new",
+                settings=wandb.Settings(
+                    silent=True, console="off", init_timeout=_CONNECT_SECONDS, finish_timeout=_UPLOAD_SECONDS
+                ),
+            )
+            self._next_step = 0 if self._offline else self._run.step
+            if not self._offline:
+                say(f"W&B: {self._run.url}")
+
+        if not self._attempt(lambda: open_run(wants_offline), _CONNECT_SECONDS) and not wants_offline:
+            self._attempt(lambda: open_run(True), _CONNECT_SECONDS)
+
+    def log(self, row: Json) -> None:
+        """Send one row of metrics, unless the run already has it."""
+        if self._run is not None and row["update"] >= self._next_step:
+            self._attempt(lambda: self._run.log(_scalars(row), step=row["update"], commit=True), 0)
+
+    def log_table(self, name: str, records: list[Json]) -> None:
+        def send() -> None:
+            import wandb
+
+            self._run.log({name: wandb.Table(list(records[0]), [list(record.values()) for record in records])})
+
+        if self._run is not None and records:
+            self._attempt(send, 0)
+
+    def finish(self, summary: Json, figures: list[Path], model: Path | None = None) -> None:
+        if (run := self._run) is None:
+            return
+
+        def upload() -> None:
+            import wandb
+
+            run.summary.update(summary)
+            if figures:
+                run.log({f"figures/{path.stem}": wandb.Image(str(path)) for path in figures})
+            if model is not None:
+                artifact = wandb.Artifact(f"model-{run.id}", type="model")
+                artifact.add_file(str(model))
+                run.log_artifact(artifact)
+
+        sync_folder = Path(run.dir).parent
+        self._attempt(upload, 0)
+        self._attempt(lambda: run.finish(exit_code=int(summary.get("status") != "finished")), _UPLOAD_SECONDS)
+        self._run = None
+        if self._offline:
+            say(f"W&B is offline. To upload this run: wandb login && wandb sync {shlex.quote(str(sync_folder))}")
+
+    def _attempt(self, call: Callable[[], object], seconds: float) -> bool:
+        outcome: list[str | None] = []
+
+        def guarded() -> None:
+            try:
+                call()
+                outcome.append(None)
+            except Exception as error:
+                outcome.append((str(error).strip().splitlines() or [type(error).__name__])[0])
+
+        thread = threading.Thread(target=guarded, daemon=True)
+        thread.start()
+        thread.join(seconds + _GRACE_SECONDS)
+        if problem := (outcome or ["no answer"])[0]:
+            say(f"Warning: W&B failed ({problem}). The job goes on, and {self._folder} has the full record.")
+            self._run = None
+        return problem is None
+
+
+def track_results(
+    settings: WandbSettings,
+    folder: Path,
+    summary: Json,
+    figures: list[Path],
+    tables: dict[str, list[Json]] | None = None,
+    rows: Sequence[Json] = (),
+) -> None:
+    """One W&B run for a finished command: its settings, curve, tables, figures and plain results."""
+    tracker, name = Tracker(settings, folder), summary["name"]
+    tracker.start(f"{name}-{secrets.token_hex(3)}", name, name, summary["settings"], job_type=summary["command"])
+    for row in rows:
+        tracker.log(row)
+    for table, records in (tables or {}).items():
+        tracker.log_table(table, records)
+    tracker.finish({key: value for key, value in summary.items() if not isinstance(value, dict | list)}, figures)
+
+
+def _scalars(row: Json) -> Json:
+    """W&B plots numbers, not lists: `swap_rate` becomes `swap_rate/0`, `swap_rate/1` and so on."""
+    flat: Json = {}
+    for name, value in row.items():
+        flat |= {f"{name}/{index}": x for index, x in enumerate(value)} if isinstance(value, list) else {name: value}
+    return flat

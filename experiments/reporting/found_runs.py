@@ -1,0 +1,128 @@
+"""Finding runs, and sorting them into those that may be pooled and those that may be compared."""
+
+import dataclasses
+import json
+from pathlib import Path
+
+from experiments.outputs.summary import read_summary
+from experiments.reporting.decisions import MISTIMED, Decisions
+from experiments.runs.folder import RunFolder
+from experiments.settings.configs import Json
+from experiments.settings.run import RunSettings
+from rbmjax.comparison.ranking import Standing
+from rbmjax.comparison.trials import Contestant, Group, Trial
+from rbmjax.errors import InputError
+from rbmjax.io.storage import reporting_damage
+
+
+@dataclasses.dataclass(frozen=True)
+class Run(Trial):
+    """A trial that has a run folder."""
+
+    split: str
+    folder: Path
+    settings: RunSettings
+    summary: Json
+    metrics: list[Json]
+
+    def recipe(self) -> Json:
+        """What must be equal for two runs on the same rows to be seeds of one entry."""
+        return self.settings.recipe() | {"init_from": self.summary.get("init_fingerprint")}
+
+
+def settings_of(standing: Standing[Run]) -> RunSettings:
+    return standing.contestant.trials[0].settings
+
+
+def find_runs(root: Path, study: Decisions | None) -> tuple[list[Run], list[tuple[str, str]]]:
+    """The readable runs, and a (folder, problem) for each that gives no score."""
+    markers = ("config.yaml", "metrics.jsonl", "checkpoint.npz")
+    folders = {path.parent for marker in markers for path in root.rglob(marker)}
+    found, problems = [], []
+    for folder in sorted(folders | {root / "runs" / name for name in (study.runs if study else ())}):
+        place = folder.relative_to(root)
+        is_aside = any(
+            above.name in ("tuning", MISTIMED) and (above.parent / "study.json").exists()
+            for above in folder.parents[:2]
+        )
+        if is_aside or any(part.startswith(".") or part == "wandb" for part in place.parts):
+            continue
+        try:
+            found.append(_read_run(folder))
+        except (InputError, OSError) as error:
+            problems.append(
+                (str(place), f"broken: {error}".replace(f"{folder}/", "") if folder.exists() else "never started")
+            )
+
+    runs, seen = [], dict[str, Path]()
+    for run in sorted(found, key=lambda run: run.status == "unfinished"):  # Of two copies, a finished one counts.
+        place = run.folder.relative_to(root)
+        identity = json.dumps(
+            [run.recipe(), run.settings.seed, run.summary["data_fingerprint"], run.split], sort_keys=True
+        )
+        if identity in seen:
+            problems.append((str(place), f"the same settings and seed as {seen[identity]}, so it is not counted again"))
+            continue
+        seen[identity] = place
+        runs.append(run)
+        if run.status != "finished":
+            update = run.summary.get("diverged_at") or max(
+                run.summary["updates"], *(row["update"] for row in run.metrics), 0
+            )
+            problems.append((str(place), f"{run.status} at update {update:,} of {run.settings.updates:,}"))
+    return runs, problems
+
+
+def _read_run(folder: Path) -> Run:
+    files = RunFolder(folder)
+    if missing := [name for name in ("config.yaml", "summary.json", "metrics.jsonl") if not (folder / name).exists()]:
+        raise InputError(f"it has no {missing[0]}")
+    settings, summary = files.read_config(), read_summary(folder)
+    split = "test" if settings.eval.test else "valid"
+    needed = ["status", "data", "data_fingerprint", "updates", "train_seconds", "sweeps", "device"]
+    if summary.get("status") == "finished":
+        needed += [f"{split}_log_likelihood", "reliable"]
+    if lacking := [key for key in needed if summary.get(key) is None]:
+        raise InputError(f"its summary.json has no {lacking[0]}")
+    with reporting_damage(files.metrics):
+        metrics = [json.loads(line) for line in files.metrics.read_text().split("\n")[:-1]]  # A kill may halve a line.
+    status = "unfinished" if summary["status"] in ("running", "interrupted") else summary["status"]
+    score = summary[f"{split}_log_likelihood"] if status == "finished" else None
+    outcome = status, score, bool(summary.get("reliable"))
+    cost = summary["train_seconds"], summary["sweeps"], summary["device"], bool(summary.get("seeds_in_vmap"))
+    return Run(settings.seed, *outcome, *cost, split, folder, settings, summary, metrics)
+
+
+def group_runs(runs: list[Run], study: Decisions | None) -> list[Group[Run]]:
+    pools: dict[tuple, dict[str, list[Run]]] = {}
+    for run in sorted(runs, key=lambda run: (run.settings.hidden, run.settings.seed)):
+        place = (run.summary["data_fingerprint"], run.split, run.settings.hidden)
+        pools.setdefault(place, {}).setdefault(json.dumps(run.recipe(), sort_keys=True), []).append(run)
+    data_sets = {place[0] for place in pools}
+    groups = []
+    for (fingerprint, split, hidden), recipes in pools.items():
+        members, contestants = list(recipes.values()), []
+        for own in members:
+            label = (study and study.runs.get(own[0].folder.name)) or _label(own[0], [other[0] for other in members])
+            expected = sum(
+                name == label and f"-h{hidden}-" in folder for folder, name in (study.runs if study else {}).items()
+            )
+            contestants.append(Contestant(label, own, max(expected - len(own), 0)))
+        data = members[0][0].summary["data"] + (f" [{fingerprint[:6]}]" if len(data_sets) > 1 else "")
+        rows = ", validation rows" if split == "valid" else ""
+        groups.append(Group(f"{hidden} hidden units on {data}{rows}", split, contestants))
+    return groups
+
+
+def _label(run: Run, rivals: list[Run]) -> str:
+    """The sampler and its k, and whatever else tells it from entries that share both."""
+    name, k, recipe = run.settings.sampler["name"], run.settings.k, run.recipe()
+    twins = [rival.recipe() for rival in rivals if (rival.settings.sampler["name"], rival.settings.k) == (name, k)]
+    differing = [key for key in recipe if any(twin.get(key) != recipe[key] for twin in twins)]
+    if "optimizer.name" in differing:
+        same = [twin for twin in twins if twin["optimizer.name"] == recipe["optimizer.name"]]
+        differing = [
+            key for key in differing if key == "optimizer.name" or any(twin.get(key) != recipe[key] for twin in same)
+        ]
+    extras = [f"{key.removesuffix('.name').rsplit('.', 1)[-1]}={recipe[key]}" for key in differing]
+    return " ".join([f"{name}-{k}" if k else name, *extras])

@@ -1,1 +1,0 @@
-"""`reproduce`: one module per published study."""

@@ -1,0 +1,83 @@
+"""One training job from start to end: fresh, resumed or already finished."""
+
+import contextlib
+
+import jax
+from tqdm.auto import tqdm
+
+from experiments.outputs.console import say
+from experiments.outputs.locking import claimed
+from experiments.outputs.runtime import device_name
+from experiments.runs.folder import Earlier, RunFolder
+from experiments.runs.hosts import first_host_decides
+from experiments.runs.plan import Plan
+from experiments.runs.signals import Stopped, deferred_signals
+from experiments.runs.writer import RunWriter
+from experiments.settings.configs import Json
+from rbmjax._core import sharding
+from rbmjax.errors import DivergedError
+from rbmjax.training.fitting import Fitting
+from rbmjax.training.monitor import Point
+
+
+def execute(plan: Plan, quiet: bool = False) -> Json:
+    settings, folder = plan.settings, RunFolder(plan.settings.folder)
+    is_first = jax.process_index() == 0
+    with contextlib.ExitStack() as stack:
+        earlier = Earlier()
+        with first_host_decides():
+            if is_first:
+                stack.enter_context(claimed(folder.path))
+                earlier = folder.earlier_work(settings, plan.fingerprints)
+        if sharding.from_each_host(earlier.summary is not None)[0]:
+            if not quiet:
+                say(f"{folder.path} is already finished: nothing to train.")
+            return earlier.summary or {}
+
+        fitting = plan.fitting()
+        with first_host_decides():
+            writer = RunWriter(plan, folder, fitting, earlier.checkpoint) if is_first else None
+        if jax.process_count() > 1:
+            fitting.loop.state = sharding.from_first_host(fitting.loop.state)
+        if not quiet:
+            say(f"Training {settings.name} on {device_name(plan.device_count)}.")
+        _train(plan, fitting, writer)
+        with first_host_decides():
+            return writer.finish() if writer else {}
+
+
+def _train(plan: Plan, fitting: Fitting, writer: RunWriter | None) -> None:
+    settings, loop = plan.settings, fitting.loop
+    shown = settings.progress and writer is not None
+    bar = tqdm(
+        total=settings.updates, initial=loop.update, desc="Training", unit="update", disable=not shown, smoothing=0.1
+    )
+    with deferred_signals() as signals, bar:
+        try:
+            for update in fitting.chunks(plan.snapshot_updates()):
+                if writer:
+                    writer.after_chunk(update)
+                    bar.set_postfix_str(_headline(fitting.history), refresh=False)
+                    bar.update(update - bar.n)
+                _stop_if_asked(signals, update, writer)
+        except DivergedError as error:
+            if writer:
+                writer.stop("diverged", diverged_at=error.update)
+            raise
+        if writer:
+            writer.save_model()
+        _stop_if_asked(signals, loop.update, writer)
+
+
+def _stop_if_asked(signals: list[int], update: int, writer: RunWriter | None) -> None:
+    if number := max(sharding.from_each_host(signals[0] if signals else 0)):
+        if writer:
+            writer.stop("interrupted")
+        raise Stopped(number, f"Stopped and saved at update {update}. The same command continues from there.")
+
+
+def _headline(history: list[Point]) -> str:
+    for key in ("valid_log_likelihood", "test_log_likelihood", "pseudo_log_likelihood") if history else ():
+        if (value := getattr(history[-1], key)) is not None:
+            return f"{key} {value:.2f}"
+    return ""

@@ -1,0 +1,108 @@
+"""A job's settings turned into objects, and checked against each other before anything is written."""
+
+import dataclasses
+import functools
+import hashlib
+
+import jax
+import numpy as np
+from jax.typing import ArrayLike
+
+import rbmjax
+from experiments.outputs.console import say
+from experiments.settings.objects import accepts, build, build_data, build_sampler
+from experiments.settings.run import RunSettings
+from rbmjax._core.sharding import device_mesh
+from rbmjax.errors import InputError
+from rbmjax.training.fitting import Fitting
+from rbmjax.training.loop import TrainingLoop
+from rbmjax.training.monitor import Monitor, Watch
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    settings: RunSettings
+    data: rbmjax.data.Dataset
+    trainer: rbmjax.Trainer
+    start: rbmjax.RBM | int
+    device_count: int
+
+    def compile(self) -> TrainingLoop:
+        settings = self.settings
+        return TrainingLoop(self.trainer, self.data.train, self.start, settings.seed, settings.devices, self._initial)
+
+    def fitting(self) -> Fitting:
+        watch = Watch(**self.settings.eval.model_dump(), moments=True)
+        return Fitting(self.compile(), Monitor(self.data, watch, self.settings.seed))
+
+    def _initial(self, key: jax.Array, marginals: ArrayLike, hidden: int) -> rbmjax.RBM:
+        init = self.settings.init
+        means = marginals if init.biases == "marginals" else np.full_like(marginals, 0.5)
+        return rbmjax.initial_rbm(key, means, hidden, init.scale, uniform=init.weights == "uniform")
+
+    def snapshot_updates(self) -> set[int]:
+        """As listed, or log-spaced before the last update and pushed apart where rounding would merge them."""
+        updates, chosen = self.settings.updates, [0]
+        if isinstance(self.settings.snapshots, list):
+            return {update for update in self.settings.snapshots if update <= updates}
+        for ideal in np.geomspace(1, updates, min(self.settings.snapshots, updates) + 2)[1:-1]:
+            chosen.append(max(round(ideal), chosen[-1] + 1))
+        return {update for update in chosen[1:] if update < updates}
+
+    def sweeps_per_update(self) -> float:
+        return self.trainer.sampler.sweeps(self._model_shapes(), self.settings.batch)
+
+    def check_sampler(self) -> None:
+        """Let the sampler refuse this model, at the cost of a trace."""
+        batch = jax.ShapeDtypeStruct((self.settings.batch, self.data.train.shape[1]), np.float32)
+        jax.eval_shape(self.trainer.sampler.init, jax.random.key(0), self._model_shapes(), batch)
+
+    def _model_shapes(self) -> rbmjax.RBM:
+        visible, hidden = self.data.train.shape[1], self.settings.hidden
+        shapes: list = [jax.ShapeDtypeStruct(shape, np.float32) for shape in ((visible, hidden), (visible,), (hidden,))]
+        return rbmjax.RBM(*shapes)
+
+    @functools.cached_property
+    def fingerprints(self) -> dict[str, str | None]:
+        """Of the contents of this job's inputs, whose paths say nothing about them."""
+        start = None
+        if isinstance(self.start, rbmjax.RBM):
+            contents = b"".join(np.asarray(x).tobytes() for x in jax.tree.leaves(self.start))
+            start = hashlib.sha256(contents).hexdigest()[:16]
+        return {"data_fingerprint": self.data.fingerprint, "init_fingerprint": start}
+
+    def saved(self, rbm: rbmjax.RBM, ladder: tuple[rbmjax.RBM, ...] | None = None) -> rbmjax.SavedModel:
+        return rbmjax.SavedModel(
+            rbm, self.data.marginals, self.data.image_shape, self.data.columns, self.data.grey_range, ladder
+        )
+
+
+def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) -> Plan:
+    """`data` saves reading the same files again for each job of a study."""
+    sampler = build_sampler(settings.sampler, k=settings.k, chains=settings.chains)
+    for key in ("k", "chains"):
+        if getattr(settings, key) is not None and not accepts("sampler", settings.sampler, key):
+            say(f"sampler={settings.sampler['name']} has no use for {key}, which is ignored.")
+            settings = settings.changed(**{key: None})
+    shared = {"lr": settings.lr, "schedule": settings.schedule, "weight_decay": settings.weight_decay}
+    optimizer = build("optimizer", settings.optimizer | shared)
+
+    model = rbmjax.load_model(settings.init_from) if settings.init_from else None
+    data = data or build_data(settings.data, model)
+    if not settings.eval.test and data.valid is None:
+        raise InputError("eval.test=false needs validation rows. Set data.valid_fraction=0.1, or data.valid_path.")
+    if model:
+        _require_fit(model.rbm, settings, data)
+        settings = settings.changed(hidden=model.rbm.hidden)
+    mesh = device_mesh(settings.devices)
+    trainer = rbmjax.Trainer(
+        sampler, data.marginals, optimizer, settings.updates, settings.batch, settings.centering, settings.replacement
+    )
+    return Plan(settings, data, trainer, model.rbm if model else settings.hidden, mesh.size if mesh else 1)
+
+
+def _require_fit(rbm: rbmjax.RBM, settings: RunSettings, data: rbmjax.data.Dataset) -> None:
+    if rbm.visible != data.train.shape[1]:
+        raise InputError(f"The data has {data.train.shape[1]} columns, but init_from has {rbm.visible} visible units.")
+    if settings.invocation.sets("hidden") and settings.hidden != rbm.hidden:
+        raise InputError(f"hidden={settings.hidden}, but init_from has {rbm.hidden} hidden units. Leave hidden out.")

@@ -1,0 +1,75 @@
+"""The base class of models, kernels, samplers and their states."""
+
+import dataclasses
+import math
+from collections.abc import Iterable
+from typing import Any, Self, dataclass_transform
+
+import jax
+
+from rbmjax.errors import InputError, whole_number
+
+# Fields with these annotations are static without saying so.
+_STATIC_TYPES = ("int", "bool", "str", "int | None")
+
+
+def static(default: Any = dataclasses.MISSING) -> Any:
+    """Mark a field of a `PyTree` as static, with an optional `default`. Its values must be hashable."""
+    return dataclasses.field(default=default, metadata={"static": True})
+
+
+def _type_name(field: dataclasses.Field) -> str:
+    return field.type.__name__ if isinstance(field.type, type) else str(field.type)
+
+
+def _checked(field: dataclasses.Field, value: object) -> object:
+    kind = _type_name(field)
+    if kind == "int" or (kind == "int | None" and value is not None):
+        return whole_number(field.name, value)
+    if kind == "bool" and not isinstance(value, bool):
+        raise InputError(f"``{field.name}`` must be true or false, not {value!r}.")
+    if kind == "float" and not hasattr(value, "dtype"):
+        if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+            raise InputError(f"``{field.name}`` must be a finite number, not {value!r}.")
+        return float(value)  # An int leaf would compile a second program.
+    return value
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+class PyTree:
+    """Every subclass is a frozen dataclass and a JAX pytree.
+
+    Fields marked `static()`, or annotated `int`, `bool` or `str`, may fix shapes, and a new value compiles anew.
+    All others, floats included, are leaves: they can be vmapped, and a new value compiles nothing.
+    """
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclasses.dataclass(frozen=True, eq=False)(cls)
+        fields = dataclasses.fields(cls)  # type: ignore[arg-type]
+        fixed = [field.name for field in fields if field.metadata.get("static") or _type_name(field) in _STATIC_TYPES]
+        dynamic = [field.name for field in fields if field.name not in fixed]
+
+        def flatten(node: PyTree) -> tuple[list[tuple], tuple]:
+            children = [(jax.tree_util.GetAttrKey(name), getattr(node, name)) for name in dynamic]
+            return children, tuple(getattr(node, name) for name in fixed)
+
+        def unflatten(static_values: tuple, children: Iterable) -> PyTree:
+            # JAX rebuilds trees around placeholders, which must not meet the checks.
+            node = object.__new__(cls)
+            node.__dict__.update(zip((*fixed, *dynamic), (*static_values, *children), strict=True))
+            return node
+
+        jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+            self.__dict__[field.name] = _checked(field, getattr(self, field.name))
+        self.check()
+
+    def check(self) -> None:
+        """Raise `InputError` if the fields make no sense. Runs on construction."""
+
+    def replace(self, **changes: object) -> Self:
+        """A copy with the fields named in `changes` changed."""
+        return dataclasses.replace(self, **changes)  # type: ignore[type-var]

@@ -1,0 +1,83 @@
+"""What every reader returns, and the options that every reader takes."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from rbmjax.errors import InputError, whole_number
+from rbmjax.io.storage import MAX_CELLS
+
+BLOCK_CELLS = 2**20
+
+
+@dataclasses.dataclass(frozen=True)
+class ReadOptions:
+    key: str | None = None
+    header: bool | None = None
+    delimiter: str | None = None
+    skip_rows: int = 0
+    row_axis: int | None = None
+    max_cells: int = MAX_CELLS
+    encoding: str | None = None
+    # Whether a line of nothing but delimiters is a row whose every cell is missing.
+    keeps_empty_rows: bool = False
+
+    def __post_init__(self) -> None:
+        self.__dict__["skip_rows"] = whole_number("skip_rows", self.skip_rows, 0)
+        self.__dict__["max_cells"] = whole_number("max_cells", self.max_cells, 1)
+        if self.row_axis is not None:
+            self.__dict__["row_axis"] = whole_number("row_axis", self.row_axis)
+        if self.header is not None and not isinstance(self.header, bool):
+            raise InputError(f"``header`` must be true, false or null, not {self.header!r}.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Block:
+    """Consecutive rows as numbers. NaN is a missing cell, and infinity is one that is no number."""
+
+    values: np.ndarray
+    row_numbers: Sequence[int]
+    cells: Sequence[Sequence[object]] | None = None
+
+
+@dataclasses.dataclass
+class Table:
+    """A file's rows, not yet bits. `blocks` may be called again, and adds to `notes` what it finds on the way."""
+
+    source: str
+    width: int
+    blocks: Callable[[], Iterator[Block]]
+    names: list[str] | None = None
+    image_shape: tuple[int, int] | None = None
+    index_columns: Sequence[int] = ()
+    empty_columns: Sequence[int] = ()
+    row_word: str = "row"
+    dropped_columns: Sequence[int] = ()
+    # The options that mean something for this format.
+    options_used: tuple[str, ...] = ()
+    notes: dict[str, str] = dataclasses.field(default_factory=dict)
+    # For text and sheets: every numbered line as cells, titles and comments included.
+    lines: Callable[[], Iterator[tuple[int, list[str]]]] | None = None
+    delimiter: str = ","
+
+    def column_label(self, column: int) -> str:
+        return repr(self.names[column]) if self.names and self.names[column] else str(column + 1)
+
+
+def require_options_apply(table: Table, options: ReadOptions) -> None:
+    """An option that was ignored would leave the user believing in rows that were not read."""
+    for name in ("key", "header", "delimiter", "skip_rows", "row_axis", "encoding"):
+        if getattr(options, name) and name not in table.options_used:
+            raise InputError(f"``{name}`` does not apply to a file such as {table.source}. Leave it out.")
+
+
+def choose_key(source: object, available: Sequence[str], key: str | None, kind: str) -> str:
+    listed = ", ".join(available[:20]) + (", ..." if len(available) > 20 else "")
+    if not available:
+        raise InputError(f"{source} is empty: it holds no {kind}.")
+    if key is None and len(available) > 1:
+        raise InputError(f"{source} holds several {kind}s: {listed}. Choose one with ``key``.")
+    if key is not None and key not in available:
+        raise InputError(f"{source} has no {kind} {key!r}. ``key`` may be: {listed}.")
+    return key or available[0]

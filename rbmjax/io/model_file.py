@@ -1,0 +1,123 @@
+"""model.npz: a model that opens with plain `numpy.load`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rbmjax._core.rows import checked_marginals
+from rbmjax.errors import InputError
+from rbmjax.io.storage import Archive, require_known_version, write_arrays
+from rbmjax.model import RBM, checked_model
+
+FORMAT_VERSION = 1
+_EXTRAS = ("marginals", "image_shape", "columns", "grey_range")
+# A file without a `kind` holds one RBM.
+_KINDS = {
+    "rbm": "one RBM with binary units",
+    "ratings": "a ratings model, which ``load_recommender`` reads",
+    "stack": "a stack of RBMs, which ``load_stack`` reads",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class SavedModel:
+    """A model, and what is stored with it.
+
+    Args:
+        rbm: The model.
+        marginals: The means of the training columns.
+        image_shape: The height and width of a row, if it is an image.
+        columns: The columns' names.
+        grey_range: The values that binarization took for 0 and 1.
+        ladder: The earlier models that `TrajectoryTempering` kept, newest first.
+    """
+
+    rbm: RBM
+    marginals: np.ndarray | None = None
+    image_shape: tuple[int, int] | None = None
+    columns: tuple[str, ...] | None = None
+    grey_range: tuple[float, float] | None = None
+    ladder: tuple[RBM, ...] | None = None
+
+
+def save_model(path: str | Path, model: RBM | SavedModel) -> None:
+    """Write `model` atomically to exactly `path`."""
+    model = model if isinstance(model, SavedModel) else SavedModel(model)
+    rbm = checked_model(model.rbm)
+    arrays = {"W": rbm.W, "b": rbm.b, "c": rbm.c} | extras_of(model)
+    if model.ladder:
+        arrays |= {f"ladder_{name}": [getattr(rung, name) for rung in model.ladder] for name in "Wbc"}
+    write_model_file(path, arrays)
+
+
+def load_model(path: str | Path) -> SavedModel:
+    """Read `path`: a run folder, or any .npz that holds W (V, H), b (V,) and c (H,)."""
+    archive = open_model_file(path, "rbm")
+    weights, b, c = (archive.read(name) for name in ("W", "b", "c"))
+    has_ladder = "format_version" in archive.names and "ladder_W" in archive.names
+    ladder = [archive.read(f"ladder_{name}") for name in "Wbc"] if has_ladder else None
+    extras = read_extras(archive)
+    try:
+        model = described(RBM(weights, _as_vector(b), _as_vector(c)), extras)  # type: ignore[arg-type]
+        return model if ladder is None else dataclasses.replace(model, ladder=_checked_ladder(model.rbm, *ladder))
+    except InputError as error:
+        raise InputError(f"{archive.path}: {error.message.marked}") from None
+
+
+def write_model_file(path: str | Path, arrays: dict[str, Any]) -> None:
+    arrays = {"format_version": FORMAT_VERSION} | arrays
+    write_arrays(Path(path).expanduser(), {name: np.asarray(x) for name, x in arrays.items() if x is not None})
+
+
+def open_model_file(path: str | Path, kind: str) -> Archive:
+    """The file, or the folder's model.npz, if it holds a model of this kind."""
+    path = Path(path).expanduser()
+    if path.is_dir():
+        if not (path / "model.npz").exists():
+            raise InputError(f"{path} holds no model.npz. If it is an unfinished run, repeat its command to finish it.")
+        path /= "model.npz"
+    archive, found = Archive(path), "rbm"
+    if "format_version" in archive.names:
+        require_known_version(path, archive.read("format_version").tolist(), FORMAT_VERSION)
+        found = str(archive.read("kind")) if "kind" in archive.names else found
+    if found != kind:
+        raise InputError(f"{path} is a model of the wrong kind: {_KINDS.get(found, found)}. This needs {_KINDS[kind]}.")
+    return archive
+
+
+def read_extras(archive: Archive) -> dict[str, np.ndarray]:
+    # Another program's file may use these names for something else.
+    is_ours = "format_version" in archive.names
+    return {name: archive.read(name) for name in _EXTRAS if is_ours and name in archive.names}
+
+
+def extras_of(model: SavedModel) -> dict[str, Any]:
+    return {name: getattr(model, name) for name in _EXTRAS}
+
+
+def _checked_ladder(rbm: RBM, weights: np.ndarray, b: np.ndarray, c: np.ndarray) -> tuple[RBM, ...]:
+    if weights.shape[1:] != rbm.W.shape or not weights.shape[:1] == b.shape[:1] == c.shape[:1]:
+        raise InputError(f"Its ladder of shape {weights.shape} does not fit W of shape {rbm.W.shape}.")
+    return tuple(checked_model(RBM(*rung)) for rung in zip(weights, b, c, strict=True))
+
+
+def _as_vector(bias: np.ndarray) -> np.ndarray:
+    """MATLAB has no vectors, so its biases arrive as one row or one column."""
+    return bias.ravel() if bias.ndim == 2 and 1 in bias.shape else bias
+
+
+def described(rbm: RBM, extras: dict[str, np.ndarray]) -> SavedModel:
+    marginals, shape, columns, span = (extras.get(name) for name in _EXTRAS)
+    if shape is not None and (shape.shape != (2,) or shape.prod() != rbm.visible):
+        raise InputError(f"image_shape {shape.tolist()} does not fit {rbm.visible} visible units.")
+    if columns is not None and columns.shape != (rbm.visible,):
+        raise InputError(f"There are {columns.size} column names for {rbm.visible} visible units.")
+    return SavedModel(
+        checked_model(rbm),
+        None if marginals is None else checked_marginals(marginals, rbm.visible),
+        None if shape is None else (int(shape[0]), int(shape[1])),
+        None if columns is None else tuple(columns.tolist()),
+        None if span is None else (float(span.min()), float(span.max())),
+    )

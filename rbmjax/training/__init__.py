@@ -1,0 +1,1 @@
+"""The pure update, the host's loop around it, and `fit`."""

@@ -1,0 +1,117 @@
+"""What is measured on a model while it trains."""
+
+import dataclasses
+from typing import Literal
+
+import numpy as np
+
+from rbmjax.data.dataset import Dataset
+from rbmjax.diagnostics.moments import moment_errors
+from rbmjax.errors import InputError, whole_number
+from rbmjax.likelihood.display import display_samples
+from rbmjax.likelihood.enumeration import is_enumerable, smaller_layer
+from rbmjax.likelihood.evaluation import Evaluation, evaluate, mean_free_energy
+from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
+from rbmjax.model import RBM
+from rbmjax.units.binary import independent_biases
+
+# States × units that enumeration covers in about a fifth of a second on two cores.
+_CHEAP_CELLS = 2**28
+_CURVE_CHAINS, _CURVE_STEPS = 64, 1000
+_MOMENT_SAMPLES = 5000
+_PROXY_ROWS = 5000
+_DEFAULT_POINTS = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Point:
+    """One point of the learning curves. Likelihoods are in nats per row, and None where they were not computed.
+
+    `info` holds the means of what the sampler logs, since the point before.
+    """
+
+    update: int
+    train_seconds: float
+    sweeps: float
+    reconstruction_error: float
+    pseudo_log_likelihood: float
+    free_energy_gap: float | None = None
+    train_log_likelihood: float | None = None
+    valid_log_likelihood: float | None = None
+    test_log_likelihood: float | None = None
+    log_z: float | None = None
+    reliable: bool | None = None
+    mean_error: float | None = None
+    correlation_error: float | None = None
+    info: dict[str, float | list[float]] = dataclasses.field(default_factory=dict)
+
+    def log_likelihood(self, split: str) -> float | None:
+        return getattr(self, f"{split}_log_likelihood")
+
+
+@dataclasses.dataclass(frozen=True)
+class Watch:
+    """When and what to measure. `test` says whether the test rows are read: all along, at the end, or never."""
+
+    every: int | None = None
+    rows: int = 10_000
+    likelihood: str = "auto"
+    test: bool | Literal["final"] = False
+    moments: bool = False
+
+    def __post_init__(self) -> None:
+        if self.likelihood not in ("auto", "always", "never"):
+            raise InputError(f"``likelihood`` must be auto, always or never, not {self.likelihood!r}.")
+
+    def due(self, updates: int) -> set[int]:
+        every = -(-updates // _DEFAULT_POINTS) if self.every is None else whole_number("every", self.every, 1)
+        return {*range(every, updates, every), updates}
+
+
+class Monitor:
+    def __init__(self, data: Dataset, watch: Watch, seed: int) -> None:
+        self.data, self.watch, self.seed = data, watch, seed
+        # The rows behind the curves.
+        self.split = "valid" if data.valid is not None else "test" if watch.test is True else "train"
+        self._train = _subset(data.train, watch.rows)
+        self._all_held_out = _subset(getattr(data, self.split), watch.rows)
+        self.held_out = _subset(self._all_held_out, _PROXY_ROWS)
+        self._last_samples: tuple[RBM, np.ndarray] | None = None
+
+    def measured(self, rbm: RBM, update: int, seconds: float, sweeps: float, is_last: bool) -> Point:
+        train, held_out = mean_free_energy(rbm, self._train), mean_free_energy(rbm, self._all_held_out)
+        found: dict = {"free_energy_gap": None if self.split == "train" else held_out - train}
+        is_cheap = is_enumerable(rbm) and 2 ** smaller_layer(rbm) * max(rbm.W.shape) <= _CHEAP_CELLS
+        has_likelihood = self.watch.likelihood == "always" or (self.watch.likelihood == "auto" and is_cheap)
+        if has_likelihood:
+            result = self.log_z(rbm, _CURVE_CHAINS, _CURVE_STEPS)
+            found |= {"log_z": result.log_z, "reliable": result.reliable, "train_log_likelihood": -train - result.log_z}
+            found[f"{self.split}_log_likelihood"] = -held_out - result.log_z
+        if self.watch.moments and self.data.image_shape is None and (is_last or (has_likelihood and is_cheap)):
+            found |= moment_errors(self.held_out, self.samples(rbm))
+        proxies = reconstruction_error(rbm, self.held_out), pseudo_log_likelihood(rbm, self.held_out)
+        return Point(update, seconds, sweeps, *proxies, **found)
+
+    def log_z(self, rbm: RBM, chains: int, max_steps: int, progress: bool = False) -> Evaluation:
+        # The training rows give AIS its scouts. Few are needed, and their score is not used.
+        scouts, method = _subset(self._train, 1000), "exact" if is_enumerable(rbm) else "ais"
+        effort: dict = {"chains": chains, "max_steps": max_steps, "progress": progress}
+        return evaluate(rbm, scouts, method=method, marginals=self.data.marginals, seed=self.seed, **effort)
+
+    def samples(self, rbm: RBM) -> np.ndarray:
+        """Kept for the last model, whose moments and figures both need them."""
+        if self._last_samples is None or not np.array_equal(self._last_samples[0].W, rbm.W):
+            count = 100 if self.data.image_shape else _MOMENT_SAMPLES
+            self._last_samples = rbm, display_samples(rbm, self.data.marginals, count, self.seed)
+        return self._last_samples[1]
+
+    def independent_log_likelihood(self) -> float:
+        """The held-out score of a model with no hidden units."""
+        biases = np.asarray(independent_biases(self.data.marginals), np.float64)
+        return float(getattr(self.data, self.split).mean(0) @ biases - np.logaddexp(0, biases).sum())
+
+
+def _subset(rows: np.ndarray, count: int) -> np.ndarray:
+    if len(rows) <= count:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))]

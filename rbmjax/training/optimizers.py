@@ -1,0 +1,94 @@
+"""Recipes for optax optimizers.
+
+An optax optimizer closes over its numbers, so each new learning rate would compile training again.
+A recipe keeps them as leaves, and builds the optimizer inside the compiled step.
+"""
+
+from typing import Self
+
+import jax.numpy as jnp
+import optax
+from jax import Array
+from jax.typing import ArrayLike
+
+from rbmjax._core.pytree import PyTree, static
+from rbmjax.errors import InputError, require_between
+from rbmjax.model import RBM
+
+_SCHEDULES = {
+    "constant": jnp.ones_like,
+    "linear": lambda done: 1 - done,
+    "cosine": lambda done: jnp.cos(jnp.pi / 2 * done) ** 2,
+}
+
+
+class Optimizer(PyTree):
+    """A direction, scaled by `lr` and a `schedule` (cosine, linear or constant) that ends with the training.
+
+    `weight_decay` adds weight_decay · |W|² / 2 to the loss, in nats per row. Biases do not decay.
+    """
+
+    lr: float
+    schedule: str = static("cosine")
+    weight_decay: float = 0.0
+
+    def check(self) -> None:
+        require_between("lr", self.lr, 0, strict=True)
+        require_between("weight_decay", self.weight_decay, 0)
+        if self.schedule not in _SCHEDULES:
+            raise InputError(f"``schedule`` must be one of {', '.join(_SCHEDULES)}, not {self.schedule!r}.")
+
+    def direction(self) -> optax.GradientTransformation:
+        raise NotImplementedError(f"{type(self).__name__} must define direction(self).")
+
+    def build(self, updates: Array | float) -> optax.GradientTransformation:
+        """The optax optimizer for a training of `updates` updates."""
+
+        def decay_weights(gradient: RBM, rbm: RBM) -> RBM:
+            return gradient.replace(W=gradient.W + self.weight_decay * rbm.W)
+
+        descent = optax.scale_by_schedule(lambda count: -self.step_size(count, updates))
+        return optax.chain(optax.stateless(decay_weights), self.direction(), descent)
+
+    def step_size(self, count: ArrayLike, updates: Array | float) -> Array:
+        """The learning rate after `count` of `updates` updates."""
+        return self.lr * _SCHEDULES[self.schedule](jnp.minimum(count / updates, 1))
+
+    @property
+    def allows_centering(self) -> bool:
+        return True
+
+    def with_training(self, key: Array, rows: int) -> Self:
+        """This recipe, told a `key` of its own and the number of training `rows`."""
+        return self
+
+    def kept_draws(self, state: optax.OptState) -> dict[int, RBM]:
+        """The models that its `state` has kept, by update."""
+        return {}
+
+
+class Adam(Optimizer):
+    """Adam (Kingma and Ba 2015). `b1` and `b2` are the decays of its two averages, and `eps` guards its division."""
+
+    lr: float = 0.003
+    b1: float = 0.9
+    b2: float = 0.999
+    eps: float = 1e-8
+
+    def check(self) -> None:
+        super().check()
+        require_between("b1", self.b1, 0, 0.999999)
+        require_between("b2", self.b2, 0, 0.999999)
+        require_between("eps", self.eps, 0, strict=True)
+
+    def direction(self) -> optax.GradientTransformation:
+        return optax.scale_by_adam(self.b1, self.b2, self.eps)
+
+
+class SGD(Optimizer):
+    """Plain stochastic gradient descent."""
+
+    lr: float = 0.05
+
+    def direction(self) -> optax.GradientTransformation:
+        return optax.identity()

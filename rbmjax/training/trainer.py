@@ -1,0 +1,137 @@
+"""The training update, as pure functions that can be jitted, vmapped and sharded."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from jax.typing import ArrayLike
+
+from rbmjax._core.pytree import PyTree, static
+from rbmjax._core.sharding import gathered, split_rows
+from rbmjax.errors import InputError, require_between, whole_number
+from rbmjax.kernels.base import Info
+from rbmjax.model import RBM
+from rbmjax.samplers.base import Phase, Sampler
+from rbmjax.training.batches import Cursor, drawn_batch, next_batch
+from rbmjax.training.centering import centered
+from rbmjax.training.optimizers import Adam, Optimizer
+
+_BEYOND_ANY_UPDATE = np.uint32(2**32 - 1)
+
+
+class TrainState(PyTree):
+    """All that the next update depends on, besides the trainer and the rows."""
+
+    key_data: Array
+    update: Array
+    cursor: Cursor
+    rbm: RBM
+    optimizer: optax.OptState
+    sampler: object
+    info_total: Info
+
+
+class _Prebuilt(Optimizer):
+    """A user's own optax optimizer, in the place of a recipe."""
+
+    lr: float = 1.0
+    optimizer: optax.GradientTransformation = static(optax.identity())
+
+    def build(self, updates: Array | float) -> optax.GradientTransformation:
+        return self.optimizer
+
+
+class Trainer(PyTree):
+    """How to train.
+
+    Randomness and the order of rows depend on the key and the update number alone, so splitting a training
+    into calls of `advance` never changes its result.
+
+    Args:
+        sampler: What estimates the model's moments.
+        marginals: The data's column means.
+        optimizer: `Adam`, `SGD`, `SGHMC` or any optax optimizer.
+        updates: The length of the schedule.
+        batch: The rows in one update.
+        centering: Take steps in the coordinates of the centered RBM.
+        replacement: Draw batches independently, and not through shuffled epochs.
+    """
+
+    sampler: Sampler
+    marginals: ArrayLike
+    optimizer: Optimizer | optax.GradientTransformation = dataclasses.field(default_factory=Adam)
+    updates: float = 10_000
+    batch: int = static(100)
+    centering: bool = static(True)
+    replacement: bool = static(False)
+
+    def check(self) -> None:
+        whole_number("batch", self.batch, 1)
+        require_between("updates", self.updates, 1, 2**31 - 1)
+        if not isinstance(self.sampler, Sampler):
+            raise InputError(
+                f"``sampler`` must be an rbmjax.Sampler, not {type(self.sampler).__name__}. "
+                "Wrap a kernel in rbmjax.Persistent."
+            )
+        if isinstance(self.optimizer, optax.GradientTransformation):
+            self.__dict__["optimizer"] = _Prebuilt(optimizer=self.optimizer)
+        if self.centering and not self.optimizer.allows_centering:
+            raise InputError(
+                f"{type(self.optimizer).__name__} cannot be centered: moving offsets would change what it samples. "
+                "Set ``centering=False``."
+            )
+
+    @jax.jit
+    def init(self, key: Array, rbm: RBM, rows: Array) -> TrainState:
+        """The state before the first update on `rows`, from the model `rbm` and the random `key`."""
+        key, sampler_key = jax.random.split(key)
+        batch, _ = self._next_batch(key, Cursor.start(), rows)
+        sampler_state = self.sampler.with_marginals(jnp.asarray(self.marginals)).init(sampler_key, rbm, batch)
+        optimizer_state = self._optax(key, rows).init(rbm)
+        state = TrainState(
+            jax.random.key_data(key), jnp.int32(0), Cursor.start(), rbm, optimizer_state, sampler_state, {}
+        )
+        _, info = jax.eval_shape(Trainer._update, self, state, rows)
+        return gathered(state.replace(info_total=jax.tree.map(lambda x: jnp.zeros(x.shape, jnp.float32), info)))
+
+    @jax.jit
+    def advance(self, state: TrainState, rows: Array, updates: int | Array) -> TrainState:
+        """Take `updates` updates of `state` on `rows`, in one compiled loop. Any count runs the same program."""
+
+        def body(_: Array, state: TrainState) -> TrainState:
+            advanced, info = self._update(state.replace(info_total={}), rows)
+            return advanced.replace(info_total=jax.tree.map(jnp.add, state.info_total, info))
+
+        return gathered(jax.lax.fori_loop(0, updates, body, state))
+
+    @jax.jit
+    def _update(self, state: TrainState, rows: Array) -> tuple[TrainState, Info]:
+        key, rbm = jax.random.wrap_key_data(state.key_data), state.rbm
+        batch, cursor = self._next_batch(key, state.cursor, rows)
+        phase = Phase(batch, rbm.moments(batch), state.update)
+        sampler = self.sampler.with_marginals(jnp.asarray(self.marginals))
+        moments, sampler_state, info = sampler.estimate(
+            jax.random.fold_in(key, state.update), rbm, state.sampler, phase
+        )
+
+        gradient = jax.tree.map(jnp.subtract, moments, phase.moments)
+        step, optimizer_state = self._optax(key, rows).update(
+            gradient, state.optimizer, rbm, hidden_mean=phase.moments.c
+        )
+        rbm = optax.apply_updates(rbm, step)
+        return TrainState(state.key_data, state.update + 1, cursor, rbm, optimizer_state, sampler_state, {}), info
+
+    def _next_batch(self, key: Array, cursor: Cursor, rows: Array) -> tuple[Array, Cursor]:
+        numbers, cursor = (drawn_batch if self.replacement else next_batch)(key, cursor, len(rows), self.batch)
+        batch = rows.at[split_rows(numbers)].get(mode="promise_in_bounds")
+        return split_rows(batch.astype(jnp.float32)), cursor
+
+    def _optax(self, key: Array, rows: Array) -> optax.GradientTransformationExtraArgs:
+        own_key = jax.random.fold_in(key, _BEYOND_ANY_UPDATE)
+        optimizer = self.optimizer.with_training(own_key, len(rows)).build(self.updates)
+        if self.centering:
+            return centered(optimizer, jnp.asarray(self.marginals))
+        return optax.with_extra_args_support(optimizer)

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+import rbmjax
+from tests.helpers import metrics, random_bits, same_model
+from tests.oracle import Oracle
+
+BARS = rbmjax.data.bars_and_stripes(3)
+
+
+def test_fit_and_run_give_the_same_model_curves_and_scores(run):
+    summary = run("data.side=3", "chains=8", "data.valid_fraction=0.5", "lr=0.05").summary()
+    options = {"optimizer": rbmjax.Adam(0.05), "updates": 40, "batch": 8}
+    result = rbmjax.fit(BARS.with_validation(0.5), 4, every=10, score=True, **options)
+    assert same_model(result.rbm, rbmjax.load_model("out").rbm)
+    assert same_model(result.rbm, rbmjax.train(BARS.train, 4, **options))
+    for point, stored in zip(result.history, metrics(), strict=True):
+        assert (point.update, point.valid_log_likelihood) == (stored["update"], stored["valid_log_likelihood"])
+    assert result.scores.log_likelihoods["test"] == summary["test_log_likelihood"]
+
+
+def test_the_curve_is_that_of_the_validation_rows():
+    valid = random_bits(1, 20, 9)
+    result = rbmjax.fit(BARS.train, 4, valid=valid, updates=20)
+    assert result.history[-1].valid_log_likelihood == pytest.approx(Oracle(result.rbm).log_likelihood(valid), abs=1e-5)
+    assert result.history[-1].test_log_likelihood is None and result.scores is None
+    with pytest.raises(rbmjax.InputError, match="has 3 columns"):
+        rbmjax.fit(BARS.train, 4, valid=np.eye(3))
+
+
+def test_a_warning_is_returned_and_raised():
+    reckless = {"sampler": rbmjax.Contrastive(), "optimizer": rbmjax.SGD(1, "constant"), "updates": 20_000, "batch": 16}
+    with pytest.warns(rbmjax.TrainingWarning) as raised:
+        result = rbmjax.fit(BARS.train, 4, **reckless)
+    assert result.warnings and [str(warning.message) for warning in raised] == result.warnings

@@ -1,0 +1,54 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import rbmjax
+from rbmjax.units.clamped import Clamped
+from tests.helpers import random_bits, random_rbm
+from tests.oracle import Oracle
+
+CLAMPED = Clamped(jnp.array([True, False, True, False, False]), jnp.array([1.0, 0, 0, 0, 0]))
+MODEL = random_rbm(0, scale=2).replace(visible_units=CLAMPED)
+
+
+@pytest.mark.parametrize(
+    "derived",
+    [
+        lambda rbm: rbm.tempered(0.5, rbm.b),
+        lambda rbm: rbm.transposed().transposed(),
+        lambda rbm: rbm.moments(jnp.asarray(random_bits(0, 3, 5), jnp.float32)),
+        lambda rbm: rbm.replace(b=rbm.b + 1),
+        jax.jit(lambda rbm: rbm),
+    ],
+    ids=["tempered", "transposed", "moments", "replace", "jit"],
+)
+def test_no_method_drops_the_units(derived):
+    assert np.array_equal(derived(MODEL).visible_units.known, CLAMPED.known)
+    assert MODEL.transposed().hidden_units is CLAMPED
+
+
+def test_clamped_units_sum_over_the_free_ones_alone():
+    oracle = Oracle(MODEL)
+    fits = (oracle.v[:, 0] == 1) & (oracle.v[:, 2] == 0)
+    expected = -np.logaddexp.reduce(-oracle.energy[fits], axis=0)
+    np.testing.assert_allclose(MODEL.hidden_free_energy(oracle.h), expected, atol=1e-5)
+
+
+def test_a_binary_model_has_three_leaves():
+    assert len(jax.tree.leaves(random_rbm(0))) == 3
+
+
+def test_what_needs_free_bits_refuses_other_units(tmp_path):
+    for call in (rbmjax.evaluate, rbmjax.sample, lambda rbm: rbmjax.save_model(tmp_path / "m.npz", rbm)):
+        with pytest.raises(rbmjax.InputError, match="needs binary units"):
+            call(MODEL)
+
+
+def test_a_field_is_static_if_it_says_so_or_by_the_released_rule():
+    class Mine(rbmjax.PyTree):
+        sizes: tuple = rbmjax.static((1, 2))
+        count: int = 3
+        rate: float = 0.5
+
+    assert jax.tree.leaves(Mine()) == [0.5] and jax.jit(lambda x: x)(Mine((4,), 5)).sizes == (4,)
