@@ -1,10 +1,15 @@
 defaults:
   - sampler: gibbs         # any Markov kernel: gibbs, flip, pt, pt_adaptive, ptt, hmc, hmc_leapfrog
+  - data: none             # the rows of start=data; a run folder brings its own
   - _self_
 
 model: ???                 # a run folder, or any .npz with W, b and c
-chains: 100
-steps: 1000                # kernel steps from uniform noise
+chains: 100                # rows to draw
+steps: null                # null: 1000 if you name a sampler; with neither, rows are drawn from the model itself
+start: auto                # where a sampler's chains begin: noise (as for auto), data or equilibrium
+ais:                       # the effort behind draws from a model that is too large to enumerate
+  chains: 128
+  max_steps: 16000
 seed: 0
 out: null                  # null: named from the settings, under results/runs/
 progress: true

@@ -20,7 +20,8 @@ from rbmjax.kernels.tempering import Tempering
 from rbmjax.kernels.trajectory import TrajectoryTempering
 from rbmjax.kernels.wall_crossing import WallCrossingHMC
 from rbmjax.likelihood.ensemble import evaluate_ensemble
-from rbmjax.likelihood.evaluation import Evaluation, evaluate
+from rbmjax.likelihood.estimate import Evaluation
+from rbmjax.likelihood.evaluation import evaluate
 from rbmjax.likelihood.ladder import ladder_log_z
 from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
 from rbmjax.model import RBM, initial_rbm

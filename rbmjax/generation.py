@@ -1,5 +1,7 @@
-"""Drawing rows from a model with any Markov kernel."""
+"""Drawing rows from a model: from the model itself, or with any Markov kernel."""
 
+import dataclasses
+import warnings
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,16 +11,33 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
-from rbmjax._core.rows import checked_marginals
+from rbmjax._core.rows import binary_rows, checked_marginals
 from rbmjax.errors import InputError, whole_number
 from rbmjax.kernels.base import Kernel
 from rbmjax.kernels.gibbs import Gibbs
-from rbmjax.kernels.running import advance_chains, random_start
+from rbmjax.kernels.running import advance_chains, given_start, random_start
+from rbmjax.likelihood.draws import draw_blocks, kind_of_draws
+from rbmjax.likelihood.effort import Effort
+from rbmjax.likelihood.estimate import Evaluation, estimate_log_z
 from rbmjax.likelihood.marginals import model_marginals
 from rbmjax.model import RBM, checked_model
 
 _BLOCK_CELLS = 2**21
 _STEPS_PER_CALL = 50
+_DEFAULT_STEPS = 1000
+_STARTS = {"noise": "uniform noise", "data": "rows of the data", "equilibrium": "the model's own draws"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Sampling:
+    """Rows to come, a block at a time, so that memory does not grow with their number.
+
+    `evaluation` says whether draws from the model are reliable. Chains from elsewhere have none.
+    """
+
+    blocks: Iterator[np.ndarray]
+    kind: str
+    evaluation: Evaluation | None
 
 
 def prepared_kernel(kernel: Kernel, rbm: RBM, marginals: ArrayLike | None, seed: int) -> Kernel:
@@ -32,12 +51,43 @@ def prepared_kernel(kernel: Kernel, rbm: RBM, marginals: ArrayLike | None, seed:
     return kernel.with_marginals(jnp.asarray(model_marginals(rbm, seed)))
 
 
-def sample_blocks(
-    rbm: RBM, kernel: Kernel, chains: int, steps: int, marginals: ArrayLike | None, seed: int, progress: bool
+def begin_sampling(
+    rbm: RBM,
+    kernel: Kernel | None,
+    chains: int,
+    steps: int | None,
+    start: str,
+    data: ArrayLike | None,
+    marginals: ArrayLike | None,
+    effort: Effort,
+    seed: int,
+) -> Sampling:
+    rbm, chains = checked_model(rbm), whole_number("chains", chains, 1)
+    rows = None if data is None else binary_rows(data, rbm.visible)
+    if start not in ("auto", *_STARTS):
+        raise InputError(f"``start`` must be auto, noise, data or equilibrium, not {start!r}.")
+    if kernel is None and steps is None and start in ("auto", "equilibrium"):
+        estimate = estimate_log_z(rbm, rows, marginals, effort, seed)
+        return Sampling(draw_blocks(estimate, chains, seed), kind_of_draws(estimate), estimate.evaluation)
+
+    steps = _DEFAULT_STEPS if steps is None else whole_number("steps", steps, 1)
+    kernel, starts, evaluation = prepared_kernel(kernel or Gibbs(), rbm, marginals, seed), None, None
+    if start == "data":
+        if rows is None:
+            raise InputError("``start='data'`` needs rows to start from. Give ``data``.")
+        starts = np.resize(np.random.default_rng(seed).permutation(rows), (chains, rbm.visible))
+    elif start == "equilibrium":
+        estimate = estimate_log_z(rbm, rows, marginals, effort, seed)
+        starts, evaluation = np.concatenate(list(draw_blocks(estimate, chains, seed))), estimate.evaluation
+    blocks = _chain_blocks(rbm, kernel, chains, steps, starts, seed, effort.progress)
+    return Sampling(blocks, f"{steps:,} steps from {_STARTS.get(start, _STARTS['noise'])}", evaluation)
+
+
+def _chain_blocks(
+    rbm: RBM, kernel: Kernel, chains: int, steps: int, rows: np.ndarray | None, seed: int, progress: bool
 ) -> Iterator[np.ndarray]:
-    """The rows of `sample`, a block at a time, so that memory does not grow with `chains`."""
-    rbm, chains, steps = checked_model(rbm), whole_number("chains", chains, 1), whole_number("steps", steps, 1)
-    kernel, key = prepared_kernel(kernel, rbm, marginals, seed), jax.random.key(seed)
+    """The ends of chains that start at `rows`, or else from noise."""
+    key = jax.random.key(seed)
     shapes = (jax.eval_shape(partial(random_start, chains=count), key, kernel, rbm) for count in (1, 2))
     one, two = (sum(leaf.size for leaf in jax.tree.leaves(state)) for state in shapes)
     # The difference leaves out what all chains share, such as a ladder's weights.
@@ -47,7 +97,10 @@ def sample_blocks(
     with tqdm(total=len(starts) * steps, desc="Sampling", unit="step", disable=not progress, leave=False) as bar:
         for block, start in enumerate(starts):
             start_key, run_key = jax.random.split(jax.random.fold_in(key, block))
-            state = random_start(start_key, kernel, rbm, size)
+            if rows is None:
+                state = random_start(start_key, kernel, rbm, size)
+            else:
+                state = given_start(start_key, kernel, rbm, rows.take(range(start, start + size), 0, mode="wrap"))
             for first in range(0, steps, _STEPS_PER_CALL):
                 stop = min(first + _STEPS_PER_CALL, steps)
                 state = jax.block_until_ready(advance_chains(run_key, kernel, rbm, state, first, stop, steps // 2))
@@ -60,23 +113,36 @@ def sample(
     kernel: Kernel | None = None,
     *,
     chains: int = 100,
-    steps: int = 1000,
+    steps: int | None = None,
+    start: str = "auto",
+    data: ArrayLike | None = None,
     marginals: ArrayLike | None = None,
+    max_steps: int = 16_000,
     seed: int = 0,
     progress: bool = False,
 ) -> np.ndarray:
-    """The last state of each of `chains` chains from uniform noise, as (chains, visible) uint8.
+    """Rows from the model, as (chains, visible) uint8.
 
-    The default kernel is Gibbs. A kernel that adapts does so in the first half of the steps only.
-    Nothing here shows that the chains have mixed: `audit_mixing` measures that.
+    With neither `kernel` nor `steps`, they are exact draws, or else resampled from the weighted draws behind an
+    estimate of log Z. If that estimate is not reliable, there is a warning.
+
+    Otherwise each row is the last state of a chain. A kernel that adapts does so in the first half of the steps only.
+    Nothing here shows that those chains have mixed: `audit_mixing` measures that.
 
     Args:
         rbm: The model.
-        kernel: What moves the chains.
+        kernel: What moves the chains. By default, Gibbs.
         chains: How many rows to return.
-        steps: How many steps each chain takes.
+        steps: How many steps each chain takes. By default, 1,000.
+        start: Where chains begin: at uniform "noise" (as for "auto"), at rows of the "data", or in "equilibrium".
+        data: Rows to start from. They also show an estimate of log Z where to look for modes.
         marginals: The data's column means, which tempering heats toward. By default, the model's own.
+        max_steps: The effort of that estimate, as in `evaluate` with 128 chains.
         seed: Of every random draw.
-        progress: Show a progress bar.
+        progress: Show progress bars.
     """
-    return np.concatenate(list(sample_blocks(rbm, kernel or Gibbs(), chains, steps, marginals, seed, progress)))
+    effort = Effort(max_steps=max_steps, progress=progress)
+    sampling = begin_sampling(rbm, kernel, chains, steps, start, data, marginals, effort, seed)
+    if sampling.evaluation and not sampling.evaluation.reliable:
+        warnings.warn(f"These rows may not follow the model. {sampling.evaluation.reason}", stacklevel=2)
+    return np.concatenate(list(sampling.blocks))

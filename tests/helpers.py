@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
+from scipy.linalg import block_diag
 
 import rbmjax
 from experiments.settings.configs import options
@@ -68,3 +69,17 @@ def metrics(folder="out"):
 
 def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock"}
+
+
+def joined(*models):
+    """Independent models side by side, so that log Z is the sum of theirs."""
+    parts = block_diag(*(m.W for m in models)), *(np.concatenate([getattr(m, name) for m in models]) for name in "bc")
+    return rbmjax.RBM(*(jnp.asarray(part, jnp.float32) for part in parts))
+
+
+def with_needle(rbm, share, log_z):
+    """`rbm` with one more hidden unit, whose mode is a single far row with this share of the probability."""
+    pattern = random_bits(7, 1, rbm.visible, 0.5)[0]
+    weights = 30.0 * (2 * pattern.astype(float) - 1)
+    bias = log_z + np.log(share / (1 - share)) + float(rbm.free_energy(pattern)) - weights @ pattern
+    return rbmjax.RBM(jnp.column_stack([rbm.W, weights]), rbm.b, jnp.append(rbm.c, bias)), pattern

@@ -10,13 +10,15 @@ from experiments.figures.audit import correctness_figure, gradient_figure, mixin
 from experiments.figures.style import save
 from experiments.outputs.console import print_table, say
 from experiments.outputs.folder import Output
+from experiments.runs.model_data import own_training_rows
 from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural, Positive, Section
 from experiments.settings.configs import Json
 from experiments.settings.objects import DataSection, build_data, build_sampler
 from rbmjax.diagnostics.correctness import PASSED, CorrectnessAudit, sampler_verdict
 from rbmjax.diagnostics.gradient import GradientQuality
-from rbmjax.diagnostics.mixing import MAX_R_HAT, MixingAudit
+from rbmjax.diagnostics.mixing import MAX_R_HAT, MixingAudit, reference_draws
 from rbmjax.errors import InputError
+from rbmjax.likelihood.enumeration import is_enumerable
 
 _PARTS = ("gradient", "correctness", "mixing")
 _BUILT_IN = "a small built-in model"
@@ -75,9 +77,9 @@ def main(values: Json) -> Json:
         if kernel is not None:
             correctness = rbmjax.audit_correctness(kernel, seed=settings.seed, **settings.correctness.model_dump())
             _print_correctness(correctness)
-            on_model = {"rbm": model.rbm, "marginals": model.marginals} if model else {}
+            on_model = _with_draws(model, settings) if model else {}
             kernel = kernel.with_ladder(model.ladder) if model and model.ladder else kernel
-            mixing = rbmjax.audit_mixing(kernel, seed=settings.seed, **on_model, **settings.mixing.model_dump())  # type: ignore[arg-type]
+            mixing = rbmjax.audit_mixing(kernel, seed=settings.seed, **on_model, **settings.mixing.model_dump())
             _print_mixing(mixing, settings)
             figures |= {"correctness": correctness_figure(correctness), "mixing": mixing_figure(mixing)}
             results["correctness"] = dataclasses.asdict(correctness)
@@ -92,6 +94,12 @@ def main(values: Json) -> Json:
         scope = " This judges its kernel; any bias of its estimate is in the gradient table." if kernel else ""
         say(f"\nVerdict on {settings.sampler['name']}: {verdict}.{scope}")
         return output.finish({"passed": verdict == PASSED, "verdict": verdict} | results)
+
+
+def _with_draws(model: rbmjax.SavedModel, settings: AuditSettings) -> Json:
+    rows = None if is_enumerable(model.rbm) else own_training_rows(model, str(settings.model))
+    draws = reference_draws(model.rbm, rows, model.marginals, settings.seed)
+    return {"rbm": model.rbm, "marginals": model.marginals, "draws": draws}
 
 
 def _print_gradient(gradient: list[GradientQuality], model: str | None) -> None:
@@ -127,7 +135,14 @@ def _print_mixing(audit: MixingAudit, settings: AuditSettings) -> None:
     print_table(list(figures), [list(figures.values())])
     for name, value in audit.info.items():
         say(f"{name}: {' '.join(f'{x:.3g}' for x in (value if isinstance(value, list) else [value]))}")
-    if not audit.mixed:
+    if audit.matches_model is None:
+        say("There are no reliable draws from this model, so chains that all miss one mode would pass.")
+    elif not audit.matches_model:
+        say(
+            f"Warning: the chains are not spread like draws from the model: a share differs by {audit.mismatch:.0%}. "
+            "They miss a mode or weigh it wrongly. Try another sampler, or raise mixing.steps."
+        )
+    if audit.r_hat > MAX_R_HAT:
         say(
             f"Warning: R-hat is above {MAX_R_HAT}, so the chains disagree and these figures are optimistic. "
             "Raise mixing.steps."

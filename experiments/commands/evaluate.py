@@ -23,7 +23,7 @@ class LadderSettings(Section):
 class EvaluateSettings(CommandSettings):
     model: AbsolutePath
     data: DataSection
-    method: Literal["auto", "exact", "ais"]
+    method: Literal["auto", "exact", "proposal", "ais"]
     ais: AISSettings
     ladder: LadderSettings
     seed: Natural
@@ -60,6 +60,11 @@ def main(values: Json) -> Json:
                 f"AIS, {attempt.steps:,} steps: forward {attempt.log_z_forward:.2f} ± {attempt.forward_error:.2f}, "
                 f"reverse {attempt.log_z_reverse:.2f} ± {attempt.reverse_error:.2f}, gap {attempt.gap:+.2f}, "
                 f"effective sample size {attempt.effective_sample_size:.0f} of {attempt.chains}"
+            )
+        for drawn in evaluation.proposal_rounds:
+            say(
+                f"Proposal, {drawn.steps:,} steps: {drawn.log_z:.2f} ± {drawn.error:.2f}, "
+                f"effective sample size {drawn.effective_sample_size:,.0f} of {drawn.draws:,}"
             )
         if second:
             doubt = "" if second.reliable else f" UNRELIABLE. {results['ladder']['reason']}"

@@ -1,16 +1,21 @@
 """Drawing from any model."""
 
+from typing import Literal
+
 import numpy as np
 
 import rbmjax
 from experiments.outputs.console import say
 from experiments.outputs.folder import Output
-from experiments.runs.model_data import image_shape_of
-from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural
+from experiments.outputs.summary import log_z_keys
+from experiments.runs.model_data import data_for, data_section, image_shape_of, own_training_rows
+from experiments.settings.base import AbsolutePath, AISSettings, CommandSettings, Count, Natural
 from experiments.settings.configs import Json
-from experiments.settings.objects import build_kernel
-from rbmjax.generation import sample_blocks
+from experiments.settings.objects import DataSection, build_kernel
+from rbmjax.generation import Sampling, begin_sampling
 from rbmjax.io.storage import atomic_write
+from rbmjax.likelihood.effort import Effort
+from rbmjax.likelihood.enumeration import is_enumerable
 from rbmjax.likelihood.ladder import bridged_ladder
 
 
@@ -18,33 +23,71 @@ class SampleSettings(CommandSettings):
     model: AbsolutePath
     sampler: Json
     chains: Count
-    steps: Count
+    steps: Count | None
+    start: Literal["auto", "noise", "data", "equilibrium"]
+    data: DataSection
+    ais: AISSettings
     seed: Natural
+
+    @property
+    def names_sampler(self) -> bool:
+        typed = (override.lstrip("+") for override in self.invocation.typed)
+        return self.sampler["name"] != "gibbs" or any(override.startswith("sampler") for override in typed)
 
 
 def main(values: Json) -> Json:
     settings = SampleSettings.parse(values)
-    kernel, model = build_kernel(settings.sampler), rbmjax.load_model(settings.model)
-    if model.ladder and kernel.with_ladder(model.ladder) is not kernel:
-        ladder = bridged_ladder(model.rbm, model.ladder, settings.seed)
-        say(f"Using the {len(model.ladder)} saved earlier models, and {len(ladder) - len(model.ladder)} between them.")
-        kernel = kernel.with_ladder(ladder)
+    model = rbmjax.load_model(settings.model)
+    kernel, rows = _kernel(settings, model) if settings.names_sampler else None, _rows(settings, model)
+    effort = Effort(settings.ais.chains, settings.ais.max_steps, settings.progress)
     shape = (settings.chains, model.rbm.visible)
     output = Output("sample", settings)
     with output.claimed("samples.npy", "samples.png") as folder:
+        sampling = begin_sampling(
+            model.rbm, kernel, shape[0], settings.steps, settings.start, rows, model.marginals, effort, settings.seed
+        )
         with atomic_write(folder / "samples.npy") as file:
             np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
-            for block in sample_blocks(
-                model.rbm, kernel, settings.chains, settings.steps, model.marginals, settings.seed, settings.progress
-            ):
+            for block in sampling.blocks:
                 file.write(block.tobytes())
         (folder / "samples.png").unlink(missing_ok=True)
         if image_shape := image_shape_of(model):
             from experiments.figures.images import samples_figure
             from experiments.figures.style import save
 
-            rows = np.array(np.load(folder / "samples.npy", mmap_mode="r")[:100])
-            title = f"{settings.sampler['name']}: {settings.steps:,} steps from uniform noise"
-            save(samples_figure(model.rbm, rows, image_shape, title, None), folder / "samples.png")
-        say(f"Drew {shape[0]:,} rows of {shape[1]:,} units. `audit` with the same model tells whether the chains mix.")
-        return output.finish({"shape": shape})
+            shown = np.array(np.load(folder / "samples.npy", mmap_mode="r")[:100])
+            save(
+                samples_figure(model.rbm, shown, image_shape, _title(settings, sampling), None), folder / "samples.png"
+            )
+        say(f"Drew {shape[0]:,} rows of {shape[1]:,} units: {sampling.kind}.")
+        results: Json = {"shape": shape, "kind": sampling.kind, "reliable": None}
+        if sampling.evaluation is None:
+            say("`audit` with the same model tells whether the chains mix.")
+            return output.finish(results)
+        results |= log_z_keys(sampling.evaluation)
+        if not results["reliable"]:
+            say(f"Warning: these rows may not follow the model. {results['reason']}")
+        return output.finish(results)
+
+
+def _kernel(settings: SampleSettings, model: rbmjax.SavedModel) -> rbmjax.Kernel:
+    kernel = build_kernel(settings.sampler)
+    if not model.ladder or kernel.with_ladder(model.ladder) is kernel:
+        return kernel
+    ladder = bridged_ladder(model.rbm, model.ladder, settings.seed)
+    say(f"Using the {len(model.ladder)} saved earlier models, and {len(ladder) - len(model.ladder)} between them.")
+    return kernel.with_ladder(ladder)
+
+
+def _rows(settings: SampleSettings, model: rbmjax.SavedModel) -> np.ndarray | None:
+    """The training rows of the data that was typed, or else of the model's own run."""
+    if settings.start == "data" or settings.data["_target_"] is not None:
+        section = data_section(settings.model, settings.data, settings.invocation)
+        data = data_for(model, settings.model, section, settings.invocation)
+        return None if data is None else data.train
+    return None if is_enumerable(model.rbm) else own_training_rows(model, settings.model)
+
+
+def _title(settings: SampleSettings, sampling: Sampling) -> str:
+    doubt = ", UNRELIABLE" if sampling.evaluation and not sampling.evaluation.reliable else ""
+    return f"{settings.sampler['name'] if settings.names_sampler else 'Samples'}: {sampling.kind}{doubt}"

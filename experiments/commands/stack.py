@@ -24,7 +24,8 @@ from rbmjax.applications.stack import hidden_rows
 from rbmjax.data import Dataset
 from rbmjax.errors import InputError
 from rbmjax.io.storage import atomic_write
-from rbmjax.likelihood.enumeration import is_enumerable
+from rbmjax.likelihood.effort import Effort
+from rbmjax.likelihood.estimate import estimate_log_z
 
 _FEATURES = ("features.npy", "features_train.npy", "features_valid.npy", "features_test.npy")
 _FILES = ("model.npz", "samples.npy", "figures/samples.png", "layers", *_FEATURES)
@@ -132,9 +133,8 @@ def _lifted(data: Dataset, rbm: rbmjax.RBM, seed: int, depth: int) -> Dataset:
 
 def _top_log_z(settings: StackSettings, stack: rbmjax.Stack) -> Json:
     top, run = stack.layers[-1], settings.run
-    method = "exact" if is_enumerable(top.rbm) else "ais"
-    options: Json = run.ais.model_dump() | {"seed": run.seed, "progress": run.progress}
-    return log_z_keys(rbmjax.evaluate(top.rbm, method=method, marginals=top.marginals, **options))
+    effort = Effort(run.ais.chains, run.ais.max_steps, run.progress)
+    return log_z_keys(estimate_log_z(top.rbm, None, top.marginals, effort, run.seed).evaluation)
 
 
 def _bound(stack: rbmjax.Stack, data: Dataset, top: Json, seed: int) -> Json:

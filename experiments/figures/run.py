@@ -10,7 +10,6 @@ from experiments.figures.images import receptive_fields_figure, reconstructions_
 from experiments.figures.moments import moments_figure, principal_components_figure
 from experiments.figures.style import save
 from experiments.settings.configs import Json
-from rbmjax.likelihood.display import display_method
 from rbmjax.likelihood.proxies import reconstructions
 from rbmjax.training.monitor import Monitor
 
@@ -18,13 +17,14 @@ _RECONSTRUCTED_ROWS = 36
 
 
 def save_run_figures(
-    folder: Path, name: str, monitor: Monitor, rbm: rbmjax.RBM, rows: list[Json], scores: Json
+    folder: Path, name: str, monitor: Monitor, fit: rbmjax.Fit, rows: list[Json], scores: Json
 ) -> list[Path]:
     shape, columns = monitor.data.image_shape, monitor.data.columns
-    samples, shown = monitor.samples(rbm), monitor.held_out[:_RECONSTRUCTED_ROWS]
+    assert fit.scores is not None
+    rbm, samples, shown = fit.rbm, fit.scores.samples.rows, monitor.held_out[:_RECONSTRUCTED_ROWS]
     figures = {
         "learning_curves": learning_curves(rows, monitor.split, scores, monitor.independent_log_likelihood(), name),
-        "samples": samples_figure(rbm, samples, shape, f"Samples ({display_method(rbm)})", columns),
+        "samples": samples_figure(rbm, samples, shape, f"Samples ({fit.scores.samples.kind})", columns),
         "reconstructions": reconstructions_figure(shown, np.asarray(reconstructions(rbm, shown)), shape, columns),
         "receptive_fields": receptive_fields_figure(np.asarray(rbm.W), shape, columns),
     }

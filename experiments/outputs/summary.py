@@ -48,7 +48,8 @@ def log_z_keys(evaluation: rbmjax.Evaluation) -> Json:
     keys["reason"] = evaluation.reason and under("ais", evaluation.reason)
     if ladder := evaluation.ladder:
         keys["ladder"] = vars(ladder) | {"reason": ladder.reason and under("ladder", ladder.reason)}
-    if evaluation.rounds:
-        keys["ais"] = dataclasses.asdict(evaluation.rounds[-1])
-        keys["ais"]["earlier_rounds"] = [dataclasses.asdict(attempt) for attempt in evaluation.rounds[:-1]]
+    for name, rounds in (("ais", evaluation.rounds), ("proposal", evaluation.proposal_rounds)):
+        if rounds:
+            *earlier, last = (dataclasses.asdict(attempt) for attempt in rounds)
+            keys[name] = last | {"earlier_rounds": earlier}
     return keys

@@ -10,6 +10,7 @@ from experiments.reporting.tables import TextTable, number
 from experiments.settings.configs import Json
 from experiments.settings.objects import build_sampler, names_only_pytrees
 from rbmjax.comparison.ranking import Ranking, Standing
+from rbmjax.diagnostics.mixing import reference_draws
 from rbmjax.errors import InputError
 from rbmjax.likelihood.display import display_samples
 from rbmjax.likelihood.proxies import reconstructions
@@ -45,10 +46,12 @@ def mixing_records(ranking: Ranking[Run], steps: int) -> list[Json]:
             sampler = build_sampler(settings_of(standing).sampler)
             if kernel := sampler.markov_kernel or getattr(sampler, "kernel", None):
                 kernels.setdefault(repr(kernel), (kernel, []))[1].append(standing)
-    records = []
+    records, draws = [], reference_draws(model.rbm, None, model.marginals, seed=0)
     for kernel, users in kernels.values():
         kernel = kernel.with_ladder(model.ladder) if model.ladder else kernel
-        audit = rbmjax.audit_mixing(kernel, model.rbm, chains=_MIXING_CHAINS, steps=steps, marginals=model.marginals)
+        audit = rbmjax.audit_mixing(
+            kernel, model.rbm, chains=_MIXING_CHAINS, steps=steps, marginals=model.marginals, draws=draws
+        )
         records.append(
             {"kernel": type(kernel).__name__, "entries": ", ".join(user.label for user in users)}
             | {key: getattr(audit, key) for key in _FIGURES}

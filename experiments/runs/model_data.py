@@ -1,8 +1,11 @@
 """The rows that a command applies a saved model to."""
 
+import contextlib
 import dataclasses
 import math
 from pathlib import Path
+
+import numpy as np
 
 import rbmjax
 from experiments.outputs.console import say
@@ -11,6 +14,7 @@ from experiments.runs.folder import RunFolder
 from experiments.settings.base import Invocation
 from experiments.settings.configs import Json, options
 from experiments.settings.objects import build_data
+from rbmjax._core.rows import binary_rows
 from rbmjax.data import Dataset
 from rbmjax.errors import InputError
 
@@ -25,6 +29,14 @@ def data_section(path: str, section: Json, invocation: Invocation) -> Json:
     if stored.get("_target_") not in [option["_target_"] for option in options("data").values()]:
         raise InputError(f"{run.config} names a data loader of its own, which is not run unasked. Give data=.")
     return stored
+
+
+def own_training_rows(model: rbmjax.SavedModel, path: str) -> np.ndarray | None:
+    """The rows of the model's run, if they can still be read. They help to find modes, and nothing needs them."""
+    with contextlib.suppress(InputError):
+        if section := data_section(path, {}, Invocation()):
+            return binary_rows(build_data(section, model).train, model.rbm.visible)
+    return None
 
 
 def _run_folder_of(model: Path) -> RunFolder | None:

@@ -14,6 +14,7 @@ from experiments.runs.results import UNITS, metrics_of, point_of, results_of
 from experiments.settings.configs import Json
 from experiments.settings.keys import keys_under
 from rbmjax.io.checkpoint import Checkpoint
+from rbmjax.likelihood.effort import Effort
 from rbmjax.training.fitting import Fitting
 
 
@@ -74,13 +75,14 @@ class RunWriter:
     def finish(self) -> Json:
         settings = self._settings
         with keys_under("ais"):
-            fit = self._fitting.scored(settings.ais.chains, settings.ais.max_steps, settings.progress)
+            fit = self._fitting.scored(Effort(settings.ais.chains, settings.ais.max_steps, settings.progress))
+        self._folder.write_metrics(self._metrics)  # Scoring completes the last point.
         results, figures = results_of(fit, self._plan), []
         if settings.figures:
             from experiments.figures.run import save_run_figures
 
             monitor = self._fitting.monitor
-            figures = save_run_figures(self._folder.figures, settings.name, monitor, fit.rbm, self._metrics, results)
+            figures = save_run_figures(self._folder.figures, settings.name, monitor, fit, self._metrics, results)
         summary = self._write_summary("finished", **results)
         self._folder.previous_checkpoint.unlink(missing_ok=True)
         self._tracker.finish({key: summary[key] for key in summary.keys() - {"units"}}, figures, self._folder.model)

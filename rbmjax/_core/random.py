@@ -64,3 +64,10 @@ def bernoulli(key: Array, probability: Array) -> Array:
 def coin_flips(key: Array, shape: tuple[int, ...]) -> Array:
     """Fair 0/1 draws, as float32."""
     return (bits(key, shape) >> 31).astype(jnp.float32)
+
+
+def next_key(generator: np.random.Generator) -> Array:
+    """A key for host code that keeps all its randomness in one NumPy generator."""
+    return jax.random.wrap_key_data(
+        jnp.asarray(generator.integers(2**32, size=2, dtype=np.uint32)), impl="threefry2x32"
+    )

@@ -18,6 +18,11 @@ def random_start(key: Array, kernel: Kernel[State], rbm: RBM, chains: int) -> St
 
 
 @jax.jit
+def given_start(key: Array, kernel: Kernel[State], rbm: RBM, rows: Array) -> State:
+    return kernel.init(key, rbm, rows.astype(jnp.float32))
+
+
+@jax.jit
 def advance_chains(
     key: Array, kernel: Kernel[State], rbm: RBM, state: State, first: int, stop: int, warm_up: int
 ) -> State:

@@ -1,32 +1,30 @@
 """An estimate of log Z that says when it cannot be trusted."""
 
 import dataclasses
-from functools import partial
+from collections.abc import Callable
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from scipy.special import softmax
 from tqdm.auto import tqdm
 
 from rbmjax._core.memory import require_memory
-from rbmjax._core.random import bernoulli, coin_flips, uniform
-from rbmjax.errors import whole_number
-from rbmjax.kernels.gibbs import Gibbs
+from rbmjax._core.random import next_key
 from rbmjax.likelihood.annealing import Pass, anneal, base_log_z, base_samples, refined_schedule
+from rbmjax.likelihood.effort import Effort
+from rbmjax.likelihood.scouts import scout_starts, settled
+from rbmjax.likelihood.weights import Weighted, effective_size, log_mean_exp
 from rbmjax.model import RBM
 from rbmjax.units.binary import independent_biases
 
 _FIRST_STEPS = 1000
 _GROWTH = 4
 _BOOTSTRAP_DRAWS = 1000
-_SETTLING_SWEEPS = 200
 _MIN_EFFECTIVE_SHARE = 0.4
 _MIN_EFFECTIVE_CHAINS = 30
 _GAP_ERRORS = 3.0
 _MAX_GAP = 0.5
 _SCOUT_MARGIN = 1.5
+_free_energy = jax.jit(RBM.free_energy)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,36 +59,59 @@ class AISRound:
         return None
 
 
-def ais_rounds(
-    rbm: RBM, marginals: np.ndarray, rows: np.ndarray | None, chains: int, max_steps: int, seed: int, progress: bool
-) -> list[AISRound]:
-    """Run ever longer schedules until one passes its checks or has `max_steps` steps.
+class AIS:
+    """Runs ever longer schedules until one passes its checks or is as long as `effort` allows.
 
     Half of the reverse chains start where the forward ones ended, resampled by weight, and give the reverse
     estimate. A mode that forward AIS never finds would escape them too. So the other half are scouts, which
-    start from data and noise: one that sits in a heavier mode returns with an outlying weight.
+    start elsewhere: one that sits in a heavier mode returns with an outlying weight.
     """
-    chains, max_steps = whole_number("chains", chains, 8), whole_number("max_steps", max_steps, 1)
-    require_memory(40 * chains * (rbm.visible + rbm.hidden), "AIS", "Lower ``chains``.")
-    base, generator = independent_biases(marginals), np.random.default_rng(seed)
-    scout_key, key = jax.random.split(jax.random.key(seed))
-    scouts = _scouts(scout_key, generator, rbm, rows, chains)
-    betas = np.linspace(0, 1, min(_FIRST_STEPS, max_steps) + 1)
-    rounds: list[AISRound] = []
-    while True:
-        steps = len(betas) - 1
-        key, start_key, forward_key, settle_key, reverse_key = jax.random.split(key, 5)
-        with tqdm(
-            total=2 * steps, desc=f"AIS, {steps:,} steps each way", unit="step", disable=not progress, leave=False
-        ) as bar:
-            forward = anneal(forward_key, rbm, base, base_samples(start_key, base, chains), betas, bar.update)
-            survivors = generator.choice(chains, chains - len(scouts), p=softmax(forward.log_weights))
-            starts = _settle(settle_key, rbm, np.concatenate([np.asarray(forward.v)[survivors], scouts]))
-            reverse = anneal(reverse_key, rbm, base, starts, betas[::-1], bar.update)
-        rounds.append(_summarize(generator, steps, base_log_z(rbm, base), forward, reverse, len(survivors)))
-        if rounds[-1].doubt() is None or steps >= max_steps:
-            return rounds
-        betas = refined_schedule(betas, forward, min(_GROWTH * steps, max_steps))
+
+    def __init__(self, rbm: RBM, marginals: np.ndarray, rows: np.ndarray | None, effort: Effort, seed: int) -> None:
+        require_memory(40 * effort.chains * (rbm.visible + rbm.hidden), "AIS", "Lower ``chains``.")
+        self._rbm, self._base, self._effort = rbm, independent_biases(marginals), effort
+        self._generator = np.random.default_rng(seed)
+        self._scouts = self._chosen_scouts(rows)
+        self._betas = np.linspace(0, 1, min(_FIRST_STEPS, effort.max_steps) + 1)
+        self.rounds: list[AISRound] = []
+        while True:
+            forward, steps = self._run_round(), len(self._betas) - 1
+            if self.rounds[-1].doubt() is None or steps >= effort.max_steps:
+                break
+            self._betas = refined_schedule(self._betas, forward, min(_GROWTH * steps, effort.max_steps))
+        self.rows = _weighted_rows(forward)
+
+    def more_rows(self) -> Weighted:
+        """Further chains on the last schedule."""
+        return _weighted_rows(self._forward())
+
+    def _forward(self, on_steps: Callable[[int], object] = int) -> Pass:
+        starts = base_samples(next_key(self._generator), self._base, self._effort.chains)
+        return anneal(next_key(self._generator), self._rbm, self._base, starts, self._betas, on_steps)
+
+    def _run_round(self) -> Pass:
+        rbm, generator, steps = self._rbm, self._generator, len(self._betas) - 1
+        label, is_quiet = f"AIS, {steps:,} steps each way", not self._effort.progress
+        with tqdm(total=2 * steps, desc=label, unit="step", disable=is_quiet, leave=False) as bar:
+            forward = self._forward(bar.update)
+            survivors = _weighted_rows(forward).resampled(generator, self._effort.chains - len(self._scouts))
+            starts = settled(next_key(generator), rbm, np.concatenate([survivors, self._scouts]))
+            reverse = anneal(next_key(generator), rbm, self._base, starts, self._betas[::-1], bar.update)
+        self.rounds.append(_summarize(generator, steps, base_log_z(rbm, self._base), forward, reverse, len(survivors)))
+        return forward
+
+    def _chosen_scouts(self, rows: np.ndarray | None) -> np.ndarray:
+        """Half as many settled states as there are chains: of each kind of start, the deepest and some at random."""
+        kinds, chosen = scout_starts(self._generator, self._rbm, rows, self._effort.chains), []
+        for starts, places in zip(kinds, np.array_split(range(self._effort.chains // 2), len(kinds)), strict=True):
+            ends = np.asarray(settled(next_key(self._generator), self._rbm, starts))
+            deepest = np.argsort(_free_energy(self._rbm, ends))[: -(-len(places) // 2)]
+            chosen.append(ends[np.concatenate([deepest, np.arange(len(places) // 2)])])
+        return np.concatenate(chosen)
+
+
+def _weighted_rows(forward: Pass) -> Weighted:
+    return Weighted(np.asarray(forward.v, np.uint8), forward.log_weights)
 
 
 def _summarize(
@@ -99,14 +120,14 @@ def _summarize(
     # Each chain's own opinion of log Z.
     ahead, behind = log_z_base + forward.log_weights, log_z_base - reverse.log_weights
     returned, scouts = behind[:survivors], behind[survivors:]
-    log_z_forward, forward_error = _log_mean_exp(generator, ahead)
-    minus_log_z_reverse, reverse_error = _log_mean_exp(generator, -returned)
+    log_z_forward, forward_error = _with_error(generator, ahead)
+    minus_log_z_reverse, reverse_error = _with_error(generator, -returned)
     return AISRound(
         steps=steps,
         chains=len(ahead),
         log_z_forward=log_z_forward,
         forward_error=forward_error,
-        effective_sample_size=float(1 / (softmax(ahead) ** 2).sum()),
+        effective_sample_size=effective_size(ahead),
         log_z_reverse=-minus_log_z_reverse,
         reverse_error=reverse_error,
         gap=-minus_log_z_reverse - log_z_forward,
@@ -114,42 +135,9 @@ def _summarize(
     )
 
 
-def _log_mean_exp(generator: np.random.Generator, values: np.ndarray) -> tuple[float, float]:
+def _with_error(generator: np.random.Generator, values: np.ndarray) -> tuple[float, float]:
     """The estimate and its bootstrap standard error."""
     resampled = [
         np.logaddexp.reduce(generator.choice(values, (10, len(values))), axis=1) for _ in range(_BOOTSTRAP_DRAWS // 10)
     ]
-    return float(np.logaddexp.reduce(values) - np.log(len(values))), float(np.std(resampled))
-
-
-@jax.jit
-def _settle(key: Array, rbm: RBM, v: Array) -> Array:
-    start_key, run_key = jax.random.split(key)
-    return Gibbs().run(run_key, rbm, Gibbs().init(start_key, rbm, v), _SETTLING_SWEEPS)[0].v
-
-
-@partial(jax.jit, static_argnames="chains")
-def _wild_starts(key: Array, rbm: RBM, chains: int) -> tuple[Array, Array]:
-    """Visible noise of every density, and the visible states of random hidden ones."""
-    density_key, noise_key, hidden_key, visible_key = jax.random.split(key, 4)
-    noise = bernoulli(noise_key, jnp.broadcast_to(uniform(density_key, (chains, 1)), (chains, rbm.visible)))
-    return noise, rbm.sample_visible(visible_key, coin_flips(hidden_key, (chains, rbm.hidden)))
-
-
-def _scouts(key: Array, generator: np.random.Generator, rbm: RBM, rows: np.ndarray | None, chains: int) -> np.ndarray:
-    """`chains // 2` settled states from unlike starts: of each kind, the deepest and some at random."""
-    start_key, *settle_keys = jax.random.split(key, 4)
-    kinds: list = list(_wild_starts(start_key, rbm, chains))
-    if rows is not None:
-        kinds.append(rows[generator.choice(len(rows), chains)].astype(np.float32))
-    chosen = []
-    for settle_key, starts, places in zip(
-        settle_keys, kinds, np.array_split(range(chains // 2), len(kinds)), strict=False
-    ):
-        settled = _settle(settle_key, rbm, starts)
-        deepest = np.argsort(_free_energy(rbm, settled))[: -(-len(places) // 2)]
-        chosen.append(np.asarray(settled)[np.concatenate([deepest, np.arange(len(places) // 2)])])
-    return np.concatenate(chosen)
-
-
-_free_energy = jax.jit(RBM.free_energy)
+    return log_mean_exp(values), float(np.std(resampled))

@@ -1,4 +1,4 @@
-"""Samples for figures and moments, which must not depend on the sampler that trained the model."""
+"""Quick samples for figures, when there is no reliable estimate to draw from. No training sampler makes them."""
 
 import jax
 import numpy as np
@@ -24,4 +24,4 @@ def display_samples(rbm: RBM, marginals: np.ndarray | None, count: int, seed: in
 
 def display_method(rbm: RBM) -> str:
     is_exact = is_enumerable(rbm)
-    return "exact draws" if is_exact else f"annealed from independent units in {_ANNEALING_STEPS:,} sweeps"
+    return "exact draws" if is_exact else f"annealed in {_ANNEALING_STEPS:,} sweeps, unweighted and unchecked"

@@ -9,8 +9,9 @@ from rbmjax.model import RBM
 
 # Cells in one block's fields. Small enough to stay in a CPU's cache.
 _BLOCK_CELLS = 2**19
-# The most units to enumerate again and again: for gradients, curves and samples.
+# The most units to enumerate again and again: for a gradient, and for log Z or samples, which cost less.
 ROUTINE_UNITS = 20
+ROUTINE_LOG_Z_UNITS = 22
 
 
 def smaller_layer(rbm: RBM) -> int:
@@ -18,7 +19,7 @@ def smaller_layer(rbm: RBM) -> int:
 
 
 def is_enumerable(rbm: RBM) -> bool:
-    return smaller_layer(rbm) <= ROUTINE_UNITS
+    return smaller_layer(rbm) <= ROUTINE_LOG_Z_UNITS
 
 
 def require_enumerable(rbm: RBM, limit: int, what: str, remedy: str) -> None:

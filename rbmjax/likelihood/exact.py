@@ -9,41 +9,46 @@ import numpy as np
 from jax import Array
 from tqdm.auto import tqdm
 
+from rbmjax._core.random import next_key
 from rbmjax.likelihood.enumeration import (
     binary_digits,
     block_layout,
-    hidden_block,
     require_enumerable,
     smaller_layer,
     smaller_layer_hidden,
 )
+from rbmjax.likelihood.factorised import factorised_log_weights
 from rbmjax.model import RBM
 
-MAX_UNITS = 25
-_BLOCKS_PER_CALL = 128
+MAX_UNITS = 27
+_STATES_PER_CALL = 2**17
+_BLOCK_CELLS = 2**22
 
 
 @partial(jax.jit, static_argnames="count")
-def _log_weights(rbm: RBM, first_block: Array, count: int) -> Array:
-    blocks = first_block + jnp.arange(count, dtype=jnp.int32)
-    return jax.lax.map(lambda block: -rbm.hidden_free_energy(hidden_block(rbm, block)), blocks).ravel()
+def _plain_log_weights(rbm: RBM, first: Array, count: int) -> Array:
+    size = min(count, block_layout(rbm)[1])
+    numbers = first + jnp.arange(count, dtype=jnp.int32).reshape(-1, size)
+    return jax.lax.map(lambda block: -rbm.hidden_free_energy(binary_digits(block, rbm.hidden)), numbers).ravel()
 
 
 def _stretches(rbm: RBM, progress: bool) -> Iterator[tuple[int, float, np.ndarray]]:
     """For each run of consecutive states: its first state, its log mass, and the shares of that mass."""
-    require_enumerable(rbm, MAX_UNITS, "The exact method", "Use ``method='ais'``.")
+    require_enumerable(rbm, MAX_UNITS, "The exact method", "Use ``method='auto'``.")
     turned = smaller_layer_hidden(rbm)
-    blocks, size = block_layout(turned)
-    count = min(blocks, _BLOCKS_PER_CALL)
+    states = 2**turned.hidden
+    count = min(states, _STATES_PER_CALL)
     with tqdm(
-        total=blocks * size, desc="Exact log Z", unit="state", unit_scale=True, disable=not progress, leave=False
+        total=states, desc="Exact log Z", unit="state", unit_scale=True, disable=not progress, leave=False
     ) as bar:
-        for first in range(0, blocks, count):
+        for first in range(0, states, count):
             # The sum over states is in float64 on the host, since a TPU has none.
-            log_weights = np.asarray(_log_weights(turned, first, count), np.float64)
+            log_weights = np.asarray(factorised_log_weights(turned, first, count), np.float64)
+            if np.isnan(log_weights).any():
+                log_weights = np.asarray(_plain_log_weights(turned, first, count), np.float64)
             weights = np.exp(log_weights - log_weights.max())
-            yield first * size, log_weights.max() + np.log(weights.sum()), weights / weights.sum()
-            bar.update(count * size)
+            yield first, log_weights.max() + np.log(weights.sum()), weights / weights.sum()
+            bar.update(count)
 
 
 def exact_log_z(rbm: RBM, progress: bool = False) -> float:
@@ -51,6 +56,10 @@ def exact_log_z(rbm: RBM, progress: bool = False) -> float:
 
 
 def exact_samples(rbm: RBM, count: int, seed: int) -> np.ndarray:
+    return np.concatenate(list(exact_sample_blocks(rbm, count, seed)))
+
+
+def exact_sample_blocks(rbm: RBM, count: int, seed: int) -> Iterator[np.ndarray]:
     """Independent draws of v from the model itself, with no Markov chain."""
     generator = np.random.default_rng(seed)
     states, log_total = np.zeros(count, np.int32), -np.inf
@@ -58,7 +67,9 @@ def exact_samples(rbm: RBM, count: int, seed: int) -> np.ndarray:
         log_total = np.logaddexp(log_total, log_mass)
         replaced = generator.random(count) < np.exp(log_mass - log_total)
         states[replaced] = first + generator.choice(len(shares), replaced.sum(), p=shares)
-    return np.asarray(_visible_rows(jax.random.key(seed), rbm, states))
+    size = max(1, _BLOCK_CELLS // rbm.visible)
+    for first in range(0, count, size):
+        yield np.asarray(_visible_rows(next_key(generator), rbm, states[first : first + size]))
 
 
 @jax.jit

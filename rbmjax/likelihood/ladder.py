@@ -11,6 +11,7 @@ from tqdm.auto import tqdm
 from rbmjax.errors import InputError, Message, whole_number
 from rbmjax.kernels.running import random_start
 from rbmjax.kernels.trajectory import Trajectory, TrajectoryTempering, all_rungs
+from rbmjax.likelihood.weights import bennett_log_ratio
 from rbmjax.model import RBM, checked_model
 
 _READINGS = 100
@@ -122,11 +123,4 @@ def _jackknife(down: np.ndarray, up: np.ndarray) -> tuple[float, float]:
 
 
 def _log_ratio(down: np.ndarray, up: np.ndarray) -> float:
-    from scipy.optimize import brentq
-    from scipy.special import expit
-
-    def imbalance(log_ratio: float, pair: int) -> float:
-        return expit(log_ratio - down[:, pair]).sum() - expit(up[:, pair] - log_ratio).sum()
-
-    low, high = min(down.min(), up.min()) - 1, max(down.max(), up.max()) + 1
-    return float(sum(brentq(imbalance, low, high, args=(pair,), xtol=1e-6) for pair in range(down.shape[1])))
+    return sum(bennett_log_ratio(down[:, pair], up[:, pair]) for pair in range(down.shape[1]))

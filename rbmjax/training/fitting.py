@@ -10,7 +10,9 @@ from tqdm.auto import tqdm
 
 from rbmjax._core.rows import binary_rows
 from rbmjax.data.dataset import Dataset
+from rbmjax.diagnostics.moments import moment_errors
 from rbmjax.errors import Message, TrainingWarning, whole_number
+from rbmjax.likelihood.effort import Effort
 from rbmjax.model import RBM, checked_model
 from rbmjax.samplers.base import Sampler
 from rbmjax.samplers.persistent import Persistent
@@ -64,7 +66,7 @@ class Fitting:
         if update in self.due:
             loop, since = self.loop, update - (self.history[-1].update if self.history else 0)
             work = loop.train_seconds, update * self.sweeps_per_update
-            point = self.monitor.measured(loop.state.rbm, update, *work, is_last=update == self.updates)
+            point = self.monitor.measured(loop.state.rbm, update, *work)
             self.history.append(dataclasses.replace(point, info=loop.take_info(since)))
 
     def unscored(self) -> Fit:
@@ -72,9 +74,12 @@ class Fitting:
         kept = trainer.sampler.ladder_of(state.sampler), trainer.optimizer.kept_draws(state.optimizer)
         return Fit(state.rbm, self.history, training_warnings(self.monitor, self.history, final), None, *kept)
 
-    def scored(self, chains: int = 128, max_steps: int = 16_000, progress: bool = False) -> Fit:
+    def scored(self, effort: Effort) -> Fit:
         result = self.unscored()
-        scores = final_scores(self.monitor, result.rbm, list(result.draws.values()), chains, max_steps, progress)
+        scores = final_scores(self.monitor, result.rbm, list(result.draws.values()), effort)
+        if self.monitor.has_moments:
+            errors: dict = moment_errors(self.monitor.held_out, scores.samples.rows)
+            self.history[-1] = dataclasses.replace(self.history[-1], **errors)
         found = training_warnings(self.monitor, self.history, scores.log_likelihoods[self.monitor.split])
         return dataclasses.replace(result, scores=scores, warnings=found)
 
@@ -135,7 +140,7 @@ def fit(
     with tqdm(total=updates, desc="Training", unit="update", disable=not progress) as bar:
         for update in fitting.chunks():
             bar.update(update - bar.n)
-    result = fitting.scored(progress=progress) if score else fitting.unscored()
+    result = fitting.scored(Effort(progress=progress)) if score else fitting.unscored()
     for warning in result.warnings:
         warnings.warn(str(warning), TrainingWarning, stacklevel=2)
     return result

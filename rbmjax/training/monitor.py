@@ -8,17 +8,20 @@ import numpy as np
 from rbmjax.data.dataset import Dataset
 from rbmjax.diagnostics.moments import moment_errors
 from rbmjax.errors import InputError, whole_number
-from rbmjax.likelihood.display import display_samples
+from rbmjax.likelihood.display import display_method, display_samples
+from rbmjax.likelihood.draws import kind_of_draws, rows_at_hand
+from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.enumeration import is_enumerable, smaller_layer
-from rbmjax.likelihood.evaluation import Evaluation, evaluate, mean_free_energy
+from rbmjax.likelihood.estimate import Estimate, estimate_log_z
+from rbmjax.likelihood.evaluation import mean_free_energy
 from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
 from rbmjax.model import RBM
 from rbmjax.units.binary import independent_biases
 
 # States × units that enumeration covers in about a fifth of a second on two cores.
-_CHEAP_CELLS = 2**28
-_CURVE_CHAINS, _CURVE_STEPS = 64, 1000
-_MOMENT_SAMPLES = 5000
+_CHEAP_CELLS = 2**30
+_CURVE_EFFORT = Effort(chains=64, max_steps=1000)
+_FIGURE_SAMPLES, _MOMENT_SAMPLES = 100, 5000
 _PROXY_ROWS = 5000
 _DEFAULT_POINTS = 20
 
@@ -68,6 +71,12 @@ class Watch:
         return {*range(every, updates, every), updates}
 
 
+@dataclasses.dataclass(frozen=True)
+class Samples:
+    rows: np.ndarray
+    kind: str
+
+
 class Monitor:
     def __init__(self, data: Dataset, watch: Watch, seed: int) -> None:
         self.data, self.watch, self.seed = data, watch, seed
@@ -76,34 +85,34 @@ class Monitor:
         self._train = _subset(data.train, watch.rows)
         self._all_held_out = _subset(getattr(data, self.split), watch.rows)
         self.held_out = _subset(self._all_held_out, _PROXY_ROWS)
-        self._last_samples: tuple[RBM, np.ndarray] | None = None
+        self.has_moments = watch.moments and data.image_shape is None
+        self._last_estimate: Estimate | None = None
 
-    def measured(self, rbm: RBM, update: int, seconds: float, sweeps: float, is_last: bool) -> Point:
+    def measured(self, rbm: RBM, update: int, seconds: float, sweeps: float) -> Point:
         train, held_out = mean_free_energy(rbm, self._train), mean_free_energy(rbm, self._all_held_out)
         found: dict = {"free_energy_gap": None if self.split == "train" else held_out - train}
         is_cheap = is_enumerable(rbm) and 2 ** smaller_layer(rbm) * max(rbm.W.shape) <= _CHEAP_CELLS
         has_likelihood = self.watch.likelihood == "always" or (self.watch.likelihood == "auto" and is_cheap)
         if has_likelihood:
-            result = self.log_z(rbm, _CURVE_CHAINS, _CURVE_STEPS)
+            self._last_estimate = self.estimate(rbm, _CURVE_EFFORT, self._last_estimate)
+            result = self._last_estimate.evaluation
             found |= {"log_z": result.log_z, "reliable": result.reliable, "train_log_likelihood": -train - result.log_z}
             found[f"{self.split}_log_likelihood"] = -held_out - result.log_z
-        if self.watch.moments and self.data.image_shape is None and (is_last or (has_likelihood and is_cheap)):
-            found |= moment_errors(self.held_out, self.samples(rbm))
+            if is_cheap and self.has_moments:
+                found |= moment_errors(self.held_out, self.samples(self._last_estimate).rows)
         proxies = reconstruction_error(rbm, self.held_out), pseudo_log_likelihood(rbm, self.held_out)
         return Point(update, seconds, sweeps, *proxies, **found)
 
-    def log_z(self, rbm: RBM, chains: int, max_steps: int, progress: bool = False) -> Evaluation:
-        # The training rows give AIS its scouts. Few are needed, and their score is not used.
-        scouts, method = _subset(self._train, 1000), "exact" if is_enumerable(rbm) else "ais"
-        effort: dict = {"chains": chains, "max_steps": max_steps, "progress": progress}
-        return evaluate(rbm, scouts, method=method, marginals=self.data.marginals, seed=self.seed, **effort)
+    def estimate(self, rbm: RBM, effort: Effort, earlier: Estimate | None = None) -> Estimate:
+        return estimate_log_z(rbm, self._train, self.data.marginals, effort, self.seed, earlier=earlier)
 
-    def samples(self, rbm: RBM) -> np.ndarray:
-        """Kept for the last model, whose moments and figures both need them."""
-        if self._last_samples is None or not np.array_equal(self._last_samples[0].W, rbm.W):
-            count = 100 if self.data.image_shape else _MOMENT_SAMPLES
-            self._last_samples = rbm, display_samples(rbm, self.data.marginals, count, self.seed)
-        return self._last_samples[1]
+    def samples(self, estimate: Estimate) -> Samples:
+        count = _FIGURE_SAMPLES if self.data.image_shape else _MOMENT_SAMPLES
+        if estimate.evaluation.reliable:
+            return Samples(rows_at_hand(estimate, _FIGURE_SAMPLES, count, self.seed), kind_of_draws(estimate))
+        return Samples(
+            display_samples(estimate.rbm, self.data.marginals, count, self.seed), display_method(estimate.rbm)
+        )
 
     def independent_log_likelihood(self) -> float:
         """The held-out score of a model with no hidden units."""

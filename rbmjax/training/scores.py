@@ -5,11 +5,12 @@ import dataclasses
 import numpy as np
 
 from rbmjax.diagnostics.modes import mode_weights
+from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.ensemble import EnsembleEvaluation, evaluate_ensemble
-from rbmjax.likelihood.enumeration import is_enumerable
-from rbmjax.likelihood.evaluation import Evaluation, mean_free_energy
+from rbmjax.likelihood.estimate import Evaluation, auto_method
+from rbmjax.likelihood.evaluation import mean_free_energy
 from rbmjax.model import RBM
-from rbmjax.training.monitor import Monitor
+from rbmjax.training.monitor import Monitor, Samples
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,23 +22,23 @@ class Scores:
 
     evaluation: Evaluation
     log_likelihoods: dict[str, float]
+    samples: Samples
     ensemble: EnsembleEvaluation | None = None
     mode_weights: list[float] | None = None
     mode_weight_error: float | None = None
 
 
-def final_scores(monitor: Monitor, rbm: RBM, draws: list[RBM], chains: int, max_steps: int, progress: bool) -> Scores:
-    data, evaluation = monitor.data, monitor.log_z(rbm, chains, max_steps, progress)
+def final_scores(monitor: Monitor, rbm: RBM, draws: list[RBM], effort: Effort) -> Scores:
+    # With no warm start, so that the curves and a resume cannot change the score.
+    data, estimate = monitor.data, monitor.estimate(rbm, effort)
     splits = {"train": data.train, "valid": data.valid, "test": data.test if monitor.watch.test else None}
     scored = {name: rows for name, rows in splits.items() if rows is not None}
-    likelihoods = {name: -mean_free_energy(rbm, rows) - evaluation.log_z for name, rows in scored.items()}
-    ensemble = None
+    likelihoods = {name: -mean_free_energy(rbm, rows) - estimate.evaluation.log_z for name, rows in scored.items()}
+    scores = Scores(estimate.evaluation, likelihoods, monitor.samples(estimate))
     if draws:
-        method, rows = "exact" if is_enumerable(rbm) else "ais", list(scored.values())[-1]
-        effort = {"chains": chains, "max_steps": max_steps, "progress": progress}
-        ensemble = evaluate_ensemble(draws, rows, method=method, marginals=data.marginals, seed=monitor.seed, **effort)
-    if data.modes is None or (weights := mode_weights(rbm, data.modes, data.marginals, monitor.seed)) is None:
-        return Scores(evaluation, likelihoods, ensemble)
-    return Scores(
-        evaluation, likelihoods, ensemble, weights.tolist(), float(np.abs(weights - data.modes.weights).sum() / 2)
-    )
+        options = vars(effort) | {"method": auto_method(rbm, effort), "marginals": data.marginals, "seed": monitor.seed}
+        scores = dataclasses.replace(scores, ensemble=evaluate_ensemble(draws, list(scored.values())[-1], **options))
+    if data.modes is None or (weights := mode_weights(estimate, data.modes, monitor.seed)) is None:
+        return scores
+    error = float(np.abs(weights - data.modes.weights).sum() / 2)
+    return dataclasses.replace(scores, mode_weights=weights.tolist(), mode_weight_error=error)

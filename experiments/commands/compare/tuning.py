@@ -53,7 +53,8 @@ def _choice(plans: list[Plan]) -> Json:
         summary = read_summary(plan.settings.folder)
         if summary.get("status") not in ("finished", "diverged"):
             raise InputError(f"The tuning run {plan.settings.folder} did not finish. The same command tries it again.")
-        doubt = abs(summary.get("ais", {}).get("gap") or 0) + 2 * (summary.get("log_z_error") or 0)
+        gap = summary["proposal"]["bridge_gap"] if "proposal" in summary else summary.get("ais", {}).get("gap")
+        doubt = abs(gap or 0) + 2 * (summary.get("log_z_error") or 0)
         found = Candidate(plan.settings.lr, summary.get("valid_log_likelihood"), summary.get("reliable"), doubt)
         candidates.append(found)
         trials.append(strict(vars(found) | {"status": summary["status"], "cautious_score": found.cautious_score}))

@@ -7,6 +7,8 @@ import pytest
 import rbmjax
 from rbmjax.diagnostics.modes import mode_weights
 from rbmjax.kernels.running import advance_chains, random_start
+from rbmjax.likelihood.effort import Effort
+from rbmjax.likelihood.estimate import estimate_log_z
 from tests.helpers import random_rbm
 from tests.oracle import Oracle, index_of, standard_errors_off
 
@@ -32,7 +34,9 @@ def test_the_saved_ladder_finds_mode_weights_that_gibbs_misses(trained):
     rbm, ladder = trained
     truth = np.bincount(CLUSTERS.modes.nearest(Oracle(rbm).v), Oracle(rbm).p_visible)
     assert truth == pytest.approx([0.75, 0.25], abs=0.03)
-    assert mode_weights(rbm, CLUSTERS.modes, CLUSTERS.marginals) == pytest.approx(truth, abs=0.006)
+    assert mode_weights(estimate_log_z(rbm, None, None, Effort(), 0), CLUSTERS.modes, 0) == pytest.approx(
+        truth, abs=0.006
+    )
     kernels = rbmjax.TrajectoryTempering().with_ladder(ladder), rbmjax.Gibbs()
     right, stuck = (
         rbmjax.sample(rbm, kernel, chains=2000, steps=300, marginals=CLUSTERS.marginals) for kernel in kernels

@@ -11,11 +11,11 @@ from tests.oracle import Oracle, index_of, standard_errors_off
 @pytest.fixture
 def tiny_blocks(monkeypatch):
     monkeypatch.setattr("rbmjax.likelihood.enumeration._BLOCK_CELLS", 1)
-    monkeypatch.setattr("rbmjax.likelihood.exact._BLOCKS_PER_CALL", 2)
+    monkeypatch.setattr("rbmjax.likelihood.exact._STATES_PER_CALL", 256)
 
 
-@pytest.mark.parametrize("scale", [0.1, 2, 20])
-@pytest.mark.parametrize("shape", [(11, 8), (7, 12), (1, 1)])
+@pytest.mark.parametrize("scale", [0.1, 2, 20, 300])
+@pytest.mark.parametrize("shape", [(11, 10), (7, 12), (1, 1)])
 def test_exact_log_z_and_likelihood(shape, scale, tiny_blocks):
     rbm, rows = random_rbm(0, *shape, scale), random_bits(0, 50, shape[0])
     result, oracle = rbmjax.evaluate(rbm, rows), Oracle(rbm)
@@ -24,7 +24,7 @@ def test_exact_log_z_and_likelihood(shape, scale, tiny_blocks):
     assert result.log_likelihood == pytest.approx(oracle.log_likelihood(rows), rel=1e-5)
 
 
-@pytest.mark.parametrize("shape", [(8, 7), (7, 9)])
+@pytest.mark.parametrize("shape", [(8, 7), (9, 10)])
 def test_exact_samples(shape, tiny_blocks):
     rbm = random_rbm(0, *shape)
     assert standard_errors_off(index_of(exact_samples(rbm, 30_000, 0)), Oracle(rbm).p_visible) < 4.5
@@ -48,7 +48,7 @@ def test_relabelling_hidden_units_moves_log_z_by_the_known_constant():
     flipped = jnp.arange(30) % 3 > 0
     sign = 1 - 2 * flipped
     relabelled = rbmjax.RBM(rbm.W * sign, rbm.b + (rbm.W * flipped).sum(1), rbm.c * sign)
-    first, second = rbmjax.evaluate(rbm), rbmjax.evaluate(relabelled)
+    first, second = rbmjax.evaluate(rbm, method="ais"), rbmjax.evaluate(relabelled, method="ais")
     assert first.log_z_method == "ais" and first.reliable and second.reliable
     shift = float((rbm.c * flipped).sum())
     assert abs(first.log_z - second.log_z - shift) < 4.5 * np.hypot(first.log_z_error, second.log_z_error)
@@ -106,5 +106,5 @@ def test_proxies_of_wide_independent_units():
 
 
 def test_enumeration_has_a_limit():
-    with pytest.raises(rbmjax.InputError, match="at most 25 units"):
-        rbmjax.evaluate(random_rbm(0, 26, 26), method="exact")
+    with pytest.raises(rbmjax.InputError, match="at most 27 units"):
+        rbmjax.evaluate(random_rbm(0, 28, 28), method="exact")
