@@ -19,5 +19,5 @@ out: null                  # null: named from the settings, under results/runs/
 
 eval:
   rows: 10000
-  likelihood: always       # short AIS where enumeration is too dear
+  likelihood: always       # a short estimate where enumeration is too dear
 figures: false             # of each run; the report has its own

@@ -1,6 +1,6 @@
 defaults:
-  - sampler: pcd           # gibbs, cd, pcd, fpcd, flip, pt, pt_adaptive, ptt, hmc, hmc_leapfrog, exact
-  - data: mnist            # bars_and_stripes, shifting_bar, clusters, mnist_stochastic, fashion_mnist, file
+  - sampler: jump          # gibbs, cd, ucd, pcd, fpcd, flip, langevin, pt, pt_adaptive, ptt, ptt_reservoir, hmc, hmc_leapfrog, exact
+  - data: mnist            # genomes, silhouettes, spikes, mushrooms, nltcs, clusters, file, and more: see docs/data.md
   - optimizer: adam        # sgd, or sghmc to sample the parameters
   - _self_
   - recipe: null           # mnist_16, mnist_500 or mnist_500_finish: the settings of the record models
@@ -15,6 +15,8 @@ lr: null                   # null: the optimizer's own (adam 0.003, sgd 0.05, sg
 schedule: null             # cosine, constant or linear; null: cosine, but constant for sghmc
 centering: null            # null: true, but false for sghmc
 weight_decay: 0.0
+step_limit: null           # how far one update may move the model, in nats; 0: no limit; null: the optimizer's own
+keep: last                 # or best: the model with the best validation likelihood
 init_from: null            # a run folder or .npz to start from
 init:                      # the first model, without init_from
   weights: normal          # or uniform
@@ -28,7 +30,7 @@ eval:
   rows: 60000              # most rows of each split behind the curves; the final score uses all
   likelihood: auto         # likelihood curves where they are cheap; or always, never
   test: true               # final: read the test rows only at the end; false: never (needs validation rows)
-ais:                       # the final log Z, when both layers have more than 20 units
+ais:                       # the final log Z, when both layers have more than 22 units
   chains: 128
   max_steps: 16000
 checkpoint:

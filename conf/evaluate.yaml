@@ -3,8 +3,8 @@ defaults:
   - _self_
 
 model: ???                 # a run folder, or any .npz with W, b and c
-method: auto               # exact up to 25 units on the smaller layer, else AIS; or exact, ais
-ais:
+method: auto               # by the smaller layer: exact up to 27 units, proposal up to 128, else ais; or one of these
+ais:                       # the effort; the proposal spreads chains × max_steps sweeps over more chains
   chains: 256
   max_steps: 64000         # schedules grow fourfold from 1,000 steps until the checks pass
 ladder:                    # a second estimate of log Z, for a model that ptt trained

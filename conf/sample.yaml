@@ -1,5 +1,5 @@
 defaults:
-  - sampler: gibbs         # any Markov kernel: gibbs, flip, pt, pt_adaptive, ptt, hmc, hmc_leapfrog
+  - sampler: gibbs         # any Markov kernel: gibbs, flip, jump, langevin, pt, pt_adaptive, ptt, ptt_reservoir, hmc, hmc_leapfrog
   - data: none             # the rows of start=data; a run folder brings its own
   - _self_
 

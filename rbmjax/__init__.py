@@ -15,7 +15,10 @@ from rbmjax.kernels.adaptive_tempering import AdaptiveTempering
 from rbmjax.kernels.base import Chains, Kernel
 from rbmjax.kernels.flip import Flip
 from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.kernels.jump import Jump
+from rbmjax.kernels.langevin import Langevin
 from rbmjax.kernels.leapfrog import LeapfrogHMC
+from rbmjax.kernels.reservoir import Reservoir
 from rbmjax.kernels.tempering import Tempering
 from rbmjax.kernels.trajectory import TrajectoryTempering
 from rbmjax.kernels.wall_crossing import WallCrossingHMC
@@ -26,9 +29,12 @@ from rbmjax.likelihood.ladder import ladder_log_z
 from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
 from rbmjax.model import RBM, initial_rbm
 from rbmjax.samplers.base import Phase, Sampler
+from rbmjax.samplers.coupled import UnbiasedContrastive
 from rbmjax.samplers.exact import Exact
+from rbmjax.samplers.jumping import Jumping
 from rbmjax.samplers.persistent import FastWeights, Persistent
 from rbmjax.samplers.restarting import Contrastive, Fresh, SampledContrastive
+from rbmjax.samplers.retreating import Retreating
 from rbmjax.training.fitting import Fit, fit, train
 from rbmjax.training.optimizers import SGD, Adam
 from rbmjax.training.parameter_sampling import SGHMC, sghmc
@@ -51,11 +57,16 @@ __all__ = [
     "Fresh",
     "Gibbs",
     "InputError",
+    "Jump",
+    "Jumping",
     "Kernel",
+    "Langevin",
     "LeapfrogHMC",
     "Persistent",
     "Phase",
     "PyTree",
+    "Reservoir",
+    "Retreating",
     "SampledContrastive",
     "Sampler",
     "SavedModel",
@@ -64,6 +75,7 @@ __all__ = [
     "Trainer",
     "TrainingWarning",
     "TrajectoryTempering",
+    "UnbiasedContrastive",
     "WallCrossingHMC",
     "audit_correctness",
     "audit_gradient",

@@ -40,12 +40,17 @@ class Proposal(PyTree):
         return -sum_softplus(-spins * log_odds)
 
     def sample(self, key: Array, count: int) -> Array:
-        bits = len(self.bias)
+        return self.completed(key, jnp.zeros((count, len(self.bias)), jnp.float32), jnp.zeros(count, jnp.int32))
+
+    def completed(self, key: Array, h: Array, kept: Array) -> Array:
+        """Each row of `h` with its first `kept` bits as they are, and the others drawn given those."""
+        count, bits = h.shape
         encoder, readout, direct = self._masked()
         encoders, readouts = encoder.T.reshape(bits, -1, bits), readout.reshape(bits, -1, bits)
         feature_biases = self.feature_bias.reshape(bits, -1, 1)
         noise = uniform(key, (bits, count))
-        thresholds = jnp.log(noise) - jnp.log1p(-noise)
+        forced = jnp.where(h.T > 0, -jnp.inf, jnp.inf)
+        thresholds = jnp.where(jnp.arange(bits)[:, None] < kept, forced, jnp.log(noise) - jnp.log1p(-noise))
 
         # Draws lie along the last axis, so that each bit is one contiguous row.
         def draw_bit(bit: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:

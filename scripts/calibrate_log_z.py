@@ -50,7 +50,7 @@ def main() -> None:
         arguments.table.write_text(",".join(FIELDS) + "\n")
     done = {row["model"] for row in csv.DictReader(arguments.table.read_text().splitlines())}
     for number, (data_name, sampler, hidden) in enumerate(designs(list(data))):
-        if (name := f"{data_name}-{sampler.stem}-{hidden}") not in done:
+        if (name := f"{data_name}-{sampler}-{hidden}") not in done:
             rbm, log_z = known_model(data[data_name], sampler, hidden, arguments.models / f"{name}.npz")
             row = measure(number, rbm, log_z, data[data_name])
             with arguments.table.open("a") as table:

@@ -31,3 +31,18 @@ class SwapsOnScaledFreeEnergy(rbmjax.Tempering):
             hidden_key, rbm, lambda key, rung, x: self.kernel.init(key, rung, x.v), chains.replicas
         )
         return chains.replace(replicas=redrawn), info
+
+
+class JumpsWithoutTheProposalRatio(rbmjax.Jump):
+    def log_ratio(self, rbm, proposal, h, candidate):
+        return rbm.hidden_free_energy(h) - rbm.hidden_free_energy(candidate)
+
+
+class LangevinWithoutTheReturnRatio(rbmjax.Langevin):
+    def log_return_ratio(self, flips, forward, backward):
+        return 0.0
+
+
+class SwapsWithoutTheCheckpoint(rbmjax.Reservoir):
+    def log_gain(self, rbm, checkpoint, v):
+        return -rbm.free_energy(v)

@@ -15,6 +15,7 @@ updates: 20000
 lr: 0.1
 schedule: cosine
 centering: true
+step_limit: 0
 weight_decay: 0.0
 eval:
   test: final

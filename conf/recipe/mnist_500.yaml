@@ -13,6 +13,7 @@ updates: 100000
 lr: 0.004
 schedule: cosine
 centering: true
+step_limit: 0
 weight_decay: 0.00015
 eval:
   test: final

@@ -14,6 +14,7 @@ updates: 25000
 lr: 0.002
 schedule: cosine
 centering: true
+step_limit: 0
 weight_decay: 0.00015
 seed: 1
 eval:

@@ -1,6 +1,7 @@
 """The `run` command."""
 
 from experiments.outputs.console import say, say_scores
+from experiments.runs.earlier_defaults import with_stored_defaults
 from experiments.runs.execution import execute
 from experiments.runs.hosts import join_hosts, require_same_job
 from experiments.runs.plan import make_plan
@@ -10,7 +11,7 @@ from experiments.settings.run import RunSettings
 
 def main(values: Json) -> Json:
     """Train and report. Returns the summary, which is empty on every host but the first."""
-    plan = make_plan(join_hosts(RunSettings.parse(values)))
+    plan = with_stored_defaults(make_plan(join_hosts(RunSettings.parse(values))))
     require_same_job(plan)
     data = plan.data
     splits = {"training": data.train, "validation": data.valid, "test": data.test}
@@ -27,6 +28,8 @@ def main(values: Json) -> Json:
 
 
 def _say_extras(summary: Json) -> None:
+    if summary.get("kept_update", summary["updates"]) < summary["updates"]:
+        say(f"These are the scores of the best model on the validation rows, from update {summary['kept_update']:,}.")
     if ensemble := summary.get("ensemble"):
         score = f"{ensemble['log_likelihood']:.2f}" + ("" if ensemble["reliable"] else " UNRELIABLE")
         say(f"Ensemble of {len(ensemble['members'])} draws: {ensemble['split']} log-likelihood {score} nats per row")

@@ -23,7 +23,9 @@ def save_run_figures(
     assert fit.scores is not None
     rbm, samples, shown = fit.rbm, fit.scores.samples.rows, monitor.held_out[:_RECONSTRUCTED_ROWS]
     figures = {
-        "learning_curves": learning_curves(rows, monitor.split, scores, monitor.independent_log_likelihood(), name),
+        "learning_curves": learning_curves(
+            rows, monitor.split, scores, monitor.independent_log_likelihood(monitor.split), name
+        ),
         "samples": samples_figure(rbm, samples, shape, f"Samples ({fit.scores.samples.kind})", columns),
         "reconstructions": reconstructions_figure(shown, np.asarray(reconstructions(rbm, shown)), shape, columns),
         "receptive_fields": receptive_fields_figure(np.asarray(rbm.W), shape, columns),

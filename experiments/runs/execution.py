@@ -14,6 +14,7 @@ from experiments.runs.plan import Plan
 from experiments.runs.signals import Stopped, deferred_signals
 from experiments.runs.writer import RunWriter
 from experiments.settings.configs import Json
+from experiments.settings.keys import with_keys
 from rbmjax._core import sharding
 from rbmjax.errors import DivergedError
 from rbmjax.training.fitting import Fitting
@@ -41,12 +42,12 @@ def execute(plan: Plan, quiet: bool = False) -> Json:
             fitting.loop.state = sharding.from_first_host(fitting.loop.state)
         if not quiet:
             say(f"Training {settings.name} on {device_name(plan.device_count)}.")
-        _train(plan, fitting, writer)
+        _train(plan, fitting, writer, quiet)
         with first_host_decides():
             return writer.finish() if writer else {}
 
 
-def _train(plan: Plan, fitting: Fitting, writer: RunWriter | None) -> None:
+def _train(plan: Plan, fitting: Fitting, writer: RunWriter | None, quiet: bool) -> None:
     settings, loop = plan.settings, fitting.loop
     shown = settings.progress and writer is not None
     bar = tqdm(
@@ -59,6 +60,9 @@ def _train(plan: Plan, fitting: Fitting, writer: RunWriter | None) -> None:
                     writer.after_chunk(update)
                     bar.set_postfix_str(_headline(fitting.history), refresh=False)
                     bar.update(update - bar.n)
+                if writer and not quiet and update in fitting.due - {settings.updates}:
+                    for warning in fitting.new_warnings():
+                        say(f"Warning at update {update:,}: {with_keys(warning, 'config')}")
                 _stop_if_asked(signals, update, writer)
         except DivergedError as error:
             if writer:

@@ -15,6 +15,7 @@ from experiments.settings.run import FORMAT_VERSION, RunSettings
 from rbmjax.errors import InputError
 from rbmjax.io.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from rbmjax.io.storage import reporting_damage, require_known_version, write_text
+from rbmjax.model import RBM
 from rbmjax.training.trainer import TrainState
 
 _OWN_FILES = ("draws", "summary.json", "metrics.jsonl", "model.npz", "checkpoint.npz", "figures", "snapshots")
@@ -76,12 +77,12 @@ class RunFolder:
             message = f"Cannot write {self.metrics}: {error.strerror}. The last checkpoint is intact."
             raise OSError(error.errno, message) from error
 
-    def write_checkpoint(self, state: TrainState, notes: Json) -> None:
+    def write_checkpoint(self, state: TrainState, notes: Json, best: RBM | None) -> None:
         # A hard link keeps the one before at no cost, and checkpoint.npz itself is never absent.
         with contextlib.suppress(OSError):
             self.previous_checkpoint.unlink(missing_ok=True)
             os.link(self.checkpoint, self.previous_checkpoint)
-        save_checkpoint(self.checkpoint, state, notes)
+        save_checkpoint(self.checkpoint, state, notes, best)
 
     def earlier_work(self, settings: RunSettings, fingerprints: Json) -> Earlier:
         """What can be continued here. Refuses a folder that holds anything else of ours."""

@@ -14,7 +14,7 @@ from experiments.settings.objects import accepts, build, build_data, build_sampl
 from experiments.settings.run import RunSettings
 from rbmjax._core.sharding import device_mesh
 from rbmjax.errors import InputError
-from rbmjax.training.fitting import Fitting
+from rbmjax.training.fitting import VALID_FRACTION, Fitting
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.monitor import Monitor, Watch
 
@@ -32,7 +32,7 @@ class Plan:
         return TrainingLoop(self.trainer, self.data.train, self.start, settings.seed, settings.devices, self._initial)
 
     def fitting(self) -> Fitting:
-        watch = Watch(**self.settings.eval.model_dump(), moments=True)
+        watch = Watch(**self.settings.eval.model_dump(), moments=True, keep=self.settings.keep)
         return Fitting(self.compile(), Monitor(self.data, watch, self.settings.seed))
 
     def _initial(self, key: jax.Array, marginals: ArrayLike, hidden: int) -> rbmjax.RBM:
@@ -89,6 +89,11 @@ def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) ->
 
     model = rbmjax.load_model(settings.init_from) if settings.init_from else None
     data = data or build_data(settings.data, model)
+    if settings.keep == "best" and data.valid is None:
+        data = data.with_validation(VALID_FRACTION)
+        settings = settings.changed(data=settings.data | {"valid_fraction": VALID_FRACTION})
+    if settings.keep == "best" and settings.eval.likelihood == "never":
+        raise InputError("keep=best goes by the validation likelihood. Leave eval.likelihood=never out.")
     if not settings.eval.test and data.valid is None:
         raise InputError("eval.test=false needs validation rows. Set data.valid_fraction=0.1, or data.valid_path.")
     if model:
@@ -96,7 +101,14 @@ def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) ->
         settings = settings.changed(hidden=model.rbm.hidden)
     mesh = device_mesh(settings.devices)
     trainer = rbmjax.Trainer(
-        sampler, data.marginals, optimizer, settings.updates, settings.batch, settings.centering, settings.replacement
+        sampler,
+        data.marginals,
+        optimizer,
+        settings.updates,
+        settings.batch,
+        settings.centering,
+        settings.replacement,
+        settings.step_limit,
     )
     return Plan(settings, data, trainer, model.rbm if model else settings.hidden, mesh.size if mesh else 1)
 

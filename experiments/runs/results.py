@@ -18,6 +18,9 @@ UNITS = {
     "mean_error": "root mean square over columns",
     "correlation_error": "root mean square over pairs of columns, of their covariance",
     "mode_weight_error": "total variation between the model's and the true weights of the modes",
+    "likelihood_bound": "nats per training row, at most",
+    "lost_share": "share of the training rows",
+    "limited, retreats": "share of the updates",
     "sweeps": "Gibbs sweeps of one chain, summed",
     "*_seconds": "seconds",
     "swap_rate, acceptance": "probability",
@@ -36,14 +39,16 @@ def point_of(metrics: Json) -> Point:
 
 
 def results_of(fit: Fit, plan: Plan) -> Json:
-    scores, last = fit.scores, metrics_of(fit.history[-1])
+    scores, kept = fit.scores, next(metrics_of(point) for point in fit.history if point.update == fit.kept_update)
     assert scores is not None
     results: Json = {f"{split}_log_likelihood": value for split, value in scores.log_likelihoods.items()}
-    results |= log_z_keys(scores.evaluation)
+    results |= log_z_keys(scores.evaluation) | {"kept_update": fit.kept_update}
     if plan.data.modes is not None:
         results |= {"mode_weights": scores.mode_weights, "mode_weight_error": scores.mode_weight_error}
     if scores.ensemble:
         split = "test" if plan.settings.eval.test else "valid"
         results["ensemble"] = vars(scores.ensemble) | {"split": split, "updates": list(fit.draws)}
-    results |= {key: last[key] for key in ("mean_error", "correlation_error", "suggested_rungs") if key in last}
+    results |= {
+        key: kept[key] for key in ("mean_error", "correlation_error", "suggested_rungs", "running_log_z") if key in kept
+    }
     return results | {"warnings": [with_keys(warning, "config") for warning in fit.warnings]}

@@ -94,7 +94,7 @@ class RunWriter:
         self._loop.train_seconds = notes["train_seconds"]
         self._loop.compile_seconds += notes["compile_seconds"]
         self._fitting.history, self._wandb_id = list(map(point_of, notes["metrics"])), notes["wandb_id"]
-        self._seeds_in_vmap = notes["seeds_in_vmap"]
+        self._seeds_in_vmap, self._fitting.best = notes["seeds_in_vmap"], checkpoint.best
         if checkpoint.update == self._settings.updates:
             self._resumed_from = notes["resumed_from"] if self._folder.is_finished() else checkpoint.update
             say(f"Resuming {self._folder.path} after its last update: only the scoring is left.")
@@ -103,7 +103,7 @@ class RunWriter:
         say(f"Resuming {self._folder.path} from update {checkpoint.update} of {self._settings.updates}.")
         if self._folder.model.exists() and checkpoint.update == notes["training"]["updates"]:
             # A run that grows keeps the model it had finished with.
-            self._folder.model.replace(self._folder.snapshot(checkpoint.update))
+            self._folder.model.replace(self._folder.snapshot(self._fitting.unscored().kept_update))
 
     def _start_tracking(self) -> None:
         settings = self._settings
@@ -123,7 +123,7 @@ class RunWriter:
 
     def _save(self) -> None:
         notes = self._progress() | {"training": self._settings.training_settings(), "metrics": self._metrics}
-        self._folder.write_checkpoint(self._loop.state, notes)
+        self._folder.write_checkpoint(self._loop.state, notes, self._fitting.best)
         self._saved_at = time.monotonic()
 
     def _write_summary(self, status: str, **results: object) -> Json:

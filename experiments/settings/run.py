@@ -27,12 +27,17 @@ FORMAT_VERSION = 1
 # differs from what earlier releases did, or their folders would be refused and their names would change.
 _TRAINING_KEYS = (
     *("sampler", "optimizer", "data", "hidden", "k", "chains", "batch", "updates", "seed"),
-    *("lr", "schedule", "centering", "weight_decay", "init_from", "init", "replacement"),
+    *("lr", "schedule", "centering", "weight_decay", "init_from", "init", "replacement", "step_limit", "keep"),
 )
 _EARLIER_BEHAVIOUR = {"init.weights": "normal", "init.scale": 0.01, "init.biases": "marginals", "replacement": False}
-_OWN_DEFAULTS = {"k": "sampler", "chains": "sampler"} | dict.fromkeys(("lr", "schedule", "centering"), "optimizer")
+_EARLIER_BEHAVIOUR |= {"step_limit": 0, "keep": "last"}
+_OWN_DEFAULTS = {"k": "sampler", "chains": "sampler"} | dict.fromkeys(
+    ("lr", "schedule", "centering", "step_limit"), "optimizer"
+)
 # For an optimizer that names none of its own.
-_COMMON_DEFAULTS = {"schedule": "cosine", "centering": True}
+_COMMON_DEFAULTS = {"schedule": "cosine", "centering": True, "step_limit": 0}
+# What `jump` has and `pcd` has not.
+_JUMP_KEYS = ("every", "features", "rate", "partial")
 
 
 def _check_devices(value: object) -> object:
@@ -98,6 +103,8 @@ class RunSettings(CommandSettings):
     init_from: AbsolutePath | None
     init: InitSettings = InitSettings()
     replacement: bool = False
+    step_limit: NonNegative
+    keep: Literal["last", "best"] = "last"
     eval: EvalSettings
     ais: AISSettings
     checkpoint: CheckpointSettings
@@ -120,6 +127,21 @@ class RunSettings(CommandSettings):
                 own = values[group].pop(key)
                 values[key] = own if values.get(key) is None else values[key]
         return values | {key: value for key, value in _COMMON_DEFAULTS.items() if values.get(key) is None}
+
+    @model_validator(mode="after")
+    def _adjust_pcd(self) -> Self:
+        """A command that changes the default sampler's class or kernel was written for `pcd`."""
+        if any(word.lstrip("+").startswith(("sampler.kernel", "sampler._target_")) for word in self.invocation.typed):
+            self.__dict__["sampler"] = self.earlier_sampler
+        return self
+
+    @property
+    def earlier_sampler(self) -> Json:
+        """The sampler that this command had while `pcd` was the default."""
+        if self.sampler["name"] != "jump" or self.invocation.sets("sampler"):
+            return self.sampler
+        shared = {key: value for key, value in self.sampler.items() if key not in _JUMP_KEYS}
+        return shared | {"name": "pcd", "_target_": shared["_target_"].replace("rbmjax.Jumping", "rbmjax.Persistent")}
 
     def changed(self, **values: object) -> Self:
         return self.model_copy(update=values)

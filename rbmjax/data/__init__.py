@@ -5,6 +5,7 @@ from rbmjax.data.clusters import clusters
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.downloads import fashion_mnist, mnist_stochastic
 from rbmjax.data.files import from_array, from_file
+from rbmjax.data.published import genomes, mushrooms, nltcs, silhouettes, spikes
 
 __all__ = [
     "Dataset",
@@ -13,7 +14,12 @@ __all__ = [
     "fashion_mnist",
     "from_array",
     "from_file",
+    "genomes",
     "mnist",
     "mnist_stochastic",
+    "mushrooms",
+    "nltcs",
     "shifting_bar",
+    "silhouettes",
+    "spikes",
 ]

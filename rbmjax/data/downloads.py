@@ -74,9 +74,12 @@ def fashion_mnist(path: str | Path | None = None, url: str | None = None, binari
     return _load(_FASHION, path, url, binarize, f"Fashion-MNIST{how}")
 
 
+def cache_folder(name: str) -> Path:
+    return Path(os.environ.get("RBMJAX_DATA") or platformdirs.user_cache_path("rbmjax") / "data") / name
+
+
 def _load(source: _Source, path: str | Path | None, url: str | None, binarize: str, description: str) -> Dataset:
-    cache = Path(os.environ.get("RBMJAX_DATA") or platformdirs.user_cache_path("rbmjax") / "data") / source.name
-    folder = cache if path is None else Path(path).expanduser()
+    folder = cache_folder(source.name) if path is None else Path(path).expanduser()
     contents = []
     for name, checksum in zip(_FILES, source.checksums, strict=True):
         file = next((file for file in (folder / f"{name}.gz", folder / name) if file.is_file()), None)

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from rbmjax.errors import InputError
 from rbmjax.io.storage import Archive, reporting_damage, require_known_version, write_arrays
+from rbmjax.model import RBM
 
 FORMAT_VERSION = 1
 State = TypeVar("State")
@@ -20,6 +22,8 @@ class Checkpoint:
     path: Path
     notes: dict[str, Any]
     arrays: dict[str, np.ndarray]
+    # The best model so far, if the training keeps it.
+    best: RBM | None = None
 
     @property
     def update(self) -> int:
@@ -38,11 +42,13 @@ class Checkpoint:
         return jax.tree.unflatten(jax.tree.structure(template), [self.arrays[name] for name in expected])
 
 
-def save_checkpoint(path: Path, state: object, notes: dict[str, Any]) -> None:
+def save_checkpoint(path: Path, state: object, notes: dict[str, Any], best: RBM | None = None) -> None:
     header = {
         "format_version": np.asarray(FORMAT_VERSION),
         "record": np.frombuffer(json.dumps(notes).encode(), np.uint8),
     }
+    if best is not None:
+        header |= {f"best/{name}": np.asarray(getattr(best, name)) for name in "Wbc"}
     write_arrays(path, header | {name: np.asarray(leaf) for name, leaf in _named_leaves(state).items()})
 
 
@@ -52,7 +58,8 @@ def load_checkpoint(path: Path) -> Checkpoint:
     arrays = {name: archive.read(name) for name in archive.names if name not in ("format_version", "record")}
     with reporting_damage(path, KeyError):
         int(arrays["update"])
-        return Checkpoint(path, json.loads(archive.read("record").tobytes()), arrays)
+        best = RBM(*(jnp.asarray(arrays.pop(f"best/{name}")) for name in "Wbc")) if "best/W" in arrays else None
+        return Checkpoint(path, json.loads(archive.read("record").tobytes()), arrays, best)
 
 
 def _named_leaves(state: object) -> dict[str, jax.Array]:

@@ -24,6 +24,17 @@ class Chains(PyTree):
     h: Array
 
 
+class SteppedChains(PyTree):
+    """Chains, with the step size that they have adapted to."""
+
+    chains: Chains
+    step_size: Array
+
+    @property
+    def v(self) -> Array:
+        return self.chains.v
+
+
 class HasRows(Protocol):
     """A kernel's state: `Chains`, or any pytree that holds some and shows their visible rows."""
 

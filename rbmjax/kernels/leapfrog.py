@@ -5,10 +5,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import ndtri
 
-from rbmjax._core.pytree import PyTree, static
+from rbmjax._core.pytree import static
 from rbmjax._core.random import uniform
 from rbmjax.errors import require_between, whole_number
-from rbmjax.kernels.base import Chains, Info, Kernel
+from rbmjax.kernels.base import Chains, Info, Kernel, SteppedChains
 from rbmjax.model import RBM
 
 _ADAPTATION_RATE = 0.05
@@ -16,16 +16,7 @@ _ADAPTATION_RATE = 0.05
 _STEP_RANGE = (1e-4, 1.2)
 
 
-class LeapfrogChains(PyTree):
-    chains: Chains
-    step_size: Array
-
-    @property
-    def v(self) -> Array:
-        return self.chains.v
-
-
-class LeapfrogHMC(Kernel[LeapfrogChains]):
+class LeapfrogHMC(Kernel[SteppedChains]):
     """HMC on π(x) ∝ exp(-F(1[x > 0]) - |x|²/2), whose signs are distributed as p(h).
 
     That target has no useful gradient, so the force comes from F(sigmoid(x / softness)). Leapfrog is reversible
@@ -54,10 +45,10 @@ class LeapfrogHMC(Kernel[LeapfrogChains]):
     def sweeps(self) -> float:
         return self.leapfrog_steps + 2.5
 
-    def init(self, key: Array, rbm: RBM, v: Array) -> LeapfrogChains:
-        return LeapfrogChains(Chains(v, rbm.sample_hidden(key, v)), jnp.asarray(self.step_size, jnp.float32))
+    def init(self, key: Array, rbm: RBM, v: Array) -> SteppedChains:
+        return SteppedChains(Chains(v, rbm.sample_hidden(key, v)), jnp.asarray(self.step_size, jnp.float32))
 
-    def step(self, key: Array, rbm: RBM, chains: LeapfrogChains) -> tuple[LeapfrogChains, Info]:
+    def step(self, key: Array, rbm: RBM, chains: SteppedChains) -> tuple[SteppedChains, Info]:
         normal_key, jitter_key, accept_key, visible_key = jax.random.split(key, 4)
         h = chains.chains.h
         size, momentum = ndtri(uniform(normal_key, (2, *h.shape)))
@@ -75,7 +66,7 @@ class LeapfrogHMC(Kernel[LeapfrogChains]):
         info = {"acceptance": acceptance.mean(), "crossing_rate": (moved != h).mean(), "step_size": chains.step_size}
         return chains.replace(chains=Chains(rbm.sample_visible(visible_key, moved), moved)), info
 
-    def adapt(self, rbm: RBM, chains: LeapfrogChains, info: Info, update: Array) -> LeapfrogChains:
+    def adapt(self, rbm: RBM, chains: SteppedChains, info: Info, update: Array) -> SteppedChains:
         factor = jnp.exp(_ADAPTATION_RATE * (info["acceptance"] - self.target_acceptance))
         return chains.replace(step_size=jnp.clip(chains.step_size * factor, *_STEP_RANGE))
 

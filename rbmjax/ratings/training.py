@@ -77,7 +77,9 @@ def recommender_stages(
     entries = Entries(case.astype(np.int32), unit.astype(np.int32), len(case_ids), len(unit_ids), levels)
     start = RBM(weights, np.pad(biases.ravel(), (0, levels)), np.zeros(hidden), visible_units=Softmax(entries))  # type: ignore[arg-type]
     optimizer = Adam(lr, weight_decay=weight_decay / len(case_ids))
-    trainer = Trainer(Contrastive(k=k), np.zeros(1, np.float32), optimizer, updates, batch=1, centering=False)
+    trainer = Trainer(
+        Contrastive(k=k), np.zeros(1, np.float32), optimizer, updates, batch=1, centering=False, step_limit=0
+    )
     loop = TrainingLoop(trainer, level.astype(np.uint8)[None], start, seed)
 
     with tqdm(total=updates, desc="Training", unit="update", disable=not progress, leave=False) as bar:

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, Generic, Self, cast
 
 import jax.numpy as jnp
+import optax
 from jax import Array
 from typing_extensions import TypeVar
 
@@ -42,6 +43,14 @@ class Sampler(PyTree, Generic[Carried]):
     def sweeps(self, rbm: RBM, batch: int) -> float:
         """The cost of one estimate in Gibbs sweeps, summed over chains, for batches of `batch` rows."""
         raise NotImplementedError(f"{type(self).__name__} must define sweeps(self, rbm, batch).")
+
+    def next_model(self, rbm: RBM, step: RBM, state: Carried) -> RBM:
+        """The model after the optimizer's `step`. A sampler that cannot follow may shorten it, or go back."""
+        return optax.apply_updates(rbm, step)
+
+    def rows_of(self, state: Carried) -> Array | None:
+        """The visible rows of the chains that `state` keeps, if any. The step limit and the warnings read them."""
+        return getattr(state, "v", None)
 
     def with_marginals(self, marginals: Array) -> Self:
         """This sampler, told the data's column means, `marginals`."""

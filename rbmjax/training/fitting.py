@@ -4,6 +4,7 @@ import dataclasses
 import warnings
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import optax
 from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
@@ -15,13 +16,17 @@ from rbmjax.errors import Message, TrainingWarning, whole_number
 from rbmjax.likelihood.effort import Effort
 from rbmjax.model import RBM, checked_model
 from rbmjax.samplers.base import Sampler
-from rbmjax.samplers.persistent import Persistent
+from rbmjax.samplers.jumping import Jumping
+from rbmjax.samplers.names import named_sampler
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.monitor import Monitor, Point, Watch
 from rbmjax.training.optimizers import Adam, Optimizer
 from rbmjax.training.scores import Scores, final_scores
 from rbmjax.training.trainer import Trainer
-from rbmjax.training.warnings import training_warnings
+from rbmjax.training.warnings import Signs
+
+# The share of the rows that `keep="best"` holds out, if none are.
+VALID_FRACTION = 0.1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,12 +34,13 @@ class Fit:
     """A trained model.
 
     Args:
-        rbm: The model.
+        rbm: The model: the last one, or with `keep="best"` the best on the validation rows.
         history: The points of its learning curves, oldest first.
         warnings: What went wrong, each with a remedy.
         scores: The final likelihoods, if they were asked for.
         ladder: The earlier models that the sampler kept.
         draws: The models that the optimizer kept, by update.
+        kept_update: The update after which `rbm` stood.
     """
 
     rbm: RBM
@@ -43,6 +49,7 @@ class Fit:
     scores: Scores | None = None
     ladder: tuple[RBM, ...] | None = None
     draws: dict[int, RBM] = dataclasses.field(default_factory=dict)
+    kept_update: int = 0
 
 
 class Fitting:
@@ -52,6 +59,9 @@ class Fitting:
         self.loop, self.monitor, self.updates = loop, monitor, int(loop.trainer.updates)
         self.history: list[Point] = []
         self.sweeps_per_update = loop.trainer.sampler.sweeps(loop.state.rbm, loop.trainer.batch)
+        # The model of `best_point`, if it is to be kept.
+        self.best: RBM | None = None
+        self._warned: set[str] = set()
         self.due = monitor.watch.due(self.updates)
 
     def chunks(self, pauses: Iterable[int] = ()) -> Iterator[int]:
@@ -66,22 +76,50 @@ class Fitting:
         if update in self.due:
             loop, since = self.loop, update - (self.history[-1].update if self.history else 0)
             work = loop.train_seconds, update * self.sweeps_per_update
-            point = self.monitor.measured(loop.state.rbm, update, *work)
+            state = loop.state
+            chains = loop.trainer.sampler.rows_of(state.sampler)
+            point = self.monitor.measured(state.rbm, None if chains is None else np.asarray(chains), update, *work)
             self.history.append(dataclasses.replace(point, info=loop.take_info(since)))
+            if self.monitor.watch.keep == "best" and self.best_point is self.history[-1]:
+                self.best = state.rbm
+
+    @property
+    def best_point(self) -> Point:
+        return max(self.history, key=lambda point: point.valid_log_likelihood or -np.inf)
+
+    def new_warnings(self, scores: Scores | None = None) -> list[Message]:
+        """The kinds of warning that hold now, and that no earlier call returned."""
+        found = self._warnings(scores)
+        new = [message for kind, message in found.items() if kind not in self._warned]
+        self._warned |= found.keys()
+        return new
 
     def unscored(self) -> Fit:
-        state, trainer, final = self.loop.state, self.loop.trainer, self.history[-1].log_likelihood(self.monitor.split)
-        kept = trainer.sampler.ladder_of(state.sampler), trainer.optimizer.kept_draws(state.optimizer)
-        return Fit(state.rbm, self.history, training_warnings(self.monitor, self.history, final), None, *kept)
+        state, trainer = self.loop.state, self.loop.trainer
+        rbm, update = (state.rbm, self.loop.update) if self.best is None else (self.best, self.best_point.update)
+        # A ladder leads down from the last model alone.
+        ladder = trainer.sampler.ladder_of(state.sampler) if update == self.loop.update else None
+        draws = trainer.optimizer.kept_draws(state.optimizer)
+        return Fit(rbm, self.history, list(self._warnings(None).values()), None, ladder, draws, update)
 
     def scored(self, effort: Effort) -> Fit:
         result = self.unscored()
         scores = final_scores(self.monitor, result.rbm, list(result.draws.values()), effort)
         if self.monitor.has_moments:
             errors: dict = moment_errors(self.monitor.held_out, scores.samples.rows)
-            self.history[-1] = dataclasses.replace(self.history[-1], **errors)
-        found = training_warnings(self.monitor, self.history, scores.log_likelihoods[self.monitor.split])
-        return dataclasses.replace(result, scores=scores, warnings=found)
+            self.history[:] = [
+                dataclasses.replace(point, **errors) if point.update == result.kept_update else point
+                for point in self.history
+            ]
+        return dataclasses.replace(result, scores=scores, warnings=list(self._warnings(scores).values()))
+
+    def _warnings(self, scores: Scores | None) -> dict[str, Message]:
+        final = scores.log_likelihoods if scores else {}
+        if not scores and self.loop.update == self.updates:
+            kept = self.history[-1] if self.best is None else self.best_point
+            known = {"train": kept.train_log_likelihood or kept.likelihood_bound, "valid": kept.valid_log_likelihood}
+            final = {split: value for split, value in known.items() if value is not None}
+        return Signs(self.loop.trainer, self.monitor, self.history, final).warnings()
 
 
 def fit(
@@ -89,12 +127,14 @@ def fit(
     hidden: int = 64,
     *,
     valid: ArrayLike | None = None,
-    sampler: Sampler | None = None,
+    sampler: Sampler | str | None = None,
     optimizer: Optimizer | optax.GradientTransformation | None = None,
     updates: int = 10_000,
     batch: int = 100,
     centering: bool | None = None,
     replacement: bool = False,
+    step_limit: float | None = None,
+    keep: str = "last",
     seed: int = 0,
     init_from: RBM | None = None,
     every: int | None = None,
@@ -103,18 +143,20 @@ def fit(
     devices: int | str = 1,
     progress: bool = False,
 ) -> Fit:
-    """Train an RBM, and return it with its learning curves and warnings. Each is also raised as a `TrainingWarning`.
+    """Train an RBM, and return it with its curves and warnings. Each is also raised, early, as a `TrainingWarning`.
 
     Args:
         data: Rows of zeros and ones, or a `Dataset`, whose test rows are read only by `score`.
         hidden: The number of hidden units.
         valid: Held-out rows for the curves. By default those of the `Dataset`, if it has any.
-        sampler: What estimates the model's moments. By default, PCD-1.
+        sampler: What estimates the model's moments, or its name on the command line. By default, "jump".
         optimizer: `Adam` (the default), `SGD`, `SGHMC` or any optax optimizer.
         updates: How many batches to train on.
         batch: The rows in each.
         centering: Train the centered RBM. By default yes, if the optimizer allows it.
         replacement: Draw batches independently, and not through shuffled epochs.
+        step_limit: How far one update may move the model, in nats. 0 is no limit, and None the optimizer's own.
+        keep: Which model to return: the "last", or the "best" on the validation rows. Without any, a tenth is held out.
         seed: Of the first weights, the order of rows and the chains.
         init_from: A model to start from, whose size then replaces `hidden`.
         every: The updates between points of the curves. By default there are 20 points.
@@ -131,30 +173,40 @@ def fit(
     dataset = data if isinstance(data, Dataset) else Dataset(rows, rows, "")
     if valid is not None:
         dataset = dataclasses.replace(dataset, valid=binary_rows(valid, rows.shape[1]))
+    if keep == "best" and dataset.valid is None:
+        dataset = dataset.with_validation(VALID_FRACTION)
+        rows = dataset.train
     updates = whole_number("updates", updates, 1)
     centering = getattr(optimizer, "allows_centering", True) if centering is None else centering
-    sampler, optimizer = sampler or Persistent(), optimizer or Adam()
-    trainer = Trainer(sampler, dataset.marginals, optimizer, updates, batch, centering, replacement)
-    watch = Watch(every, likelihood=likelihood, test="final" if isinstance(data, Dataset) else False)
+    sampler, optimizer = named_sampler(sampler or Jumping()), optimizer or Adam()
+    trainer = Trainer(sampler, dataset.marginals, optimizer, updates, batch, centering, replacement, step_limit)
+    watch = Watch(every, likelihood=likelihood, test="final" if isinstance(data, Dataset) else False, keep=keep)
     fitting = Fitting(TrainingLoop(trainer, rows, start, seed, devices), Monitor(dataset, watch, seed))
     with tqdm(total=updates, desc="Training", unit="update", disable=not progress) as bar:
         for update in fitting.chunks():
             bar.update(update - bar.n)
+            if update in fitting.due:
+                _warn(fitting.new_warnings())
     result = fitting.scored(Effort(progress=progress)) if score else fitting.unscored()
-    for warning in result.warnings:
-        warnings.warn(str(warning), TrainingWarning, stacklevel=2)
+    _warn(fitting.new_warnings(result.scores))
     return result
+
+
+def _warn(messages: list[Message]) -> None:
+    for message in messages:
+        warnings.warn(str(message), TrainingWarning, stacklevel=3)
 
 
 def train(
     data: ArrayLike,
     hidden: int = 64,
     *,
-    sampler: Sampler | None = None,
+    sampler: Sampler | str | None = None,
     optimizer: Optimizer | optax.GradientTransformation | None = None,
     updates: int = 10_000,
     batch: int = 100,
     centering: bool | None = None,
+    step_limit: float | None = None,
     seed: int = 0,
     init_from: RBM | None = None,
     devices: int | str = 1,
@@ -162,7 +214,7 @@ def train(
 ) -> RBM:
     """The model of `fit`, alone.
 
-    `data`, `hidden`, `sampler`, `optimizer`, `updates`, `batch`, `centering`, `seed`, `init_from`, `devices` and
-    `progress` are as there.
+    `data`, `hidden`, `sampler`, `optimizer`, `updates`, `batch`, `centering`, `step_limit`, `seed`, `init_from`,
+    `devices` and `progress` are as there.
     """
     return fit(**locals()).rbm

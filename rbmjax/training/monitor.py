@@ -1,11 +1,13 @@
 """What is measured on a model while it trains."""
 
 import dataclasses
+import functools
 from typing import Literal
 
 import numpy as np
 
 from rbmjax.data.dataset import Dataset
+from rbmjax.diagnostics.coverage import Coverage
 from rbmjax.diagnostics.moments import moment_errors
 from rbmjax.errors import InputError, whole_number
 from rbmjax.likelihood.display import display_method, display_samples
@@ -14,6 +16,7 @@ from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.enumeration import is_enumerable, smaller_layer
 from rbmjax.likelihood.estimate import Estimate, estimate_log_z
 from rbmjax.likelihood.evaluation import mean_free_energy
+from rbmjax.likelihood.mean_field import log_z_bound
 from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
 from rbmjax.model import RBM
 from rbmjax.units.binary import independent_biases
@@ -24,13 +27,16 @@ _CURVE_EFFORT = Effort(chains=64, max_steps=1000)
 _FIGURE_SAMPLES, _MOMENT_SAMPLES = 100, 5000
 _PROXY_ROWS = 5000
 _DEFAULT_POINTS = 20
+_EARLY_HALVINGS = range(1, 5)
+_CLUSTERED_ROWS, _BOUND_ROWS = 2000, 100
 
 
 @dataclasses.dataclass(frozen=True)
 class Point:
     """One point of the learning curves. Likelihoods are in nats per row, and None where they were not computed.
 
-    `info` holds the means of what the sampler logs, since the point before.
+    `info` holds the means of what the sampler logs, since the point before. `likelihood_bound` is an upper bound on
+    the training rows' likelihood, where that was not computed. `lost_share` is the data that no chain is near.
     """
 
     update: int
@@ -46,6 +52,8 @@ class Point:
     reliable: bool | None = None
     mean_error: float | None = None
     correlation_error: float | None = None
+    likelihood_bound: float | None = None
+    lost_share: float | None = None
     info: dict[str, float | list[float]] = dataclasses.field(default_factory=dict)
 
     def log_likelihood(self, split: str) -> float | None:
@@ -61,14 +69,21 @@ class Watch:
     likelihood: str = "auto"
     test: bool | Literal["final"] = False
     moments: bool = False
+    keep: str = "last"
 
     def __post_init__(self) -> None:
         if self.likelihood not in ("auto", "always", "never"):
             raise InputError(f"``likelihood`` must be auto, always or never, not {self.likelihood!r}.")
+        if self.keep not in ("last", "best"):
+            raise InputError(f"``keep`` must be last or best, not {self.keep!r}.")
+        if self.keep == "best" and self.likelihood == "never":
+            raise InputError("``keep='best'`` goes by the validation likelihood. Leave ``likelihood='never'`` out.")
 
     def due(self, updates: int) -> set[int]:
         every = -(-updates // _DEFAULT_POINTS) if self.every is None else whole_number("every", self.every, 1)
-        return {*range(every, updates, every), updates}
+        # Few rows can be overfitted long before the first regular point.
+        early = {every >> halvings for halvings in _EARLY_HALVINGS} - {0} if self.keep == "best" else set()
+        return {update for update in (*early, *range(every, updates, every), updates) if update <= updates}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,18 +103,23 @@ class Monitor:
         self.has_moments = watch.moments and data.image_shape is None
         self._last_estimate: Estimate | None = None
 
-    def measured(self, rbm: RBM, update: int, seconds: float, sweeps: float) -> Point:
+    def measured(self, rbm: RBM, chains: np.ndarray | None, update: int, seconds: float, sweeps: float) -> Point:
         train, held_out = mean_free_energy(rbm, self._train), mean_free_energy(rbm, self._all_held_out)
         found: dict = {"free_energy_gap": None if self.split == "train" else held_out - train}
         is_cheap = is_enumerable(rbm) and 2 ** smaller_layer(rbm) * max(rbm.W.shape) <= _CHEAP_CELLS
-        has_likelihood = self.watch.likelihood == "always" or (self.watch.likelihood == "auto" and is_cheap)
-        if has_likelihood:
+        is_asked = self.watch.likelihood == "always" or self.watch.keep == "best"
+        if is_asked or (self.watch.likelihood == "auto" and is_cheap):
             self._last_estimate = self.estimate(rbm, _CURVE_EFFORT, self._last_estimate)
             result = self._last_estimate.evaluation
             found |= {"log_z": result.log_z, "reliable": result.reliable, "train_log_likelihood": -train - result.log_z}
             found[f"{self.split}_log_likelihood"] = -held_out - result.log_z
             if is_cheap and self.has_moments:
                 found |= moment_errors(self.held_out, self.samples(self._last_estimate).rows)
+        else:
+            starts = [_subset(rows, _BOUND_ROWS) for rows in (self._train, chains) if rows is not None]
+            found["likelihood_bound"] = -train - float(log_z_bound(rbm, np.concatenate(starts, dtype=np.float32)))
+        if chains is not None:
+            found["lost_share"] = self._coverage.lost_share(chains)
         proxies = reconstruction_error(rbm, self.held_out), pseudo_log_likelihood(rbm, self.held_out)
         return Point(update, seconds, sweeps, *proxies, **found)
 
@@ -114,10 +134,15 @@ class Monitor:
             display_samples(estimate.rbm, self.data.marginals, count, self.seed), display_method(estimate.rbm)
         )
 
-    def independent_log_likelihood(self) -> float:
-        """The held-out score of a model with no hidden units."""
+    def independent_log_likelihood(self, split: str) -> float:
+        """The score of a model with no hidden units."""
         biases = np.asarray(independent_biases(self.data.marginals), np.float64)
-        return float(getattr(self.data, self.split).mean(0) @ biases - np.logaddexp(0, biases).sum())
+        means = self.data.marginals if split == "train" else getattr(self.data, split).mean(0)
+        return float(means @ biases - np.logaddexp(0, biases).sum())
+
+    @functools.cached_property
+    def _coverage(self) -> Coverage:
+        return Coverage(_subset(self._train, _CLUSTERED_ROWS))
 
 
 def _subset(rows: np.ndarray, count: int) -> np.ndarray:

@@ -58,6 +58,11 @@ class Optimizer(PyTree):
     def allows_centering(self) -> bool:
         return True
 
+    @property
+    def own_step_limit(self) -> float:
+        """The `step_limit` of a training that names none, in nats. 0 is no limit."""
+        return 0.0
+
     def with_training(self, key: Array, rows: int) -> Self:
         """This recipe, told a `key` of its own and the number of training `rows`."""
         return self
@@ -80,6 +85,10 @@ class Adam(Optimizer):
         require_between("b1", self.b1, 0, 0.999999)
         require_between("b2", self.b2, 0, 0.999999)
         require_between("eps", self.eps, 0, strict=True)
+
+    @property
+    def own_step_limit(self) -> float:
+        return 1.0
 
     def direction(self) -> optax.GradientTransformation:
         return optax.scale_by_adam(self.b1, self.b2, self.eps)

@@ -18,6 +18,7 @@ from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.training.batches import Cursor, drawn_batch, next_batch
 from rbmjax.training.centering import centered
 from rbmjax.training.optimizers import Adam, Optimizer
+from rbmjax.training.step_limit import limited
 
 _BEYOND_ANY_UPDATE = np.uint32(2**32 - 1)
 
@@ -58,6 +59,7 @@ class Trainer(PyTree):
         batch: The rows in one update.
         centering: Take steps in the coordinates of the centered RBM.
         replacement: Draw batches independently, and not through shuffled epochs.
+        step_limit: How far one update may move the model, in nats. 0 is no limit, and None the optimizer's own.
     """
 
     sampler: Sampler
@@ -67,6 +69,7 @@ class Trainer(PyTree):
     batch: int = static(100)
     centering: bool = static(True)
     replacement: bool = static(False)
+    step_limit: float | None = static(None)
 
     def check(self) -> None:
         whole_number("batch", self.batch, 1)
@@ -78,6 +81,8 @@ class Trainer(PyTree):
             )
         if isinstance(self.optimizer, optax.GradientTransformation):
             self.__dict__["optimizer"] = _Prebuilt(optimizer=self.optimizer)
+        if self.step_limit is not None:
+            require_between("step_limit", self.step_limit, 0)
         if self.centering and not self.optimizer.allows_centering:
             raise InputError(
                 f"{type(self.optimizer).__name__} cannot be centered: moving offsets would change what it samples. "
@@ -121,7 +126,11 @@ class Trainer(PyTree):
         step, optimizer_state = self._optax(key, rows).update(
             gradient, state.optimizer, rbm, hidden_mean=phase.moments.c
         )
-        rbm = optax.apply_updates(rbm, step)
+        if limit := self.optimizer.own_step_limit if self.step_limit is None else self.step_limit:
+            chains = sampler.rows_of(sampler_state)
+            step, is_bound = limited(step, rbm, [batch] if chains is None else [batch, chains], limit)
+            info = info | {"limited": is_bound.astype(jnp.float32)}
+        rbm = sampler.next_model(rbm, step, sampler_state)
         return TrainState(state.key_data, state.update + 1, cursor, rbm, optimizer_state, sampler_state, {}), info
 
     def _next_batch(self, key: Array, cursor: Cursor, rows: Array) -> tuple[Array, Cursor]:

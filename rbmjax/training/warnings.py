@@ -1,29 +1,114 @@
-"""Signs that a training is going wrong."""
+"""Signs that a training is going wrong, each with a remedy. None of them reads the test rows."""
+
+import dataclasses
+
+import numpy as np
 
 from rbmjax.errors import Message
+from rbmjax.kernels.trajectory import TrajectoryTempering
+from rbmjax.samplers.jumping import Jumping
 from rbmjax.training.monitor import Monitor, Point
+from rbmjax.training.parameter_sampling import SGHMC
+from rbmjax.training.trainer import Trainer
 
 _FALL_SHARE = 0.02
+# One bad point can be chance, so a sign must hold at so many in a row.
+_POINTS = 3
+_LOST_SHARE = 0.1
+_DEAD_SWAP_RATE = 0.01
+_UNMET_SHARE = 0.2
+_SLOW_PACE = 1 / 16
 
 
-def training_warnings(monitor: Monitor, history: list[Point], final: float | None) -> list[Message]:
-    """`final` is the last model's likelihood on the rows behind the curves, if it is known."""
-    found, split = [], monitor.split
-    curve = [(point.update, value) for point in history if (value := point.log_likelihood(split)) is not None]
-    label = "likelihood" if curve else "pseudo-likelihood"
-    if fall := describe_fall(curve or [(point.update, point.pseudo_log_likelihood) for point in history]):
-        found.append(f"The {split} {label} {fall}. Try a lower ``lr``, a larger ``k`` or fewer ``updates``.")
-    baseline = monitor.independent_log_likelihood()
-    if final is not None and final < (1 + _FALL_SHARE) * baseline:
-        found.append(f"The likelihood fell below that of independent units ({baseline:.2f}), so training did harm.")
-    return list(map(Message, found))
+@dataclasses.dataclass(frozen=True)
+class Signs:
+    """A training so far. `final` holds the kept model's likelihood on each split, once it is known."""
+
+    trainer: Trainer
+    monitor: Monitor
+    history: list[Point]
+    final: dict[str, float] = dataclasses.field(default_factory=dict)
+
+    def warnings(self) -> dict[str, Message]:
+        """By kind, so that each can be given once."""
+        checks = self.harm, self.fall, self.peak, self.lost_data, self.dead_ladder, self.unmet_chains, self.retreats
+        return {check.__name__: Message(text) for check in checks if (text := check())}
+
+    def harm(self) -> str | None:
+        for split in ("train", "valid") if self.monitor.split == "valid" else ("train",):
+            baseline = self.monitor.independent_log_likelihood(split)
+            bounds = [p.likelihood_bound for p in self.history if p.likelihood_bound is not None and split == "train"]
+            recent = ([value for _, value in self._curve(split)] or bounds)[-2:]
+            # A model that is still climbing from a poor start has done no harm.
+            is_sinking = len(recent) == 2 and recent[1] < recent[0] and self.monitor.watch.keep == "last"
+            if self.final.get(split, max(recent) if is_sinking else 0) < (1 + _FALL_SHARE) * baseline - 0.01:
+                remedy = self._better_chains() if split == "train" else "It overfits: use ``keep='best'``."
+                rows = "training" if split == "train" else "validation"
+                return f"On the {rows} rows, the model is worse than independent units ({baseline:.2f}). {remedy}"
+        return None
+
+    def fall(self) -> str | None:
+        fall = self._fall(self._curve("train"))
+        return fall and f"The training likelihood {fall}. {self._better_chains()}"
+
+    def peak(self) -> str | None:
+        if self.monitor.split != "valid" or self.monitor.watch.keep == "best":
+            return None
+        label, curve = "likelihood", self._curve("valid")
+        if not curve:
+            label, curve = "pseudo-likelihood", [(p.update, p.pseudo_log_likelihood) for p in self.history]
+        fall = self._fall(curve)
+        return fall and f"The validation {label} has peaked: it {fall}. Use ``keep='best'``."
+
+    def lost_data(self) -> str | None:
+        shares = [point.lost_share or 0 for point in self.history[-_POINTS:]]
+        if len(shares) < _POINTS or min(shares) < _LOST_SHARE:
+            return None
+        return f"No chain visits clusters that hold {shares[-1]:.0%} of the data. {self._better_chains()}"
+
+    def dead_ladder(self) -> str | None:
+        rates = [np.min(rate) for rate in self._recent("swap_rate") if isinstance(rate, list)]
+        if not rates or max(rates) >= _DEAD_SWAP_RATE:
+            return None
+        is_trajectory = isinstance(self.trainer.sampler.markov_kernel, TrajectoryTempering)
+        remedy = (
+            "Use ``sampler='ptt_reservoir'``." if is_trajectory else "Give it more rungs, or use ``sampler='jump'``."
+        )
+        return f"The ladder has stopped swapping: one pair of rungs does so at a rate of {rates[-1]:.1g}. {remedy}"
+
+    def unmet_chains(self) -> str | None:
+        if not (shares := self._recent("unmet")) or min(shares) < _UNMET_SHARE:
+            return None
+        return (
+            f"{shares[-1]:.0%} of the coupled chains are cut short before they meet, so the gradient is biased. "
+            "Use ``sampler='jump'``."
+        )
+
+    def retreats(self) -> str | None:
+        if not (paces := self._recent("pace")) or max(paces) > _SLOW_PACE:
+            return None
+        return f"Training keeps returning to its checkpoint, and steps are down to {paces[-1]:.1%}. Lower ``lr``."
+
+    def _better_chains(self) -> str:
+        return "Lower ``lr``." if isinstance(self.trainer.sampler, Jumping) else "Use ``sampler='jump'``."
+
+    def _curve(self, split: str) -> list[tuple[int, float]]:
+        return [(point.update, value) for point in self.history if (value := point.log_likelihood(split)) is not None]
+
+    def _fall(self, curve: list[tuple[int, float]]) -> str | None:
+        # An optimizer that samples the parameters goes up and down by design.
+        return None if isinstance(self.trainer.optimizer, SGHMC) else describe_fall(curve)
+
+    def _recent(self, name: str) -> list:
+        values = [point.info[name] for point in self.history if name in point.info]
+        return values[-_POINTS:] if len(values) >= _POINTS else []
 
 
 def describe_fall(curve: list[tuple[int, float]]) -> str | None:
     """Words for a curve whose whole last quarter lies clearly below its peak."""
-    if len(curve) < 3:
+    if len(curve) <= _POINTS:
         return None
     peak_update, peak = max(curve, key=lambda point: point[1])
-    if max(value for _, value in curve[-max(2, len(curve) // 4) :]) >= peak - _FALL_SHARE * abs(peak):
+    if max(value for _, value in curve[-max(_POINTS, len(curve) // 4) :]) >= peak - _FALL_SHARE * abs(peak):
         return None
     return f"fell from {peak:.2f} at update {peak_update} to {curve[-1][1]:.2f}"

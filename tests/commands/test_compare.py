@@ -233,11 +233,13 @@ def test_report_refuses_an_empty_folder(command):
 
 
 def test_only_an_unreliable_leader_gets_a_longer_ais(compare, no_figures, monkeypatch):
-    for name, value in {"_AIS_CHAINS": 100, "_AIS_STEPS": 50, "_MIN_EFFECTIVE_CHAINS": 10}.items():
-        monkeypatch.setattr(f"rbmjax.diagnostics.modes.{name}", value)
     monkeypatch.setattr("rbmjax.likelihood.display._ANNEALING_STEPS", 10)
     entries = "samplers=[{sampler:pcd,lr:0.02},{sampler:pcd,lr:0.0001}]"
-    settings = (entries, "data=clusters", "data.rows=100", "hidden=21", "updates=100", "eval.likelihood=never")
+    settings = (entries, "data=clusters", "data.rows=100", "hidden=23", "updates=100", "eval.likelihood=never")
     leader, other = compare(*settings, "ais.max_steps=2", "leader_ais_steps=4000").summary()["ranking"]
-    assert (leader["lr"], leader["unreliable"]) == (0.02, 0) and 0 < other["mode_weight_error"] < 1
+    assert (
+        (leader["lr"], leader["unreliable"]) == (0.02, 0)
+        and 0 < leader["mode_weight_error"] < 1
+        and other["unreliable"] == 2
+    )
     assert sorted(run["ais"]["steps"] > 2 for run in summaries("out/runs")) == [False, False, True, True]

@@ -48,11 +48,12 @@ def test_a_run_folder_is_complete_and_its_numbers_are_right(run):
     assert [path.name for path in Path().iterdir()] == ["out"]
 
 
-def test_mnist_trains_and_is_scored_by_ais(run):
+def test_mnist_trains_and_is_scored_by_the_proposal(run):
     summary = run(
         "data=mnist", "hidden=24", "updates=300", "batch=100", "eval.every=300", "ais.max_steps=1000"
     ).summary()
-    assert summary["log_z_method"] == "ais" and 0 < summary["log_z_error"] < 1
+    assert summary["log_z_method"] == "proposal" and 0 < summary["log_z_error"] < 0.1
+    assert summary["reliable"] and summary["ais"]["steps"] == 1000 and summary["proposal"]["draws"] >= 2048
     assert -185 < summary["test_log_likelihood"] < -140
 
 

@@ -111,3 +111,20 @@ def test_audit_fails_a_wrong_kernel(command):
     summary = command("audit", "sampler.kernel._target_=tests.faults.TooHot", *QUICK_AUDIT).summary()
     assert (summary["passed"], summary["verdict"]) == (False, "wrong distribution")
     assert "Is it on PYTHONPATH?" in command("audit", "sampler.kernel._target_=absent.Kernel").refusal()
+
+
+def test_sample_says_what_it_drew_and_whether_that_is_reliable(run, command):
+    run("out=model").summary("model")
+    cases = {
+        (): ("exact draws", True),
+        ("sampler=gibbs",): ("1,000 steps from uniform noise", None),
+        ("steps=3", "start=data"): ("3 steps from rows of the data", None),
+        ("steps=3", "start=equilibrium"): ("3 steps from the model's own draws", True),
+    }
+    for settings, expected in cases.items():
+        summary = command("sample", "model=model", "out=out", *settings).summary()
+        assert (summary["kind"], summary["reliable"]) == expected
+    rbmjax.save_model("wide.npz", rbmjax.SavedModel(random_rbm(0, 40, 30, scale=2.5)))
+    doubted = command("sample", "model=wide.npz", "ais.max_steps=3", "out=out")
+    assert doubted.summary()["reliable"] is False and "Raise ais.max_steps" in doubted.out
+    assert "needs rows" in command("sample", "model=wide.npz", "start=data", "out=out").refusal()

@@ -35,7 +35,9 @@ def prepare_ours(case: Case, rows: np.ndarray) -> Timed:
 
     is_plain = case.optimizer == "sgd"
     optimizer = rbmjax.SGD(LEARNING_RATE, "constant") if is_plain else rbmjax.Adam()
-    loop = TrainingLoop(rbmjax.Trainer(sampler, marginals, optimizer, 10**6, BATCH, not is_plain), rows, rbm, seed=0)
+    loop = TrainingLoop(
+        rbmjax.Trainer(sampler, marginals, optimizer, 10**6, BATCH, not is_plain, step_limit=0), rows, rbm, seed=0
+    )
 
     def run(count: int) -> float:
         before = loop.train_seconds  # The very clock that a run reports.

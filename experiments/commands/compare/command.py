@@ -23,6 +23,8 @@ from rbmjax.errors import InputError
 
 def main(values: Json) -> Json:
     study = Study(settings := StudySettings.parse(values))
+    if study.began_without_limit():
+        study = Study(settings := settings.model_copy(update={"run": settings.run | {"step_limit": 0}}))
     is_timed, budget = settings.budget.seconds is not None, settings.budget.describe()
     with study.output.claimed(*REPORT_FILES) as folder, device_to_ourselves() if is_timed else contextlib.nullcontext():
         decisions = study.stored_decisions() or Decisions(study.identity, budget, study.device, first_updates(study))

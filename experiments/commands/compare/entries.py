@@ -14,7 +14,7 @@ from rbmjax.errors import InputError
 
 _DECIDED_KEYS = ("samplers", "budget", "tune", "tuning", "k", "hidden", "updates", "lr")
 _OWN_KEYS = ["sampler", "optimizer", "k", "chains", "hidden", "batch", "updates", "lr", "schedule", "centering"]
-_OWN_KEYS += ["weight_decay", "init_from", "init", "replacement"]
+_OWN_KEYS += ["weight_decay", "init_from", "init", "replacement", "step_limit"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _label(own: Json, settings: RunSettings, names_k: bool) -> str:
 
 def _as_override(entry: Entry) -> str:
     """The entry with its updates and learning rate fixed, as `samplers=[...]` takes it."""
-    fixed = {key: getattr(entry.settings, key) for key in ("k", "hidden", "updates", "lr")}
+    fixed = {key: getattr(entry.settings, key) for key in ("k", "hidden", "updates", "lr", "step_limit")}
     values = entry.own | {key: value for key, value in fixed.items() if value is not None} | {"name": entry.label}
     return "{" + ",".join(f"{key}:{json.dumps(value, ensure_ascii=False)}" for key, value in values.items()) + "}"
 

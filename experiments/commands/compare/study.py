@@ -25,7 +25,9 @@ class Study:
     def __init__(self, settings: StudySettings) -> None:
         self.settings, self._launcher = settings, launcher_overrides(settings)
         entries = expand_entries(settings)
-        self.data = make_plan(entries[0].settings).data
+        first = make_plan(entries[0].settings)
+        # `keep=best` may have held rows out, which every entry's settings must then say.
+        self.data, entries = first.data, [entry.changed(data=first.settings.data) for entry in entries]
         self.plans, self.entries, recipes = dict[str, Plan](), list[Entry](), {}
         for entry in entries:
             plan = make_plan(entry.settings, self.data)
@@ -41,6 +43,14 @@ class Study:
         self.device = device_name(plan.device_count)
         self.output = Output("compare", settings, short_hash(self.identity))
         self.folder = self.output.folder
+
+    def began_without_limit(self) -> bool:
+        """Whether this command already has a study from before Adam had a step limit of its own."""
+        unlimited = {key: value for key, value in self.identity.items() if not key.endswith(".step_limit")}
+        if unlimited == self.identity or self.settings.invocation.sets("step_limit"):
+            return False
+        stored = Decisions.read(Output("compare", self.settings, short_hash(unlimited)).folder)
+        return stored is not None and stored.identity == unlimited
 
     def stored_decisions(self) -> Decisions | None:
         """More seeds may be added to a study; nothing else may change."""

@@ -41,7 +41,9 @@ def tune(study: Study, decisions: Decisions) -> None:
 def _candidates(study: StudySettings, settings: RunSettings, has_validation: bool) -> list[RunSettings]:
     """Runs at the entry's full budget that never read the test rows. Their seed is none of the final ones."""
     data = settings.data if has_validation else settings.data | {"valid_fraction": study.tuning.valid_fraction}
-    evaluation = settings.eval.model_copy(update={"test": False, "likelihood": "never", "every": settings.updates})
+    # The best model can only be picked from a curve.
+    curve = {} if settings.keep == "best" else {"likelihood": "never", "every": settings.updates}
+    evaluation = settings.eval.model_copy(update={"test": False} | curve)
     shared = {"data": data, "eval": evaluation, "seed": 2**32 - 1, "figures": False, "snapshots": 0}
     return [settings.changed(lr=lr, **shared) for lr in learning_rates(settings.lr, study.tuning.factors)]
 

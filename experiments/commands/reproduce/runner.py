@@ -23,6 +23,8 @@ from experiments.settings.run import RunSettings
 Label = TypeVar("Label", bound=Hashable)
 # The study is one W&B run, with its own figures and progress bar.
 _QUIET = {"wandb.mode": "disabled", "figures": False, "progress": False, "eval.rows": 10_000}
+# A reproduction relies on no default that a published method lacks.
+_AS_PUBLISHED = {"sampler": "pcd", "step_limit": 0}
 # A run always ends with a log Z. Where a study never reads it, it should cost nothing.
 UNSCORED = {"ais.chains": 8, "ais.max_steps": 1, "eval.likelihood": "never"}
 
@@ -77,7 +79,7 @@ class Runner:
             yield from map(train_group, groups)
 
     def _plans(self, keys: Json, seeds: int) -> list[Plan]:
-        settings, plans = RunSettings.parse(run_values(_QUIET | keys)), []
+        settings, plans = RunSettings.parse(run_values(_QUIET | _AS_PUBLISHED | keys)), []
         for seed in range(seeds):
             run, source = settings.changed(seed=seed), json.dumps(settings.data)
             # Curves and snapshots cannot be added to a finished run, so they are part of its name.

@@ -5,6 +5,7 @@ import pytest
 import rbmjax
 from rbmjax.diagnostics.correctness import _compare
 from rbmjax.diagnostics.small_models import small_models, visible_probabilities
+from tests import faults
 from tests.faults import DoesNothing, SwapsOnScaledFreeEnergy, TooHot
 from tests.helpers import KERNELS
 
@@ -20,8 +21,11 @@ def test_every_shipped_kernel_passes(name):
         (TooHot(), "wrong distribution"),
         (SwapsOnScaledFreeEnergy(), "wrong distribution"),
         (DoesNothing(), "mixes too slowly"),
+        (faults.JumpsWithoutTheProposalRatio(), "wrong distribution"),
+        (faults.LangevinWithoutTheReturnRatio(), "wrong distribution"),
+        (faults.SwapsWithoutTheCheckpoint(), "wrong distribution"),
     ],
-    ids=["temperature", "beta times F", "idle"],
+    ids=["temperature", "beta times F", "idle", "jump", "langevin", "reservoir"],
 )
 def test_planted_faults_get_their_own_verdicts(kernel, verdict):
     audit = rbmjax.audit_correctness(kernel, chains=4000)

@@ -60,3 +60,15 @@ def test_sampling_in_blocks_gives_independent_rows(monkeypatch):
     rows = rbmjax.sample(random_rbm(0, 60, 2, 0.1), chains=29, steps=3)
     assert rows.shape == (29, 60) and rows.dtype == np.uint8
     assert len(np.unique(rows, axis=0)) == 29
+
+
+@pytest.mark.parametrize("local", [rbmjax.Gibbs(), rbmjax.Flip()], ids=["gibbs", "flip"])
+def test_jumps_weigh_two_modes_that_trap_gibbs(local):
+    # Noise falls into the light mode far more often than into the heavy one.
+    rbm = rbmjax.RBM(jnp.full((40, 8), 2.0), jnp.full(40, -6.0), jnp.full(8, -49.9))
+    exact = (rbmjax.sample(rbm, chains=20_000).mean(1) > 0.5).mean()
+    jumped, trapped = (
+        (rbmjax.sample(rbm, k, chains=1000, steps=400).mean(1) > 0.5).mean() for k in (rbmjax.Jump(local), local)
+    )
+    assert 0.5 < exact < 0.9 and jumped == pytest.approx(exact, abs=4.5 * np.sqrt(0.25 / 1000))
+    assert trapped < 0.1

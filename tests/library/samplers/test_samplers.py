@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import rbmjax
+from experiments.settings.configs import options
 from rbmjax._core.rows import column_means
+from rbmjax.samplers import names
 from tests.helpers import SAMPLERS, random_bits, random_rbm, same_model
 from tests.oracle import Oracle
 
@@ -35,6 +37,7 @@ def test_chunks_do_not_change_the_result_and_compile_once(name):
 def test_sweeps_are_those_of_the_manual(name):
     per_update = {"gibbs": 1000, "cd": 10, "pcd": 100, "fpcd": 100, "flip": 100, "pt": 500, "pt_adaptive": 200}
     per_update |= {"ptt": 340, "hmc": 75, "hmc_leapfrog": 450, "exact": 16}
+    per_update |= {"jump": 150, "langevin": 250, "ptt_reservoir": 400, "ucd": 3264}
     assert SAMPLERS[name].sweeps(random_rbm(0), batch=10) == per_update[name]
 
 
@@ -68,7 +71,8 @@ def test_the_step_lowers_for_accelerators_in_full_float32(name):
 @pytest.mark.parametrize("name", {type(s): name for name, s in reversed(SAMPLERS.items()) if hasattr(s, "k")}.values())
 def test_k_changes_the_work(name):
     one, two = (SAMPLERS[name].replace(k=k) for k in (1, 2))
-    assert two.sweeps(random_rbm(0), 10) == 2 * one.sweeps(random_rbm(0), 10)
+    none, more = (SAMPLERS[name].replace(k=k).sweeps(random_rbm(0), 10) for k in (1, 3))
+    assert none < two.sweeps(random_rbm(0), 10) == (none + more) / 2
     batch = jnp.asarray(ROWS, jnp.float32)
 
     @jax.jit
@@ -106,3 +110,27 @@ def test_fast_weights_move_the_chains_and_follow_their_rule():
         moments, rbmjax.Persistent().estimate(key, jax.tree.map(jnp.add, rbm, state.fast), state.chains, phase)[0]
     )
     np.testing.assert_allclose(after.fast.W, 0.9 * state.fast.W + 0.5 * (phase.moments.W - moments.W), atol=1e-6)
+
+
+def test_the_library_knows_the_commands_samplers_by_name():
+    assert {name: repr(sampler) for name, sampler in names.SAMPLERS.items()} == {
+        n: repr(s) for n, s in SAMPLERS.items()
+    }
+    assert options("optimizer")["adam"]["step_limit"] == rbmjax.Adam().own_step_limit
+
+
+def test_coupled_chains_remove_the_bias_of_cd_unless_they_are_cut_short():
+    rbm, pairs, repeats = random_rbm(3, scale=2), 2000, 30
+    batch, expected = jnp.tile(Oracle(rbm).v[21], (pairs, 1)).astype(jnp.float32), Oracle(rbm).moments()[0]
+
+    def errors_off(sampler):
+        estimate = jax.vmap(lambda key: sampler.estimate(key, rbm, (), rbmjax.Phase(batch, None, 0)))
+        moments, _, info = jax.jit(estimate)(jax.random.split(jax.random.key(0), repeats))
+        found = np.asarray(moments.W, float)
+        return np.abs((found.mean(0) - expected) / found.std(0, ddof=1)).max() * np.sqrt(repeats), info
+
+    whole, info = errors_off(rbmjax.UnbiasedContrastive(max_steps=200))
+    assert whole < 4.5 and info["unmet"].max() == 0
+    short, info = errors_off(rbmjax.UnbiasedContrastive(max_steps=1))
+    assert short > 10 and info["unmet"].min() > 0 and info["coupled_steps"].max() == 1
+    assert errors_off(rbmjax.Contrastive())[0] > 10

@@ -32,4 +32,4 @@ def test_a_warning_is_returned_and_raised():
     reckless = {"sampler": rbmjax.Contrastive(), "optimizer": rbmjax.SGD(1, "constant"), "updates": 20_000, "batch": 16}
     with pytest.warns(rbmjax.TrainingWarning) as raised:
         result = rbmjax.fit(BARS.train, 4, **reckless)
-    assert result.warnings and [str(warning.message) for warning in raised] == result.warnings
+    assert len(raised) >= len(result.warnings) > 0 and "sampler='jump'" in result.warnings[0]

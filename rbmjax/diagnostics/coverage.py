@@ -1,0 +1,31 @@
+"""Whether chains still visit every part of the data."""
+
+import warnings
+
+import numpy as np
+
+_CLUSTERS = 5
+# A cluster counts as lost only if at least so many chains belong in it.
+_LEAST_EXPECTED = 8
+
+
+class Coverage:
+    """The data, cut into a few clusters by k-means."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        from scipy.cluster.vq import kmeans2
+
+        distinct = np.unique(rows, axis=0).astype(np.float32)
+        starts = np.random.default_rng(0).permutation(distinct)[:_CLUSTERS]
+        with warnings.catch_warnings(action="ignore"):  # A cluster that ends empty does no harm.
+            self._centres = kmeans2(rows.astype(np.float32), starts, minit="matrix")[0]
+        self._shares = self._counts(rows) / len(rows)
+
+    def lost_share(self, chains: np.ndarray) -> float:
+        """The share of the data that lies in clusters without a chain."""
+        is_lost = (self._counts(chains) == 0) & (self._shares * len(chains) >= _LEAST_EXPECTED)
+        return float(self._shares[is_lost].sum())
+
+    def _counts(self, rows: np.ndarray) -> np.ndarray:
+        closeness = rows.astype(np.float32) @ self._centres.T - (self._centres**2).sum(1) / 2
+        return np.bincount(closeness.argmax(1), minlength=len(self._centres))

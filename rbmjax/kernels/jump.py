@@ -1,0 +1,120 @@
+"""Metropolis jumps between modes, from a learned proposal."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from rbmjax._core.pytree import PyTree, static
+from rbmjax._core.random import bernoulli, uniform
+from rbmjax.errors import InputError, require_between, whole_number
+from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel
+from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.model import RBM
+from rbmjax.proposal import Proposal
+
+_SCOUTS = 64
+_LESSON_CHAINS = 128
+_ADAM = optax.scale_by_adam(b2=0.99)
+
+
+class JumpChains(PyTree):
+    chains: Chains
+    proposal: Proposal
+    moments: tuple[Array, Proposal, Proposal]
+    # Gibbs chains from unlike starts, which never jump. Without data, they show the proposal the modes.
+    scouts: Chains
+    # Of the last jump. For logging alone.
+    acceptance: Array
+
+    @property
+    def v(self) -> Array:
+        return self.chains.v
+
+
+class Jump(Kernel[JumpChains]):
+    """Propose h' from an autoregressive q, accept with min(1, p(h') q(h) / (p(h) q(h'))), then step with `kernel`.
+
+    q learns from the chains while the kernel adapts, and is frozen after that. Where q is a poor match, whole
+    states are seldom accepted. So some moves keep a random number of leading bits, and redraw only the others.
+
+    Args:
+        kernel: The local move. Its state must be plain `Chains`.
+        features: The proposal's features per hidden unit.
+        rate: Adam's rate for the proposal.
+        partial: The share of moves that keep some bits.
+    """
+
+    kernel: Kernel = dataclasses.field(default_factory=Gibbs)
+    features: int = static(1)
+    rate: float = 0.01
+    partial: float = 0.5
+
+    def check(self) -> None:
+        whole_number("features", self.features, 1)
+        require_between("rate", self.rate, 0)
+        require_between("partial", self.partial, 0, 1)
+
+    @property
+    def sweeps(self) -> float:
+        return self.kernel.sweeps + 1.5
+
+    def init(self, key: Array, rbm: RBM, v: Array) -> JumpChains:
+        chain_key, proposal_key, scout_key = jax.random.split(key, 3)
+        if not isinstance(chains := self.kernel.init(chain_key, rbm, v), Chains):
+            raise InputError(f"Jumps cannot be combined with {type(self.kernel).__name__}. Use ``sampler='pcd'``.")
+        proposal = Proposal.uniform(proposal_key, rbm.hidden, self.features)
+        return JumpChains(chains, proposal, tuple(_ADAM.init(proposal)), _scouts(scout_key, rbm), jnp.float32(0))
+
+    def equilibrium(self, key: Array, rbm: RBM, draw: ExactDraw) -> JumpChains:
+        # A uniform proposal cancels from the test, and would hide a fault in it.
+        state = super().equilibrium(key, rbm, draw)
+        return state.replace(proposal=jax.tree.map(lambda parameter: parameter + 0.2, state.proposal))
+
+    def step(self, key: Array, rbm: RBM, chains: JumpChains) -> tuple[JumpChains, Info]:
+        jump_key, local_key, scout_key = jax.random.split(key, 3)
+        jumped = self.jumped(jump_key, rbm, chains)
+        moved, info = self.kernel.step(local_key, rbm, jumped.chains)
+        scouts, _ = Gibbs().step(scout_key, rbm, chains.scouts)
+        return jumped.replace(chains=moved, scouts=scouts), info | {"acceptance": jumped.acceptance}
+
+    def adapt(self, rbm: RBM, chains: JumpChains, info: Info, update: Array) -> JumpChains:
+        return self.taught(chains, chains.scouts.h)
+
+    def jumped(self, key: Array, rbm: RBM, chains: JumpChains) -> JumpChains:
+        cut_key, proposal_key, accept_key, visible_key = jax.random.split(key, 4)
+        h, proposal = chains.chains.h, chains.proposal
+        is_partial, cut = uniform(cut_key, (2, len(h)))
+        candidate = proposal.completed(proposal_key, h, jnp.where(is_partial < self.partial, cut * rbm.hidden, 0) // 1)
+        acceptance = jnp.exp(jnp.minimum(self.log_ratio(rbm, proposal, h, candidate), 0))
+        h = jnp.where((uniform(accept_key, acceptance.shape) < acceptance)[:, None], candidate, h)
+        # The test summed v out. A local move that reads v needs one that fits the new h.
+        v = chains.v if isinstance(self.kernel, Gibbs) else rbm.sample_visible(visible_key, h)
+        return chains.replace(chains=Chains(v, h), acceptance=acceptance.mean())
+
+    def log_ratio(self, rbm: RBM, proposal: Proposal, h: Array, candidate: Array) -> Array:
+        """The Metropolis-Hastings ratio of `rbm` and `proposal`. The bits that `candidate` kept of `h` cancel."""
+        both = jnp.stack([h, candidate])
+        old, new = -rbm.hidden_free_energy(both) - proposal.log_probability(both)
+        return new - old
+
+    def taught(self, chains: JumpChains, guides: Array) -> JumpChains:
+        """One step on the likelihood of the `chains` and of the hidden states in `guides`."""
+        states = jnp.concatenate([chains.chains.h[:_LESSON_CHAINS], guides[:_LESSON_CHAINS]])
+        gradient = jax.grad(lambda proposal: proposal.log_probability(states).mean())(chains.proposal)
+        direction, moments = _ADAM.update(gradient, optax.ScaleByAdamState(*chains.moments))
+        proposal = jax.tree.map(lambda value, change: value + self.rate * change, chains.proposal, direction)
+        return chains.replace(proposal=proposal, moments=tuple(moments))
+
+
+def _scouts(key: Array, rbm: RBM) -> Chains:
+    """Half start from noise of every density, and half at the states that one hidden unit favours or shuns."""
+    noise_key, hidden_key = jax.random.split(key)
+    count = _SCOUTS // 2
+    noise = bernoulli(noise_key, jnp.broadcast_to(jnp.linspace(0, 1, count)[:, None], (count, rbm.visible)))
+    strongest = jnp.argsort(-jnp.abs(rbm.W).sum(0))[jnp.arange(count) // 2 % rbm.hidden]
+    pointed = (rbm.W.T[strongest] > 0) == (jnp.arange(count)[:, None] % 2 == 0)
+    v = jnp.concatenate([noise, pointed.astype(jnp.float32)])
+    return Chains(v, rbm.sample_hidden(hidden_key, v))

@@ -1,0 +1,54 @@
+"""Persistent chains that jump between the data's clusters."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rbmjax._core.pytree import static
+from rbmjax.errors import whole_number
+from rbmjax.kernels.base import Chains, Info
+from rbmjax.kernels.jump import Jump, JumpChains
+from rbmjax.model import RBM
+from rbmjax.samplers.base import ChainSampler, Phase
+
+
+class Jumping(ChainSampler[JumpChains]):
+    """PCD whose chains also make the move of `Jump`, once in `every` updates.
+
+    With each jump, the proposal learns from the chains and from the batch's hidden states. So it knows every
+    cluster of the data, and a cluster that the chains have left is offered to them again.
+    `features`, `rate` and `partial` are those of `Jump`.
+    """
+
+    every: int = static(4)
+    features: int = static(1)
+    rate: float = 0.01
+    partial: float = 0.5
+
+    def check(self) -> None:
+        super().check()
+        whole_number("every", self.every, 1)
+        self.markov_kernel.check()
+
+    @property
+    def markov_kernel(self) -> Jump:
+        return Jump(self.kernel, self.features, self.rate, self.partial)
+
+    def sweeps(self, rbm: RBM, batch: int) -> float:
+        return super().sweeps(rbm, batch) + 2 * (self.chains or batch) / self.every
+
+    def init(self, key: Array, rbm: RBM, batch: Array) -> JumpChains:
+        state = self.markov_kernel.init(key, rbm, self._start_at(key, rbm, batch).v)
+        return state.replace(scouts=Chains(batch[:0], state.chains.h[:0]))
+
+    def estimate(self, key: Array, rbm: RBM, state: JumpChains, phase: Phase) -> tuple[RBM, JumpChains, Info]:
+        guide_key, jump_key, local_key = jax.random.split(key, 3)
+
+        def jump_and_learn() -> JumpChains:
+            # Jumping first keeps a chain's own state out of the lesson that its test rests on.
+            jumped = self.markov_kernel.jumped(jump_key, rbm, state)
+            return self.markov_kernel.taught(jumped, rbm.sample_hidden(guide_key, phase.batch))
+
+        jumped = jax.lax.cond(jnp.asarray(phase.update) % self.every == 0, jump_and_learn, lambda: state)
+        chains, info = self.kernel.run(local_key, rbm, jumped.chains, self.k)
+        return rbm.moments(chains.v), jumped.replace(chains=chains), info | {"acceptance": jumped.acceptance}

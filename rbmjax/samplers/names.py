@@ -1,0 +1,41 @@
+"""The samplers by name, with the settings that the commands give them."""
+
+from rbmjax.errors import InputError
+from rbmjax.kernels.adaptive_tempering import AdaptiveTempering
+from rbmjax.kernels.flip import Flip
+from rbmjax.kernels.langevin import Langevin
+from rbmjax.kernels.leapfrog import LeapfrogHMC
+from rbmjax.kernels.tempering import Tempering
+from rbmjax.kernels.trajectory import TrajectoryTempering
+from rbmjax.kernels.wall_crossing import WallCrossingHMC
+from rbmjax.samplers.base import Sampler
+from rbmjax.samplers.coupled import UnbiasedContrastive
+from rbmjax.samplers.exact import Exact
+from rbmjax.samplers.jumping import Jumping
+from rbmjax.samplers.persistent import FastWeights, Persistent
+from rbmjax.samplers.restarting import Contrastive, Fresh
+from rbmjax.samplers.retreating import Retreating
+
+SAMPLERS: dict[str, Sampler] = {
+    "gibbs": Fresh(k=50, chains=20),
+    "cd": Contrastive(),
+    "ucd": UnbiasedContrastive(chains=32),
+    "pcd": Persistent(chains=100),
+    "fpcd": FastWeights(chains=100),
+    "flip": Persistent(Flip(), chains=100),
+    "jump": Jumping(chains=100),
+    "langevin": Persistent(Langevin(), chains=100),
+    "pt": Persistent(Tempering(), chains=50),
+    "pt_adaptive": Persistent(AdaptiveTempering(), chains=20),
+    "ptt": Persistent(TrajectoryTempering(), chains=20),
+    "ptt_reservoir": Retreating(chains=100),
+    "hmc": Persistent(WallCrossingHMC(), chains=50),
+    "hmc_leapfrog": Persistent(LeapfrogHMC(), chains=100),
+    "exact": Exact(),
+}
+
+
+def named_sampler(sampler: Sampler | str) -> Sampler:
+    if isinstance(sampler, str) and sampler not in SAMPLERS:
+        raise InputError(f"``sampler`` must be an rbmjax.Sampler or one of {', '.join(SAMPLERS)}, not {sampler!r}.")
+    return SAMPLERS[sampler] if isinstance(sampler, str) else sampler

@@ -1,0 +1,98 @@
+"""Training with a reservoir, which goes back to its checkpoint when the model has outrun it."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rbmjax._core.pytree import PyTree, static
+from rbmjax.errors import InputError, require_between, whole_number
+from rbmjax.kernels.base import Chains, Info, Kernel
+from rbmjax.kernels.reservoir import Reservoir, Stocked
+from rbmjax.model import RBM
+from rbmjax.samplers.base import ChainSampler, Phase
+from rbmjax.samplers.witness import Witness
+
+_SLOWEST_PACE = 2**-10
+# Per update, so that a halving is undone in 700 of them.
+_RECOVERY = 1.001
+# Updates after which the witness follows even without a new checkpoint.
+_WITNESS_PERIOD = 500
+
+
+class Paced(PyTree):
+    """`pace` multiplies the optimizer's step."""
+
+    stocked: Stocked
+    witness: Witness | None
+    pace: Array
+    is_retreating: Array
+
+    @property
+    def v(self) -> Array:
+        return self.stocked.v
+
+
+class Retreating(ChainSampler[Paced]):
+    """Persistent chains under `Reservoir`. Below a swap rate of `retreat_below`, a new reservoir could not be trusted.
+
+    Then the model returns to the last checkpoint, and its steps are halved. They slowly grow back.
+    `witnesses` further rows follow the checkpoints and give a running log Z. With 0, that work is saved.
+    """
+
+    kernel: Reservoir = dataclasses.field(default_factory=Reservoir)
+    retreat_below: float = 0.1
+    witnesses: int = static(1000)
+
+    def check(self) -> None:
+        super().check()
+        require_between("retreat_below", self.retreat_below, 0, 1)
+        whole_number("witnesses", self.witnesses, 0)
+        if not isinstance(self.kernel, Reservoir):
+            raise InputError(f"``kernel`` must be an rbmjax.Reservoir, not {type(self.kernel).__name__}.")
+
+    @property
+    def markov_kernel(self) -> Kernel:
+        return self.kernel
+
+    def init(self, key: Array, rbm: RBM, batch: Array) -> Paced:
+        start_key, hidden_key, witness_key = jax.random.split(key, 3)
+        stocked, witness = _at_checkpoint(hidden_key, self._start_at(start_key, rbm, batch)), None
+        if self.witnesses:
+            rows, log_z = self.kernel.annealed(witness_key, rbm, self.witnesses)
+            witness = Witness(rbm, rows.astype(jnp.uint8), log_z)
+        return Paced(stocked, witness, jnp.float32(1), jnp.bool(False))
+
+    def estimate(self, key: Array, rbm: RBM, state: Paced, phase: Phase) -> tuple[RBM, Paced, Info]:
+        run_key, retreat_key, witness_key = jax.random.split(key, 3)
+        moved, info = self.kernel.run(run_key, rbm, state.stocked, self.k)
+        retreats = info["swap_rate"] < self.retreat_below
+        stocked = jax.lax.cond(
+            retreats,
+            lambda: _at_checkpoint(retreat_key, moved),
+            lambda: self.kernel.adapt(rbm, moved, info, phase.update),
+        )
+        renews = (stocked.steps > moved.steps) & ~retreats
+        pace = jnp.clip(state.pace * jnp.where(retreats, 0.5, _RECOVERY), _SLOWEST_PACE, 1)
+        info = info | {
+            "pace": pace,
+            "checkpoints": renews.astype(jnp.float32),
+            "retreats": retreats.astype(jnp.float32),
+        }
+        if (witness := state.witness) is not None:
+            follows = renews | (~retreats & (jnp.asarray(phase.update) % _WITNESS_PERIOD == 0))
+            witness = jax.lax.cond(follows, lambda old: old.moved_to(witness_key, rbm), lambda old: old, witness)
+            info["running_log_z"] = witness.log_z
+        return rbm.moments(moved.v), Paced(stocked, witness, pace, retreats), info
+
+    def next_model(self, rbm: RBM, step: RBM, state: Paced) -> RBM:
+        def moved(value: Array, change: Array, checkpoint: Array) -> Array:
+            return jnp.where(state.is_retreating, checkpoint, value + state.pace * change)
+
+        return jax.tree.map(moved, rbm, step, state.stocked.checkpoint)
+
+
+def _at_checkpoint(key: Array, stocked: Stocked) -> Stocked:
+    v = stocked.reservoir[0].astype(jnp.float32)
+    return stocked.replace(chains=Chains(v, stocked.checkpoint.sample_hidden(key, v)), swap_rate=jnp.float32(1))
