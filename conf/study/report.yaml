@@ -29,7 +29,7 @@ samplers:  # described, and never run
      sampler.kernel.beta_min: 0.0, sampler.kernel.spacing: 1.0}
   HMC: {sampler: hmc, k: 1, chains: 50}
 likelihood_sizes: [16, 64]  # the first is small enough for exact curves
-ais: {chains: 128, max_steps: 4000}
+ais: {chains: 128, max_steps: 16000}
 mixing_lag: 100
 small:  # a problem that can be trained far past its peak, for the claims about divergence
   seeds: 10

@@ -100,7 +100,8 @@ def train_stack(data: ArrayLike, layers: Sequence[int] = (500, 500), *, seed: in
     `options` go to `train`, and `seed` rises by one with each layer.
     """
     options = {"centering": False} | options
-    options = {"sampler": "pcd", "step_limit": 0} | options
+    options.setdefault("sampler", "pcd")
+    options.setdefault("step_limit", 0)
     rows, trained = binary_rows(data), list[SavedModel]()
     for depth, size in enumerate([whole_number("layers", size, 1) for size in layers]):
         rows = hidden_rows(trained[-1].rbm, rows, seed + depth) if trained else rows

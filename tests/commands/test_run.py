@@ -153,7 +153,7 @@ def test_a_falling_likelihood_is_reported(run):
         "batch=16",
     )
     assert any("likelihood fell from" in warning for warning in outcome.summary()["warnings"])
-    assert "Warning: The test likelihood fell" in outcome.out
+    assert "Warning: The training likelihood fell" in outcome.out
     assert describe_fall(list(enumerate([-200, -150, -141, -145, -140.5, -141, -142, -141.5]))) is None
 
 

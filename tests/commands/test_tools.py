@@ -95,7 +95,10 @@ def test_sample_draws_a_picture_of_images(command, run):
 
 @pytest.mark.parametrize("name", ["cd", "fpcd", "exact"])
 def test_sample_names_the_markov_kernels(command, theirs, name):
-    assert "gibbs, hmc, hmc_leapfrog, pcd, pt" in command("sample", "model=theirs.npz", f"sampler={name}").refusal()
+    assert (
+        "gibbs, hmc, hmc_leapfrog, jump, langevin, pcd, pt"
+        in command("sample", "model=theirs.npz", f"sampler={name}").refusal()
+    )
 
 
 def test_the_manuals_own_kernel_passes_its_audit_and_trains(command, run, theirs, monkeypatch):

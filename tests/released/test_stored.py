@@ -80,3 +80,7 @@ def test_ratings_models_and_stacks_of_format_1_open():
     assert dict(recommender.top("user1", 3)) == pytest.approx(expected["top"], abs=1e-5)
     np.testing.assert_allclose(stack.features(np.eye(9)[:2]), expected["features"], atol=1e-5)
     assert stack.layers[0].image_shape == (3, 3)
+
+
+def test_a_command_that_adjusts_the_default_sampler_still_gets_pcd(run):
+    assert run("sampler.kernel._target_=rbmjax.Tempering").summary()["name"].startswith("pcd-")

@@ -107,7 +107,7 @@ def test_a_constant_schedule_may_grow(run):
     ("setting", "words"),
     [
         ("lr=0.1", "lr was 0.003, now 0.1"),
-        ("sampler=pt", "sampler was pcd, now pt"),
+        ("sampler=pt", "sampler was jump, now pt"),
         ("updates=50", "Only schedule=constant"),
         ("data.side=3", "data.side was 4, now 3"),
     ],

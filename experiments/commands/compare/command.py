@@ -41,7 +41,9 @@ def main(values: Json) -> Json:
                 break
             jobs = _train(study, decisions)
         while again := _doubted_leaders(study, jobs, decisions):
-            run_here([(f"{entry.key} leads; longer AIS", plan) for entry, plan in again], True, settings.progress)
+            run_here(
+                [(f"{entry.key} leads; a longer estimate", plan) for entry, plan in again], True, settings.progress
+            )
 
         report = build_report(folder, folder, settings.mixing_steps)
         ended = [read_summary(plan.settings.folder).get("status") in ("finished", "diverged") for _, plan in jobs]
@@ -67,7 +69,7 @@ def _train(study: Study, decisions: Decisions) -> Jobs:
 
 
 def _doubted_leaders(study: Study, jobs: Jobs, decisions: Decisions) -> Jobs:
-    """Longer AIS is spent only where it can change the verdict: on a leader whose log Z is unreliable."""
+    """More effort is spent only where it can change the verdict: on a leader whose log Z is unreliable."""
     steps, rankings = (
         study.settings.leader_ais_steps,
         rank(group_runs(find_runs(study.folder, decisions)[0], decisions)),

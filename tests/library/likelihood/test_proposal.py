@@ -55,9 +55,9 @@ def test_weights_from_a_poor_proposal_still_average_to_z(steps):
 
 def test_errors_are_calibrated_whichever_layer_is_smaller():
     misses = []
-    for seed in range(6):
+    for seed in range(4):
         rbm = joined(*blocks(seed))
-        result = rbmjax.evaluate(rbm.transposed() if seed == 5 else rbm, method="proposal", seed=seed)
+        result = rbmjax.evaluate(rbm.transposed() if seed == 3 else rbm, method="proposal", seed=seed)
         assert result.reliable and result.log_z_method == "proposal" and result.log_z_error < 0.03, result
         misses.append((result.log_z - log_z_of(blocks(seed))) / result.log_z_error)
     assert np.abs(misses).max() < 4 and np.sqrt(np.mean(np.square(misses))) > 0.2

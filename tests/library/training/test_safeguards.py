@@ -45,7 +45,7 @@ def test_the_limit_caps_the_spread_of_the_change_in_free_energy(limit):
 
 
 def test_the_defaults_weigh_clusters_rightly_and_give_no_warning():
-    result, raised = fit(CLUSTERS, updates=4000, score=True)
+    result, raised = fit(rbmjax.data.clusters(), 16, score=True)
     assert result.scores.mode_weight_error < 0.05 and not raised and not result.warnings
 
 
