@@ -6,7 +6,6 @@ FOLDER has one subfolder of files per published set; without it they are fetched
 
 import argparse
 import csv
-import functools
 import itertools
 import warnings
 from pathlib import Path
@@ -21,10 +20,9 @@ FIELDS = ("data", "hidden", "sampler", "step_limit", "seed")
 FIELDS_MEASURED = ("valid_log_likelihood", "reliable", "independent", "limited", "train_seconds", "warnings")
 SETS = ("genomes", "silhouettes", "spikes", "mushrooms", "nltcs", "clusters", "mnist")
 # The sampler, its step limit, and how many seeds it gets.
-CANDIDATES = (("jump", 1, 5), ("pcd", 0, 5), ("pcd", 1, 2), ("jump", 0, 2))
+CANDIDATES = (("jump", 1, 5), ("pcd", 0, 3), ("pcd", 1, 1))
 
 
-@functools.cache
 def dataset(name: str, folder: Path | None) -> rbmjax.data.Dataset:
     load = getattr(rbmjax.data, name)
     data = load(folder / name) if folder and name not in ("clusters", "mnist") else load()

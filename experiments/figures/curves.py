@@ -15,6 +15,9 @@ _PANELS = {
     "correlation_error": ("Error of pair correlations", "root mean square"),
     "acceptance": ("Acceptance", "probability"),
     "crossing_rate": ("Wall crossings", "share of hidden units per step"),
+    "limited": ("Steps shortened by the limit", "share of the updates"),
+    "unmet": ("Coupled chains cut short", "share of the pairs"),
+    "swap_rate": ("Swaps with the reservoir", "probability"),
     "round_trips": ("Round trips", "per ladder and step"),
 }
 
@@ -25,8 +28,10 @@ def _series(rows: Rows, key: str) -> tuple[list[int], np.ndarray]:
 
 
 def learning_curves(rows: Rows, split: str, scores: Json, baseline: float, title: str) -> Figure:
-    keys = [key for key in _PANELS if len(_series(rows, key)[0]) >= min(2, len(rows))]
-    count = 1 + len(keys) + ("swap_rate" in rows[-1])
+    has_ladder = isinstance(rows[-1].get("swap_rate"), list)
+    keys = [key for key in _PANELS if len(_series(rows, key)[0]) >= min(2, len(rows)) and _series(rows, key)[1].any()]
+    keys = [key for key in keys if not (has_ladder and key == "swap_rate")]
+    count = 1 + len(keys) + has_ladder
     across = 2 if count == 4 else 3
     figure, axes = panels(-(-count // across), across)
     figure.suptitle(literal(title), fontsize=11)
@@ -36,7 +41,7 @@ def learning_curves(rows: Rows, split: str, scores: Json, baseline: float, title
         axis.set(title=_PANELS[key][0], ylabel=_PANELS[key][1])
     for axis in axes[: 1 + len(keys)]:
         axis.set(xlabel="update", xlim=(0, 1.04 * rows[-1]["update"]))
-    if "swap_rate" in rows[-1]:
+    if has_ladder:
         rates = np.array(rows[-1]["swap_rate"], float)
         axes[count - 1].bar(range(len(rates)), rates, color=BLUE)
         axes[count - 1].set(
@@ -60,7 +65,7 @@ def _draw_likelihood(axis: Axes, rows: Rows, split: str, scores: Json, baseline:
         axis.plot(*_series(doubtful, key), "x", color="black", label="log Z unreliable")
     method = scores["log_z_method"].replace("ais", "AIS") + ("" if scores["reliable"] else ", UNRELIABLE")
     label = f"final {split}: {scores[key]:.2f} ({method})"
-    axis.errorbar(rows[-1]["update"], scores[key], scores["log_z_error"], fmt="o", color=VERMILION, label=label)
+    axis.errorbar(scores["kept_update"], scores[key], scores["log_z_error"], fmt="o", color=VERMILION, label=label)
     if key not in rows[-1]:
         axis.axhline(baseline, color=GREY, linestyle=":", label="independent units")
         axis.text(0.04, 0.9, "eval.likelihood=always adds a curve", transform=axis.transAxes, color=GREY, fontsize=9)

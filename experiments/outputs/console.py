@@ -30,7 +30,8 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 def with_error(value: float, summary: Json) -> str:
     """A figure that rests on log Z, with what is known about its error."""
     is_exact = summary["log_z_method"] == "exact"
-    text = f"{value:.3f}" if is_exact else f"{value:.2f} ± {summary['log_z_error']:.2f}"
+    digits = 3 if is_exact or summary["log_z_error"] < 0.01 else 2
+    text = f"{value:.{digits}f}" + ("" if is_exact else f" ± {summary['log_z_error']:.{digits}f}")
     return text if summary["reliable"] else f"{text} UNRELIABLE"
 
 

@@ -12,7 +12,9 @@ def with_stored_defaults(plan: Plan) -> Plan:
     """
     asked = plan.settings
     has_limit = asked.invocation.sets("step_limit")
-    earlier = asked.changed(sampler=asked.earlier_sampler, step_limit=asked.step_limit if has_limit else 0)
+    if has_limit and asked.out is None:  # No earlier command had this key.
+        return plan
+    earlier = asked.changed(sampler=asked.earlier_sampler, step_limit=0)
     folder = RunFolder(earlier.folder)
     if not folder.config.exists():
         return plan

@@ -8,14 +8,14 @@ import optax
 from jax import Array
 
 from rbmjax._core.pytree import PyTree, static
-from rbmjax._core.random import bernoulli, uniform
+from rbmjax._core.random import bernoulli, coin_flips, uniform
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
 from rbmjax.proposal import Proposal
 
-_SCOUTS = 64
+_SCOUTS_PER_KIND = 42
 _LESSON_CHAINS = 128
 _ADAM = optax.scale_by_adam(b2=0.99)
 
@@ -110,11 +110,12 @@ class Jump(Kernel[JumpChains]):
 
 
 def _scouts(key: Array, rbm: RBM) -> Chains:
-    """Half start from noise of every density, and half at the states that one hidden unit favours or shuns."""
-    noise_key, hidden_key = jax.random.split(key)
-    count = _SCOUTS // 2
-    noise = bernoulli(noise_key, jnp.broadcast_to(jnp.linspace(0, 1, count)[:, None], (count, rbm.visible)))
-    strongest = jnp.argsort(-jnp.abs(rbm.W).sum(0))[jnp.arange(count) // 2 % rbm.hidden]
-    pointed = (rbm.W.T[strongest] > 0) == (jnp.arange(count)[:, None] % 2 == 0)
-    v = jnp.concatenate([noise, pointed.astype(jnp.float32)])
+    """From noise of every density, from random hidden states, and from what one hidden unit favours or shuns."""
+    noise_key, random_key, visible_key, hidden_key = jax.random.split(key, 4)
+    count, number = _SCOUTS_PER_KIND, jnp.arange(_SCOUTS_PER_KIND)
+    noise = bernoulli(noise_key, jnp.broadcast_to(number[:, None] / (count - 1), (count, rbm.visible)))
+    dreamt = rbm.sample_visible(visible_key, coin_flips(random_key, (count, rbm.hidden)))
+    strongest = jnp.argsort(-jnp.abs(rbm.W).sum(0))[number // 2 % rbm.hidden]
+    pointed = (rbm.W.T[strongest] > 0) == (number[:, None] % 2 == 0)
+    v = jnp.concatenate([noise, dreamt, pointed.astype(jnp.float32)])
     return Chains(v, rbm.sample_hidden(hidden_key, v))

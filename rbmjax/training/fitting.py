@@ -16,7 +16,6 @@ from rbmjax.errors import Message, TrainingWarning, whole_number
 from rbmjax.likelihood.effort import Effort
 from rbmjax.model import RBM, checked_model
 from rbmjax.samplers.base import Sampler
-from rbmjax.samplers.jumping import Jumping
 from rbmjax.samplers.names import named_sampler
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.monitor import Monitor, Point, Watch
@@ -178,7 +177,7 @@ def fit(
         rows = dataset.train
     updates = whole_number("updates", updates, 1)
     centering = getattr(optimizer, "allows_centering", True) if centering is None else centering
-    sampler, optimizer = named_sampler(sampler or Jumping()), optimizer or Adam()
+    sampler, optimizer = named_sampler(sampler or "jump"), optimizer or Adam()
     trainer = Trainer(sampler, dataset.marginals, optimizer, updates, batch, centering, replacement, step_limit)
     watch = Watch(every, likelihood=likelihood, test="final" if isinstance(data, Dataset) else False, keep=keep)
     fitting = Fitting(TrainingLoop(trainer, rows, start, seed, devices), Monitor(dataset, watch, seed))

@@ -52,7 +52,8 @@ class Signs:
         return fall and f"The training likelihood {fall}. {self._better_chains()}"
 
     def peak(self) -> str | None:
-        if self.monitor.split != "valid" or self.monitor.watch.keep == "best":
+        # When the training rows fall too, the chains are at fault and not overfitting.
+        if self.monitor.split != "valid" or self.monitor.watch.keep == "best" or self.fall() or self.lost_data():
             return None
         label, curve = "likelihood", self._curve("valid")
         if not curve:

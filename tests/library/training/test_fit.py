@@ -9,7 +9,7 @@ BARS = rbmjax.data.bars_and_stripes(3)
 
 
 def test_fit_and_run_give_the_same_model_curves_and_scores(run):
-    summary = run("data.side=3", "chains=8", "data.valid_fraction=0.5", "lr=0.05").summary()
+    summary = run("data.side=3", "data.valid_fraction=0.5", "lr=0.05").summary()
     options = {"optimizer": rbmjax.Adam(0.05), "updates": 40, "batch": 8}
     result = rbmjax.fit(BARS.with_validation(0.5), 4, every=10, score=True, **options)
     assert same_model(result.rbm, rbmjax.load_model("out").rbm)
