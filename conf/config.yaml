@@ -27,7 +27,7 @@ out: null                  # null: named from the settings, under results/runs/;
 
 eval:
   every: null              # updates between evaluations; null: a twentieth of the run
-  rows: 60000              # most rows of each split behind the curves; the final score uses all
+  rows: 10000              # most rows of each split behind the curves; the final score uses all
   likelihood: auto         # likelihood curves where they are cheap; or always, never
   test: true               # final: read the test rows only at the end; false: never (needs validation rows)
 ais:                       # the final log Z, when both layers have more than 22 units
