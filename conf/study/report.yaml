@@ -42,5 +42,4 @@ quick:
   points: 3
   test_rows: 200
   likelihood_sizes: [16]
-  ais: {max_steps: 4000}
   small: {seeds: 3, protocol: {updates: 2000}}
