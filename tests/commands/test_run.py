@@ -58,7 +58,7 @@ def test_mnist_trains_and_is_scored_by_the_proposal(run):
 
 
 def test_the_model_depends_on_neither_evaluation_nor_the_runner(run, command):
-    run("out=a", "eval.every=7", "snapshots=3", "chains=8", "lr=0.01").summary("a")
+    run("out=a", "eval.every=7", "snapshots=3", "lr=0.01").summary("a")
     command("run", "--config-path", "a", "--config-name", "config", "out=b", "eval.every=40").summary("b")
     plain = rbmjax.train(rbmjax.data.bars_and_stripes().train, 4, optimizer=rbmjax.Adam(0.01), updates=40, batch=8)
     assert same_model(rbmjax.load_model("a").rbm, plain) and same_model(rbmjax.load_model("b").rbm, plain)
