@@ -3,7 +3,7 @@ defaults:
   - _self_
 
 model: ???                 # a run folder, or any .npz with W, b and c
-method: auto               # by the smaller layer: exact up to 27 units, proposal up to 128, else ais; or one of these
+method: auto               # by the smaller layer: exact up to 27 units, proposal up to 100, else ais; or one of these
 ais:                       # the effort; the proposal spreads chains × max_steps sweeps over more chains
   chains: 256
   max_steps: 64000         # schedules grow fourfold from 1,000 steps until the checks pass

@@ -20,7 +20,7 @@ _SMOOTHING = 0.3
 
 
 class Stocked(PyTree):
-    """`reservoir` is (rows per chain, chains, visible): each chain swaps with its own rows, in turn."""
+    """`reservoir` is (rows per chain, chains, visible): each chain swaps with its own rows."""
 
     chains: Chains
     checkpoint: RBM
@@ -79,8 +79,9 @@ class Reservoir(Kernel[Stocked]):
         return self._stocked(key, rbm, draw(chain_key, rbm), checkpoint, stock)
 
     def step(self, key: Array, rbm: RBM, chains: Stocked) -> tuple[Stocked, Info]:
-        visible_key, swap_key, hidden_key = jax.random.split(key, 3)
-        slot = chains.steps % self.rows
+        visible_key, slot_key, swap_key, hidden_key = jax.random.split(key, 4)
+        # Rows taken in turn would come back at one lag, which estimates of the effective size overlook.
+        slot = jax.random.randint(slot_key, (), 0, self.rows)
         v, stored = rbm.sample_visible(visible_key, chains.chains.h), chains.reservoir[slot].astype(jnp.float32)
         own, offered = (self.log_gain(rbm, chains.checkpoint, rows) for rows in (v, stored))
         acceptance = jnp.exp(jnp.minimum(offered - own, 0))

@@ -16,8 +16,8 @@ from rbmjax.likelihood.learned import LearnedAnnealing, ProposalRound
 from rbmjax.likelihood.marginals import model_marginals
 from rbmjax.model import RBM
 
-# Measured: the proposal wins at 100 units, is level with AIS at 128, and loses at 256.
-_PROPOSAL_UNITS = 128
+# Measured: the proposal is calibrated up to 100 units, and loses to AIS at 128.
+_PROPOSAL_UNITS = 100
 # With less to spend, learning a proposal would be nearly all of the cost.
 _PROPOSAL_SWEEPS = 64_000
 _SHORT_CHAINS, _SHORT_STEPS = 32, 1000

@@ -39,7 +39,7 @@ def evaluate(
         rbm: The model.
         data: Rows of zeros and ones.
         method: "exact", "proposal", "ais" or "auto", which goes by the smaller layer: exact up to 27 units, the
-            proposal up to 128, and AIS beyond.
+            proposal up to 100, and AIS beyond.
         marginals: The means that AIS starts from. By default those of `data`, or of the model's own samples.
         chains: How many chains AIS runs.
         max_steps: Its longest schedule. The proposal may spend as many sweeps, `chains` times this, on one round.

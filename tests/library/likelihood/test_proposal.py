@@ -109,7 +109,7 @@ def test_a_warm_start_follows_a_changed_model():
 
 
 def test_auto_goes_by_size_and_effort():
-    sizes = {22: "exact", 23: "proposal", 128: "proposal", 129: "ais"}
+    sizes = {22: "exact", 23: "proposal", 100: "proposal", 101: "ais"}
     assert {size: auto_method(random_rbm(0, 200, size), Effort()) for size in sizes} == sizes
     assert auto_method(random_rbm(0, 200, 64), Effort(8, 1)) == "ais"
 
@@ -121,3 +121,10 @@ def test_weight_statistics_on_known_distributions():
     assert bennett_log_ratio(of_target, of_start) == pytest.approx(3, abs=0.04)
     assert pareto_k(0.9 * generator.exponential(size=40_000)) == pytest.approx(0.9, abs=0.2)
     assert not pareto_k(np.zeros(1000)) > 0.7
+
+
+def test_annealing_evens_the_weights_out():
+    # Weights stay unbiased even if no chain ever moves, so only their spread shows that.
+    rbm, proposal = random_rbm(0, 9, 6), rough_proposal(6)
+    plain, long = (annealed(KEY, rbm, proposal, drawn(KEY, proposal), steps, False)[1].std() for steps in (1, 64))
+    assert long < plain / 2
