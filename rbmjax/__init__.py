@@ -5,6 +5,7 @@ from rbmjax._core.pytree import PyTree, static
 from rbmjax.applications.inpainting import inpaint
 from rbmjax.applications.posterior import sample_posterior
 from rbmjax.applications.stack import Stack, load_stack, save_stack, train_stack
+from rbmjax.comparison.comparing import Comparison, compare
 from rbmjax.diagnostics.correctness import audit_correctness
 from rbmjax.diagnostics.gradient import audit_gradient
 from rbmjax.diagnostics.mixing import audit_mixing
@@ -47,6 +48,7 @@ __all__ = [
     "Adam",
     "AdaptiveTempering",
     "Chains",
+    "Comparison",
     "Contrastive",
     "DivergedError",
     "Evaluation",
@@ -80,6 +82,7 @@ __all__ = [
     "audit_correctness",
     "audit_gradient",
     "audit_mixing",
+    "compare",
     "data",
     "evaluate",
     "evaluate_ensemble",

@@ -5,13 +5,14 @@ from pathlib import Path
 from experiments.outputs.folder import owner_of
 from experiments.outputs.locking import claimed
 from experiments.reporting.build import REPORT_FILES, build_report
-from experiments.settings.base import CommandSettings, Natural
+from experiments.settings.base import CommandSettings, Natural, NonNegative
 from experiments.settings.configs import Json
 from rbmjax.errors import InputError
 
 
 class ReportSettings(CommandSettings):
     runs: str
+    margin: NonNegative | None
     mixing_steps: Natural
 
 
@@ -26,7 +27,8 @@ def main(values: Json) -> Json:
             raise InputError(f"{out} holds files that this report would overwrite. Choose another out=.")
         out /= "report"
     with claimed(out):
-        return {"status": "finished", "name": str(out)} | build_report(root, out, settings.mixing_steps).summary
+        report = build_report(root, out, settings.mixing_steps, settings.margin)
+        return {"status": "finished", "name": str(out)} | report.summary
 
 
 def _may_write(out: Path, root: Path) -> bool:

@@ -2,10 +2,10 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from scipy.sparse.linalg import svds
 
 from experiments.figures.style import BLUE, GREY, ORANGE, panels
 from rbmjax.diagnostics.moments import pair_correlations
+from rbmjax.diagnostics.quality import leading_components
 
 _MAX_PAIRS = 20_000
 _MAX_POINTS = 2000
@@ -26,7 +26,7 @@ def moments_figure(data: np.ndarray, samples: np.ndarray) -> Figure:
 def principal_components_figure(data: np.ndarray, samples: np.ndarray) -> Figure:
     """Both sets on the data's first two principal components, with equally many points of each."""
     count, mean = min(len(data), len(samples), _MAX_POINTS), data.mean(0)
-    components = _leading_components(data - mean)
+    components = leading_components(data - mean, 2)
     figure, axes = panels(1, 2, 4.4, 4.2)
     axes[1].sharex(axes[0])
     axes[1].sharey(axes[0])
@@ -39,10 +39,3 @@ def principal_components_figure(data: np.ndarray, samples: np.ndarray) -> Figure
             title=f"{title} ({count:,} rows)", xlabel="first principal component", ylabel="second principal component"
         )
     return figure
-
-
-def _leading_components(centered: np.ndarray) -> np.ndarray:
-    if min(centered.shape) > 200 and centered.any():
-        return svds(centered, k=2, random_state=0)[2][::-1]
-    leading = np.linalg.svd(centered, full_matrices=False)[2][:2]
-    return np.pad(leading, ((0, 2 - len(leading)), (0, 0)))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from rbmjax.io.storage import atomic_write
@@ -30,6 +31,7 @@ def literal(name: str) -> str:
 
 def save(figure: Figure, path: Path, dpi: int = 120) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path) as file:
+    # Journals refuse the Type 3 fonts that matplotlib embeds by default.
+    with atomic_write(path) as file, rc_context({"pdf.fonttype": 42}):
         figure.savefig(file, format=path.suffix[1:], dpi=dpi)
     return path

@@ -1,43 +1,38 @@
-"""What the report runs on finished models: samples, and each kernel's mixing."""
+"""What the report runs on finished models."""
 
 import contextlib
 
-import numpy as np
-
 import rbmjax
 from experiments.reporting.found_runs import Run, settings_of
-from experiments.reporting.tables import TextTable, number
 from experiments.settings.configs import Json
 from experiments.settings.objects import build_sampler, names_only_pytrees
-from rbmjax.comparison.ranking import Ranking, Standing
-from rbmjax.diagnostics.mixing import reference_draws
+from rbmjax.comparison.ranking import Ranking
+from rbmjax.comparison.samples import Drawn
+from rbmjax.comparison.standings import Standing
+from rbmjax.comparison.tables import TextTable, number
 from rbmjax.errors import InputError
-from rbmjax.likelihood.display import display_samples
-from rbmjax.likelihood.proxies import reconstructions
+from rbmjax.likelihood.effort import Effort
 
-_SAMPLES = 25
 _MIXING_CHAINS = 16
 _FIGURES = ("r_hat", "mixed", "autocorrelation_time", "effective_samples_per_second", "effective_samples_per_sweep")
 
 
-def median_model(standing: Standing[Run]) -> rbmjax.SavedModel | None:
-    """The model of the middle seed, so that nothing is cherry-picked."""
-    runs = sorted(standing.contestant.finished, key=lambda run: run.score or 0)
-    with contextlib.suppress(InputError, IndexError):
-        return rbmjax.load_model(runs[(len(runs) - 1) // 2].folder)
-    return None
+def median_models(ranking: Ranking[Run]) -> dict[str, rbmjax.SavedModel]:
+    models = {}
+    for standing in ranking.standings:
+        with contextlib.suppress(InputError):
+            if run := standing.median_trial:
+                models[standing.label] = rbmjax.load_model(run.folder)
+    return models
 
 
-def sample_rows(model: rbmjax.SavedModel) -> np.ndarray:
-    rows = display_samples(model.rbm, model.marginals, _SAMPLES, seed=0)
-    return np.asarray(reconstructions(model.rbm, rows)) if model.image_shape else rows
+def effort_of(ranking: Ranking[Run]) -> Effort:
+    ais = settings_of(ranking.leader).ais
+    return Effort(ais.chains, ais.max_steps)
 
 
-def mixing_records(ranking: Ranking[Run], steps: int) -> list[Json]:
+def mixing_records(ranking: Ranking[Run], model: rbmjax.SavedModel, drawn: Drawn, steps: int) -> list[Json]:
     """Each distinct kernel on one model, the leader's: mixing on different models would not compare."""
-    model = median_model(ranking.standings[0])
-    if model is None or steps < 8:
-        return []
     kernels: dict[str, tuple[rbmjax.Kernel, list[Standing[Run]]]] = {}
     for standing in ranking.standings:
         with contextlib.suppress(InputError):  # A user's own class may not be importable here.
@@ -46,7 +41,7 @@ def mixing_records(ranking: Ranking[Run], steps: int) -> list[Json]:
             sampler = build_sampler(settings_of(standing).sampler)
             if kernel := sampler.markov_kernel or getattr(sampler, "kernel", None):
                 kernels.setdefault(repr(kernel), (kernel, []))[1].append(standing)
-    records, draws = [], reference_draws(model.rbm, None, model.marginals, seed=0)
+    records, draws = [], drawn.rows if drawn.reliable else drawn.rows[:0]
     for kernel, users in kernels.values():
         kernel = kernel.with_ladder(model.ladder) if model.ladder else kernel
         audit = rbmjax.audit_mixing(
@@ -55,7 +50,7 @@ def mixing_records(ranking: Ranking[Run], steps: int) -> list[Json]:
         records.append(
             {"kernel": type(kernel).__name__, "entries": ", ".join(user.label for user in users)}
             | {key: getattr(audit, key) for key in _FIGURES}
-            | {"model": ranking.standings[0].label, "group": ranking.group.title}
+            | {"model": ranking.leader.label, "group": ranking.group.title}
         )
     return records
 

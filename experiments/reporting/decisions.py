@@ -25,6 +25,9 @@ class Decisions:
     runs: dict[str, str] = dataclasses.field(default_factory=dict)
     command: str = ""
     exact_command: str = ""
+    margin: float | None = None
+    # Whether seeds were ever added after a look at the scores, which the tests must then allow for.
+    is_sequential: bool = False
 
     def write(self, folder: Path) -> None:
         write_text(folder / "study.json", json.dumps({"format_version": FORMAT_VERSION} | vars(self), indent=2) + "\n")

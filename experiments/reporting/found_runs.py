@@ -1,5 +1,6 @@
 """Finding runs, and sorting them into those that may be pooled and those that may be compared."""
 
+import contextlib
 import dataclasses
 import json
 from pathlib import Path
@@ -7,15 +8,21 @@ from pathlib import Path
 from experiments.outputs.summary import read_summary
 from experiments.reporting.decisions import MISTIMED, Decisions
 from experiments.runs.folder import RunFolder
+from experiments.runs.model_data import data_section
+from experiments.settings.base import Invocation
 from experiments.settings.configs import Json
+from experiments.settings.objects import build_data
 from experiments.settings.run import RunSettings
-from rbmjax.comparison.ranking import Standing
+from rbmjax.comparison.standings import Standing
 from rbmjax.comparison.trials import Contestant, Group, Trial
+from rbmjax.comparison.tuning import doubt_about
+from rbmjax.data import Dataset
 from rbmjax.errors import InputError
 from rbmjax.io.storage import reporting_damage
+from rbmjax.likelihood.baseline import independent_log_likelihood
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Run(Trial):
     """A trial that has a run folder."""
 
@@ -48,7 +55,7 @@ def find_runs(root: Path, study: Decisions | None) -> tuple[list[Run], list[tupl
         if is_aside or any(part.startswith(".") or part == "wandb" for part in place.parts):
             continue
         try:
-            found.append(_read_run(folder))
+            found.append(read_run(folder))
         except (InputError, OSError) as error:
             problems.append(
                 (str(place), f"broken: {error}".replace(f"{folder}/", "") if folder.exists() else "never started")
@@ -73,7 +80,7 @@ def find_runs(root: Path, study: Decisions | None) -> tuple[list[Run], list[tupl
     return runs, problems
 
 
-def _read_run(folder: Path) -> Run:
+def read_run(folder: Path) -> Run:
     files = RunFolder(folder)
     if missing := [name for name in ("config.yaml", "summary.json", "metrics.jsonl") if not (folder / name).exists()]:
         raise InputError(f"it has no {missing[0]}")
@@ -87,13 +94,42 @@ def _read_run(folder: Path) -> Run:
     with reporting_damage(files.metrics):
         metrics = [json.loads(line) for line in files.metrics.read_text().split("\n")[:-1]]  # A kill may halve a line.
     status = "unfinished" if summary["status"] in ("running", "interrupted") else summary["status"]
-    score = summary[f"{split}_log_likelihood"] if status == "finished" else None
-    outcome = status, score, bool(summary.get("reliable"))
-    cost = summary["train_seconds"], summary["sweeps"], summary["device"], bool(summary.get("seeds_in_vmap"))
-    return Run(settings.seed, *outcome, *cost, split, folder, settings, summary, metrics)
+    gap = summary["proposal"]["bridge_gap"] if "proposal" in summary else summary.get("ais", {}).get("gap")
+    return Run(
+        seed=settings.seed,
+        status=status,
+        score=summary[f"{split}_log_likelihood"] if status == "finished" else None,
+        reliable=bool(summary.get("reliable")),
+        doubt=doubt_about(gap, summary.get("log_z_error")),
+        warnings=tuple(summary.get("warnings", ())),
+        lr=settings.lr,
+        updates=settings.updates,
+        train_seconds=summary["train_seconds"],
+        sweeps=summary["sweeps"],
+        work=summary.get("work"),
+        device=summary["device"],
+        shared_a_vmap=bool(summary.get("seeds_in_vmap")),
+        split=split,
+        folder=folder,
+        settings=settings,
+        summary=summary,
+        metrics=metrics,
+    )
 
 
-def group_runs(runs: list[Run], study: Decisions | None) -> list[Group[Run]]:
+def data_of(runs: list[Run], given: Dataset | None) -> dict[str, Dataset]:
+    """The rows behind the runs, by fingerprint, as far as they can still be read."""
+    found = {given.fingerprint: given} if given else {}
+    sources = {(run.summary["data_fingerprint"], json.dumps(run.settings.data)): run for run in runs}
+    for (fingerprint, _), run in sources.items():
+        if fingerprint not in found:
+            with contextlib.suppress(InputError):
+                data = build_data(data_section(str(run.folder), {}, Invocation()))
+                found[data.fingerprint] = data
+    return found
+
+
+def group_runs(runs: list[Run], study: Decisions | None, data: dict[str, Dataset]) -> list[Group[Run]]:
     pools: dict[tuple, dict[str, list[Run]]] = {}
     for run in sorted(runs, key=lambda run: (run.settings.hidden, run.settings.seed)):
         place = (run.summary["data_fingerprint"], run.split, run.settings.hidden)
@@ -108,9 +144,12 @@ def group_runs(runs: list[Run], study: Decisions | None) -> list[Group[Run]]:
                 name == label and f"-h{hidden}-" in folder for folder, name in (study.runs if study else {}).items()
             )
             contestants.append(Contestant(label, own, max(expected - len(own), 0)))
-        data = members[0][0].summary["data"] + (f" [{fingerprint[:6]}]" if len(data_sets) > 1 else "")
+        name = members[0][0].summary["data"] + (f" [{fingerprint[:6]}]" if len(data_sets) > 1 else "")
         rows = ", validation rows" if split == "valid" else ""
-        groups.append(Group(f"{hidden} hidden units on {data}{rows}", split, contestants))
+        baseline = next((run.summary["baseline"] for own in members for run in own if "baseline" in run.summary), None)
+        if baseline is None and fingerprint in data:
+            baseline = independent_log_likelihood(data[fingerprint], split)
+        groups.append(Group(f"{hidden} hidden units on {name}{rows}", split, contestants, baseline))
     return groups
 
 

@@ -52,6 +52,9 @@ class Plan:
     def sweeps_per_update(self) -> float:
         return self.trainer.sampler.sweeps(self._model_shapes(), self.settings.batch)
 
+    def work_per_update(self) -> float:
+        return self.trainer.work(self._model_shapes())
+
     def check_sampler(self) -> None:
         """Let the sampler refuse this model, at the cost of a trace."""
         batch = jax.ShapeDtypeStruct((self.settings.batch, self.data.train.shape[1]), np.float32)

@@ -7,132 +7,105 @@ from typing import Generic
 
 import numpy as np
 
-from rbmjax.comparison.statistics import Difference, interval, paired_differences
-from rbmjax.comparison.trials import AnyTrial, Contestant, Group
+from rbmjax.comparison.contest import Contest
+from rbmjax.comparison.standings import Standing
+from rbmjax.comparison.statistics import LEVEL, Difference, joint_differences, paired
+from rbmjax.comparison.trials import AnyTrial, Group
 
-# Two entries that are each within 15% of one budget differ by at most this factor.
-_EQUAL_SECONDS = 1.15 / 0.85
-_EQUAL_SWEEPS = 1.05
-
-
-@dataclasses.dataclass(frozen=True)
-class Standing(Generic[AnyTrial]):
-    """With a diverged seed there is no mean: an average of the survivors would flatter the entry."""
-
-    contestant: Contestant[AnyTrial]
-    scores: dict[int, float]
-    mean: float | None
-    low: float | None
-    high: float | None
-    diverged: int
-    unreliable: int
-    unfinished: int
-
-    @property
-    def label(self) -> str:
-        return self.contestant.label
-
-    @property
-    def flaws(self) -> list[str]:
-        counts = {"diverged": self.diverged, "with unreliable log Z": self.unreliable, "unfinished": self.unfinished}
-        seeds = len(self.contestant.trials) + self.contestant.absent
-        return [f"{count} of {seeds} seeds {flaw}" for flaw, count in counts.items() if count]
-
-    def average(self, key: str) -> float | None:
-        finished = self.contestant.finished
-        return float(np.mean([getattr(run, key) for run in finished])) if finished else None
+# The default margin, as a share of the leader's gain over independent columns.
+_MARGIN_SHARE = 0.01
 
 
 @dataclasses.dataclass(frozen=True)
 class Ranking(Generic[AnyTrial]):
+    """`contenders` begins with the leader. `leads` holds the leader's lead over each rival that has a mean.
+
+    `outcome` is "winner", "equal" or "unresolved", or else says why the scores allow no verdict: "no scores",
+    "all failed", "only entry", "unfinished", "one seed" or "unreliable".
+    """
+
     group: Group[AnyTrial]
     standings: list[Standing[AnyTrial]]
-    differences: Sequence[tuple[Standing, Standing, Difference]]
-    winner: str | None
-    verdict: str
-    compute: str
-    is_equal_compute: bool
+    outcome: str
+    contenders: list[Standing[AnyTrial]] = dataclasses.field(default_factory=list)
+    leads: dict[str, Difference] = dataclasses.field(default_factory=dict)
+    margin: float = 0.0
+    # How many more seeds would probably settle an unresolved ranking.
+    more_seeds: int | None = None
+    is_sequential: bool = False
+
+    @property
+    def leader(self) -> Standing[AnyTrial]:
+        return (self.contenders or self.standings)[0]
+
+    @property
+    def winner(self) -> str | None:
+        return self.leader.label if self.outcome == "winner" else None
+
+    @property
+    def contender_labels(self) -> list[str]:
+        return [standing.label for standing in self.contenders]
+
+    def result_of(self, found: Difference) -> str:
+        """What a jointly adjusted difference shows."""
+        if found.p_value is None:
+            return "no verdict"
+        return "differ" if found.p_value < LEVEL else "equal" if found.is_within(self.margin) else "unresolved"
 
 
-def rank(groups: list[Group[AnyTrial]]) -> list[Ranking[AnyTrial]]:
-    """Every pair in every group counts toward one correction, so that a whole study errs in at most 5% of cases."""
-    tables = [sorted(map(_standing, group.contestants), key=_order) for group in groups]
-    pairs = [list(itertools.combinations([s for s in table if s.mean is not None], 2)) for table in tables]
-    tests = iter(paired_differences([(a.scores, b.scores) for table in pairs for a, b in table]))
-    rankings = []
-    for group, table, own in zip(groups, tables, pairs, strict=True):
-        differences = [(a, b, next(tests)) for a, b in own]
-        rankings.append(Ranking(group, table, differences, *_verdict(table, differences), *_compute(table)))
-    return rankings
+def rank(
+    groups: Sequence[Group[AnyTrial]], margin: float | None = None, is_sequential: bool = False
+) -> list[Ranking[AnyTrial]]:
+    """The groups share one 5%, so that a whole study names a false winner no more often than that."""
+    share = 1 / max(1, sum(len(group.contestants) > 1 for group in groups))
+    return [_ranking(group, margin, is_sequential, share) for group in groups]
 
 
-def _standing(contestant: Contestant[AnyTrial]) -> Standing[AnyTrial]:
-    scores = {run.seed: run.score for run in contestant.trials if run.score is not None}
-    diverged = sum(run.status == "diverged" for run in contestant.trials)
-    unreliable = sum(not run.reliable for run in contestant.finished)
-    unfinished = len(contestant.trials) + contestant.absent - len(scores) - diverged
-    return Standing(
-        contestant, scores, *interval([] if diverged else list(scores.values())), diverged, unreliable, unfinished
-    )
+def all_differences(rankings: Sequence[Ranking]) -> list[list[tuple[Standing, Standing, Difference]]]:
+    """Every pair of every ranking, under one correction. No verdict rests on these."""
+    pairs = [list(itertools.combinations([s for s in each.standings if s.mean is not None], 2)) for each in rankings]
+    samples = [paired(first.scores, second.scores) for own in pairs for first, second in own]
+    tests = iter(joint_differences(samples, any(ranking.is_sequential for ranking in rankings)))
+    return [[(first, second, next(tests)) for first, second in own] for own in pairs]
+
+
+def _ranking(group: Group[AnyTrial], margin: float | None, is_sequential: bool, share: float) -> Ranking[AnyTrial]:
+    standings = sorted((Standing.of(contestant, group.baseline) for contestant in group.contestants), key=_order)
+    if standings[0].mean is None:
+        return Ranking(group, standings, "no scores")
+    contest = Contest(standings, group.baseline, is_sequential, share)
+    contenders = contest.contenders()
+    leader = contenders[0]
+    if margin is None:
+        margin = 0.0 if group.baseline is None else _MARGIN_SHARE * max((leader.mean or 0) - group.baseline, 0)
+    rivals = [standing for standing in standings if standing is not leader and standing.mean is not None]
+    leads = {rival.label: contest.lead(leader, rival) for rival in rivals}
+
+    more_seeds = None
+    if outcome := _obstacle(leader, standings, [leads[rival.label] for rival in contenders[1:]]):
+        # Nothing has been shown, so nothing that might still finish well is ruled out.
+        waiting = [s for s in standings if s.unfinished and not s.diverged and s not in contenders]
+        contenders += waiting
+    elif len(contenders) == 1:
+        outcome = "winner"
+    elif contest.are_equal(contenders, margin):
+        outcome = "equal"
+    else:
+        outcome, needed = "unresolved", contest.seeds_to_settle(contenders, margin)
+        more_seeds = needed and needed - len(leader.scores)
+    return Ranking(group, standings, outcome, contenders, leads, margin, more_seeds, is_sequential)
+
+
+def _obstacle(leader: Standing, standings: Sequence[Standing], leads: Sequence[Difference]) -> str | None:
+    obstacles = {
+        "only entry": len(standings) == 1,
+        "unfinished": any(standing.unfinished and not standing.diverged for standing in standings),
+        "all failed": all(standing.failed for standing in standings),
+        "unreliable": leader.unreliable > 0,
+        "one seed": len(leader.scores) < 2 or any(lead.seeds < 2 for lead in leads),
+    }
+    return next((name for name, holds in obstacles.items() if holds), None)
 
 
 def _order(standing: Standing) -> tuple[float, int]:
     return np.inf if standing.mean is None else -standing.mean, standing.diverged
-
-
-def _listed(standings: Sequence[Standing]) -> str:
-    *others, last = [standing.label for standing in standings]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def _verdict(
-    standings: Sequence[Standing], differences: Sequence[tuple[Standing, Standing, Difference]]
-) -> tuple[str | None, str]:
-    leader, *others = standings
-    if leader.mean is None:
-        return None, "No verdict: every entry diverged or is unfinished."
-    if not others:
-        return None, f"No verdict: {leader.label} is the only entry."
-    if leader.flaws:
-        return (
-            None,
-            f"No verdict: {leader.label} has the highest mean, but cannot win with {' and '.join(leader.flaws)}.",
-        )
-    against = [(second, difference) for first, second, difference in differences if first is leader]
-    if len(leader.scores) < 2 or any(difference.seeds < 2 for _, difference in against):
-        return (
-            None,
-            "No verdict: one seed cannot tell a sampler from luck. Every entry needs two or more of the same seeds.",
-        )
-    if waiting := [other for other in others if other.unfinished and not other.diverged]:
-        return None, f"No verdict yet: {_listed(waiting)} has unfinished seeds."
-    if tied := [
-        other for other, difference in against if not (difference.is_significant and (difference.mean or 0) > 0)
-    ]:
-        beaten = [other for other, _ in against if other not in tied]
-        behind = f" {leader.label} is ahead of {_listed(beaten)}." if beaten else ""
-        return None, f"{_listed([leader, *tied])} are tied for first: the top one leads by no more than chance.{behind}"
-    if not against:
-        return leader.label, f"{leader.label} wins: it is the only entry with no diverged seed."
-    runner_up, lead = against[0]
-    return leader.label, f"{leader.label} wins, {lead.mean:.3g} nats per row ahead of {runner_up.label}."
-
-
-def _compute(standings: Sequence[Standing]) -> tuple[str, bool]:
-    finished = [standing for standing in standings if standing.scores]
-    if len(finished) < 2:
-        return "", True
-    seconds, sweeps = (
-        np.array([standing.average(key) for standing in finished]) for key in ("train_seconds", "sweeps")
-    )
-    trials = [trial for standing in finished for trial in standing.contestant.finished]
-    devices, was_shared = {trial.device for trial in trials}, any(trial.shared_a_vmap for trial in trials)
-    used = f"{seconds.min():.3g} to {seconds.max():.3g} s on {' and '.join(sorted(devices))}"
-    used += f", and {sweeps.min():.3g} to {sweeps.max():.3g} sweeps"
-    if was_shared:
-        used += " (seeds that shared a vmap are billed equal shares of its time)"
-    if sweeps.max() <= _EQUAL_SWEEPS * sweeps.min():
-        return f"Compute was equal in sweeps. A run took {used}.", True
-    if seconds.max() <= _EQUAL_SECONDS * seconds.min() and len(devices) == 1 and not was_shared:
-        return f"Compute was about equal in seconds. A run took {used}.", True
-    return f"Compute was unequal, so this ranks these runs and not their samplers. A run took {used}.", False

@@ -1,18 +1,22 @@
-"""Intervals over seeds, and paired tests corrected for their number."""
+"""Intervals over seeds, and paired tests."""
 
 import dataclasses
+import functools
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.05
+# The seeds that every entry gets, when further ones go to the contenders.
+FIRST_LOOK = 5
 Scores = Mapping[int, float]
 
 
 @dataclasses.dataclass(frozen=True)
 class Difference:
-    """first - second over the seeds that both have. All intervals of a study hold together at 95%."""
+    """first - second over the `seeds` that both have, with an interval and a two-sided p-value."""
 
     seeds: int
     mean: float | None = None
@@ -21,8 +25,11 @@ class Difference:
     p_value: float | None = None
 
     @property
-    def is_significant(self) -> bool:
-        return self.p_value is not None and self.p_value < LEVEL
+    def is_positive(self) -> bool:
+        return self.low is not None and self.low > 0
+
+    def is_within(self, margin: float) -> bool:
+        return self.low is not None and self.high is not None and -margin < self.low and self.high < margin
 
 
 def interval(
@@ -31,24 +38,51 @@ def interval(
     """The mean and its Student's t interval. One value has no interval."""
     if len(values) < 2:
         return (float(values[0]) if len(values) else None), None, None
-    mean, reach = np.mean(values), stats.t.isf(level / 2, len(values) - 1) * stats.sem(values)
+    mean, reach = np.mean(values), critical_t(len(values), level) * _standard_error(values)
     return float(mean), float(mean - reach), float(mean + reach)
 
 
-def paired_differences(pairs: Sequence[tuple[Scores, Scores]]) -> list[Difference]:
-    """Two-sided paired t-tests. p-values are adjusted by Holm's method, and intervals by Bonferroni's."""
-    samples = [np.array([first[seed] - second[seed] for seed in first if seed in second]) for first, second in pairs]
-    raw = {index: _p_value(sample) for index, sample in enumerate(samples) if len(sample) > 1}
+@functools.cache
+def critical_t(seeds: int, level: float) -> float:
+    return float(stdtrit(seeds - 1, 1 - level / 2))
+
+
+def level_at(seeds: int, is_sequential: bool) -> float:
+    """The error that a test on this many seeds may make.
+
+    A sequential study looks at 5, 10, 20, ... seeds, and once more at its cap. These shares sum to at most 5%
+    wherever the cap lies.
+    """
+    return LEVEL * min(1, FIRST_LOOK / 2 / max(seeds, 1)) if is_sequential else LEVEL
+
+
+def paired(first: Scores, second: Scores) -> np.ndarray:
+    return np.array([first[seed] - second[seed] for seed in first if seed in second])
+
+
+def difference(sample: np.ndarray, level: float) -> Difference:
+    """A paired t-test, with no correction."""
+    return Difference(len(sample), *interval(sample, level), _p_value(sample) if len(sample) > 1 else None)
+
+
+def joint_differences(samples: Sequence[np.ndarray], is_sequential: bool = False) -> list[Difference]:
+    """Tests that hold all together: p-values are adjusted by Holm's method, and intervals by Bonferroni's."""
+    levels = [level_at(len(sample), is_sequential) for sample in samples]
+    raw = {index: _p_value(sample) * LEVEL / levels[index] for index, sample in enumerate(samples) if len(sample) > 1}
     adjusted, running = {}, 0.0
     for rank, index in enumerate(sorted(raw, key=raw.__getitem__)):
         adjusted[index] = running = min(1.0, max(running, (len(raw) - rank) * raw[index]))
     return [
-        Difference(len(sample), *interval(sample, LEVEL / max(len(raw), 1)), adjusted.get(index))
+        Difference(len(sample), *interval(sample, levels[index] / max(len(raw), 1)), adjusted.get(index))
         for index, sample in enumerate(samples)
     ]
 
 
-def _p_value(differences: np.ndarray) -> float:
-    if np.ptp(differences) == 0:
-        return float(differences[0] == 0)
-    return float(stats.ttest_1samp(differences, 0).pvalue)
+def _standard_error(values: Sequence[float] | np.ndarray) -> float:
+    return float(np.std(values, ddof=1)) / math.sqrt(len(values))
+
+
+def _p_value(sample: np.ndarray) -> float:
+    if np.ptp(sample) == 0:
+        return float(sample[0] == 0)
+    return float(2 * stdtr(len(sample) - 1, -abs(sample.mean()) / _standard_error(sample)))

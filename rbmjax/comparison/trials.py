@@ -6,19 +6,25 @@ from typing import Generic
 from typing_extensions import TypeVar
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Trial:
     """`status` is finished, diverged or unfinished. `score` is a log-likelihood, and None unless it finished."""
 
     seed: int
     status: str
-    score: float | None
-    reliable: bool
-    train_seconds: float
-    sweeps: float
-    device: str
+    score: float | None = None
+    reliable: bool = False
+    # How many nats an unreliable log Z may have flattered the score.
+    doubt: float = 0.0
+    warnings: tuple[str, ...] = ()
+    lr: float | None = None
+    updates: int = 0
+    train_seconds: float = 0.0
+    sweeps: float = 0.0
+    work: float | None = None
+    device: str = ""
     # Whether its seconds are an equal share of those of several seeds.
-    shared_a_vmap: bool
+    shared_a_vmap: bool = False
 
 
 AnyTrial = TypeVar("AnyTrial", bound=Trial, default=Trial, covariant=True)
@@ -35,11 +41,19 @@ class Contestant(Generic[AnyTrial]):
     def finished(self) -> list[AnyTrial]:
         return [trial for trial in self.trials if trial.status == "finished"]
 
+    @property
+    def planned(self) -> int:
+        return len(self.trials) + self.absent
+
 
 @dataclasses.dataclass(frozen=True)
 class Group(Generic[AnyTrial]):
-    """Contestants with the same rows and model size, which are ranked together."""
+    """Contestants with the same rows and model size, which are ranked together.
+
+    `baseline` is the score of independent columns, if it is known.
+    """
 
     title: str
     split: str
     contestants: list[Contestant[AnyTrial]]
+    baseline: float | None = None

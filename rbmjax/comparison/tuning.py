@@ -1,37 +1,36 @@
 """Choosing a learning rate from validation scores."""
 
-import dataclasses
+import math
+from collections.abc import Sequence
 
+from rbmjax.comparison.trials import Trial
 from rbmjax.errors import Message
 
-
-@dataclasses.dataclass(frozen=True)
-class Candidate:
-    """One tuning run. `doubt` is how many nats an unreliable log Z may have flattered it."""
-
-    lr: float
-    valid_log_likelihood: float | None
-    reliable: bool | None = None
-    doubt: float = 0.0
-
-    @property
-    def cautious_score(self) -> float:
-        # Ruling unreliable candidates out would be unfair: the best models are often the hardest to score.
-        if self.valid_log_likelihood is None:
-            return -float("inf")
-        return self.valid_log_likelihood - (0 if self.reliable else self.doubt)
+DEFAULT_FACTORS = (0.3, 1, 3, 10, 30)
+# No final run uses this seed.
+TUNING_SEED = 2**32 - 1
 
 
-def learning_rates(lr: float, factors: list[float]) -> list[float]:
+def learning_rates(lr: float, factors: Sequence[float]) -> list[float]:
     return [float(f"{lr * factor:.3g}") for factor in sorted(set(factors))]
 
 
-def best_candidate(candidates: list[Candidate]) -> tuple[Candidate, Message | None]:
-    """The choice, and any warning about it. Candidates are in the order of their rates."""
-    best, warnings = max(candidates, key=lambda candidate: candidate.cautious_score), []
-    if best.valid_log_likelihood is None:
+def doubt_about(gap: float | None, error: float | None) -> float:
+    """How far an unreliable log Z may be off, from the `gap` between its two directions and its standard `error`."""
+    return abs(gap or 0) + 2 * (error or 0)
+
+
+def cautious_score(trial: Trial) -> float:
+    # Ruling unreliable trials out would be unfair: the best models are often the hardest to score.
+    return -math.inf if trial.score is None else trial.score - (0 if trial.reliable else trial.doubt)
+
+
+def best_trial(trials: Sequence[Trial]) -> tuple[Trial, Message | None]:
+    """The choice, and any warning about it. Trials are in the order of their rates."""
+    best, warnings = max(trials, key=cautious_score), []
+    if best.score is None:
         return best, Message("every learning rate diverged. Lower ``factors``")
-    if best in (candidates[0], candidates[-1]):
+    if best is trials[0] or best is trials[-1]:
         warnings.append(f"the best lr, {best.lr:g}, is at the edge of the range. Widen ``factors``")
     if not best.reliable:
         warnings.append("the best validation score had an unreliable log Z. Raise ``max_steps``")

@@ -26,6 +26,10 @@ class Coverage:
         is_lost = (self._counts(chains) == 0) & (self._shares * len(chains) >= _LEAST_EXPECTED)
         return float(self._shares[is_lost].sum())
 
+    def misplaced_share(self, rows: np.ndarray) -> float:
+        """The total variation between the clusters' shares of `rows` and of the data."""
+        return float(np.abs(self._counts(rows) / len(rows) - self._shares).sum() / 2)
+
     def _counts(self, rows: np.ndarray) -> np.ndarray:
         closeness = rows.astype(np.float32) @ self._centres.T - (self._centres**2).sum(1) / 2
         return np.bincount(closeness.argmax(1), minlength=len(self._centres))

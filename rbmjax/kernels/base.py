@@ -104,6 +104,10 @@ class Kernel(PyTree, Generic[State]):
         """The cost of one step of one chain, in Gibbs sweeps. A sweep uses every weight twice."""
         return 1.0
 
+    def work(self, rbm: RBM) -> float:
+        """The same cost on this model, with exponentials and random numbers counted too."""
+        return self.sweeps
+
 
 def require_support(kernel: Kernel, rbm: RBM) -> None:
     if not kernel.supports(rbm):

@@ -55,6 +55,9 @@ class Tempering(Kernel[Exchange]):
     def sweeps(self) -> float:
         return self.rungs * self.kernel.sweeps
 
+    def work(self, rbm: RBM) -> float:
+        return self.rungs * self.kernel.work(rbm)
+
     def supports(self, rbm: RBM) -> bool:
         return isinstance(rbm.visible_units, Binary) and self.kernel.supports(rbm)
 

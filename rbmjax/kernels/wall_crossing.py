@@ -7,6 +7,7 @@ from jax import Array
 from rbmjax._core.numerics import sum_softplus
 from rbmjax._core.random import bits, uniform
 from rbmjax.kernels.base import Chains, Info, Kernel
+from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
 
 
@@ -22,6 +23,9 @@ class WallCrossingHMC(Kernel[Chains]):
     @property
     def sweeps(self) -> float:
         return 1.5
+
+    def work(self, rbm: RBM) -> float:
+        return self.sweeps + in_sweeps(rbm, functions=rbm.visible * rbm.hidden)
 
     def step(self, key: Array, rbm: RBM, chains: Chains) -> tuple[Chains, Info]:
         order_key, energy_key, visible_key = jax.random.split(key, 3)

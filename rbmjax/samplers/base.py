@@ -1,6 +1,7 @@
 """What every sampler provides."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, Generic, Self, cast
 
 import jax.numpy as jnp
@@ -12,6 +13,7 @@ from rbmjax._core.pytree import PyTree, static
 from rbmjax.errors import InputError, whole_number
 from rbmjax.kernels.base import Info, Kernel, require_support
 from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
 
 
@@ -43,6 +45,10 @@ class Sampler(PyTree, Generic[Carried]):
     def sweeps(self, rbm: RBM, batch: int) -> float:
         """The cost of one estimate in Gibbs sweeps, summed over chains, for batches of `batch` rows."""
         raise NotImplementedError(f"{type(self).__name__} must define sweeps(self, rbm, batch).")
+
+    def work(self, rbm: RBM, batch: int, logged: Mapping[str, Any]) -> float:
+        """The same cost with everything counted. `logged` holds the means of what it logged, if it has run."""
+        return self.sweeps(rbm, batch)
 
     def next_model(self, rbm: RBM, step: RBM, state: Carried) -> RBM:
         """The model after the optimizer's `step`. A sampler that cannot follow may shorten it, or go back."""
@@ -82,6 +88,10 @@ class ChainSampler(Sampler[Carried]):
 
     def sweeps(self, rbm: RBM, batch: int) -> float:
         return self.k * (self.chains or batch) * self.kernel.sweeps
+
+    def work(self, rbm: RBM, batch: int, logged: Mapping[str, Any]) -> float:
+        uncounted = self.k * (self.kernel.work(rbm) - self.kernel.sweeps)
+        return self.sweeps(rbm, batch) + (self.chains or batch) * (uncounted + in_sweeps(rbm, products=1))
 
     def with_marginals(self, marginals: Array) -> Self:
         return self.replace(kernel=self.kernel.with_marginals(marginals))

@@ -1,5 +1,8 @@
 """Unbiased contrastive divergence."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -8,6 +11,7 @@ from rbmjax._core.pytree import static
 from rbmjax.errors import InputError, whole_number
 from rbmjax.kernels.base import Chains, Info
 from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
 from rbmjax.samplers.base import ChainSampler, Phase
 
@@ -31,6 +35,10 @@ class UnbiasedContrastive(ChainSampler[tuple]):
     def sweeps(self, rbm: RBM, batch: int) -> float:
         """At most: the work depends on when the last pair meets."""
         return (self.chains or batch) * 2.0 * (self.k + self.max_steps)
+
+    def work(self, rbm: RBM, batch: int, logged: Mapping[str, Any]) -> float:
+        steps = logged.get("coupled_steps", self.max_steps)
+        return (self.chains or batch) * 2 * (self.k + steps * (1 + in_sweeps(rbm, products=1)))
 
     def estimate(self, key: Array, rbm: RBM, state: tuple, phase: Phase) -> tuple[RBM, tuple, Info]:
         start_key, lead_key, run_key = jax.random.split(key, 3)

@@ -1,6 +1,8 @@
 """Training with a reservoir, which goes back to its checkpoint when the model has outrun it."""
 
 import dataclasses
+from collections.abc import Mapping
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -55,6 +57,12 @@ class Retreating(ChainSampler[Paced]):
     @property
     def markov_kernel(self) -> Kernel:
         return self.kernel
+
+    def work(self, rbm: RBM, batch: int, logged: Mapping[str, Any]) -> float:
+        renewals, kernel = logged.get("checkpoints", 0), self.kernel
+        refill = (self.chains or batch) * (kernel.rows + 2) * kernel.thinning * kernel.sweeps
+        following = self.witnesses * Witness.work_per_row(rbm)
+        return super().work(rbm, batch, logged) + renewals * (refill + following) + following / _WITNESS_PERIOD
 
     def init(self, key: Array, rbm: RBM, batch: Array) -> Paced:
         start_key, hidden_key, witness_key = jax.random.split(key, 3)

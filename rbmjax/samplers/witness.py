@@ -24,6 +24,10 @@ class Witness(PyTree):
     rows: Array
     log_z: Array
 
+    @staticmethod
+    def work_per_row(rbm: RBM) -> float:
+        return _STAGES * (WallCrossingHMC().work(rbm) + 2)
+
     def moved_to(self, key: Array, rbm: RBM) -> "Witness":
         """Along the straight line to `rbm`, in stages."""
 

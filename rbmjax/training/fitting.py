@@ -74,11 +74,15 @@ class Fitting:
         """Add a point to the history, if one is due."""
         if update in self.due:
             loop, since = self.loop, update - (self.history[-1].update if self.history else 0)
-            work = loop.train_seconds, update * self.sweeps_per_update
+            spent = loop.train_seconds, update * self.sweeps_per_update
             state = loop.state
             chains = loop.trainer.sampler.rows_of(state.sampler)
-            point = self.monitor.measured(state.rbm, None if chains is None else np.asarray(chains), update, *work)
-            self.history.append(dataclasses.replace(point, info=loop.take_info(since)))
+            point = self.monitor.measured(state.rbm, None if chains is None else np.asarray(chains), update, *spent)
+            info = loop.take_info(since)
+            # A history from before work was counted has none to add to.
+            earlier = self.history[-1].work if self.history else None
+            work = (earlier or 0) + (since if earlier else update) * loop.trainer.work(state.rbm, info)
+            self.history.append(dataclasses.replace(point, work=work, info=info))
             if self.monitor.watch.keep == "best" and self.best_point is self.history[-1]:
                 self.best = state.rbm
 

@@ -10,6 +10,7 @@ from rbmjax.data.dataset import Dataset
 from rbmjax.diagnostics.coverage import Coverage
 from rbmjax.diagnostics.moments import moment_errors
 from rbmjax.errors import InputError, whole_number
+from rbmjax.likelihood.baseline import independent_log_likelihood
 from rbmjax.likelihood.display import display_method, display_samples
 from rbmjax.likelihood.draws import kind_of_draws, rows_at_hand
 from rbmjax.likelihood.effort import Effort
@@ -19,7 +20,6 @@ from rbmjax.likelihood.evaluation import mean_free_energy
 from rbmjax.likelihood.mean_field import log_z_bound
 from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
 from rbmjax.model import RBM
-from rbmjax.units.binary import independent_biases
 
 # States × units that enumeration covers in about a fifth of a second on two cores.
 _CHEAP_CELLS = 2**30
@@ -54,6 +54,7 @@ class Point:
     correlation_error: float | None = None
     likelihood_bound: float | None = None
     lost_share: float | None = None
+    work: float | None = None
     info: dict[str, float | list[float]] = dataclasses.field(default_factory=dict)
 
     def log_likelihood(self, split: str) -> float | None:
@@ -135,10 +136,7 @@ class Monitor:
         )
 
     def independent_log_likelihood(self, split: str) -> float:
-        """The score of a model with no hidden units."""
-        biases = np.asarray(independent_biases(self.data.marginals), np.float64)
-        means = self.data.marginals if split == "train" else getattr(self.data, split).mean(0)
-        return float(means @ biases - np.logaddexp(0, biases).sum())
+        return independent_log_likelihood(self.data, split)
 
     @functools.cached_property
     def _coverage(self) -> Coverage:

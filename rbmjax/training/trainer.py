@@ -1,6 +1,8 @@
 """The training update, as pure functions that can be jitted, vmapped and sharded."""
 
 import dataclasses
+from collections.abc import Mapping
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +15,7 @@ from rbmjax._core.pytree import PyTree, static
 from rbmjax._core.sharding import gathered, split_rows
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.kernels.base import Info
+from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.training.batches import Cursor, drawn_batch, next_batch
@@ -89,6 +92,19 @@ class Trainer(PyTree):
                 "Set ``centering=False``."
             )
 
+    def work(self, rbm: RBM, logged: Mapping[str, Any] | None = None) -> float:
+        """All the work of one update of `rbm`, in Gibbs sweeps. Some samplers' depends on what they `logged`."""
+        # Each row of the batch meets W for its hidden units and for its moments.
+        products = 2 * self.batch
+        if self._limit:
+            products += self.batch + (getattr(self.sampler, "chains", None) or self.batch)
+        rest = in_sweeps(rbm, products=products, functions=(self.batch + rbm.visible) * rbm.hidden)
+        return self.sampler.work(rbm, self.batch, logged or {}) + rest
+
+    @property
+    def _limit(self) -> float:
+        return self.optimizer.own_step_limit if self.step_limit is None else self.step_limit
+
     @jax.jit
     def init(self, key: Array, rbm: RBM, rows: Array) -> TrainState:
         """The state before the first update on `rows`, from the model `rbm` and the random `key`."""
@@ -126,7 +142,7 @@ class Trainer(PyTree):
         step, optimizer_state = self._optax(key, rows).update(
             gradient, state.optimizer, rbm, hidden_mean=phase.moments.c
         )
-        if limit := self.optimizer.own_step_limit if self.step_limit is None else self.step_limit:
+        if limit := self._limit:
             chains = sampler.rows_of(sampler_state)
             step, is_bound = limited(step, rbm, [batch] if chains is None else [batch, chains], limit)
             info = info | {"limited": is_bound.astype(jnp.float32)}

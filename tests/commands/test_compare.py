@@ -9,6 +9,7 @@ import pytest
 
 import rbmjax
 from experiments.runs.writer import RunWriter
+from rbmjax.comparison.budget import Budget
 from rbmjax.training.loop import TrainingLoop
 from tests.helpers import contents, finish, random_bits, same_model, spawn, tiny
 from tests.outputs.test_wandb import read_records
@@ -29,7 +30,7 @@ def compare(command):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing is most of the time that a tiny study takes."""
-    monkeypatch.setattr("experiments.reporting.build._saved", lambda *_: None)
+    monkeypatch.setattr("experiments.reporting.sections.saved", lambda *_: None)
 
 
 def summaries(folder):
@@ -59,6 +60,22 @@ def test_a_grid_at_equal_sweeps_with_its_whole_report(compare):
         row["label"] for row in csv.DictReader(Path("out/tables/ranking.csv").read_text().splitlines())
     }
     assert r"\&\_50\%" in Path("out/tables/ranking.tex").read_text()
+    assert all(b"/Type3" not in path.read_bytes() for path in Path("out/figures").glob("*.pdf"))
+    assert page.count("<td>independent columns</td>") == 3
+
+
+def test_auto_gives_seeds_to_the_contenders_alone_and_a_repeat_trains_nothing(compare, command, no_figures):
+    entries = "samplers=[{sampler:pcd,lr:0.05},{sampler:pcd,lr:0.0500001},{sampler:pcd,lr:30,step_limit:0,name:wild}]"
+    settings = (entries, "seeds=auto", "max_seeds=6", "margin=0", "budget.work=4e4", "seed=0")
+    outcome = compare(*settings)
+    summary, before = outcome.summary(), contents("out/runs")
+    assert [(row["finished"], row["failed"]) for row in summary["ranking"]] == [(6, False), (6, False), (5, True)]
+    assert summary["winner"] is None and len(summary["contenders"]) == 2 and "Failed: wild" in outcome.out
+    assert summary["baseline"] == pytest.approx(-16 * np.log(2)) and "wild, seed" in summary["warnings"][0]
+    assert all(row["work"] == pytest.approx(4e4, rel=0.01) for row in summary["ranking"])
+    assert compare(*settings).summary()["leads"] == summary["leads"] and contents("out/runs") == before
+    assert "seed=0" not in json.loads(Path("out/study.json").read_text())["command"]
+    assert "they are equal within 1.00" in command("report", "runs=out", "margin=1", "mixing_steps=0").out
 
 
 def test_an_entry_that_misses_its_seconds_trains_again(compare, no_figures, monkeypatch):
@@ -69,10 +86,7 @@ def test_an_entry_that_misses_its_seconds_trains_again(compare, no_figures, monk
 
     really_train = TrainingLoop.chunks_until
     monkeypatch.setattr(TrainingLoop, "chunks_until", steady_clock)
-    monkeypatch.setattr(
-        "experiments.commands.compare.budgets.updates_within",
-        lambda _, __, plans: dict(zip(plans, (90, 50), strict=True)),
-    )
+    monkeypatch.setattr(Budget, "updates", lambda _, costs: dict(zip(costs, (90, 50), strict=True)))
     summary = compare("samplers=[cd,pcd]", "budget.seconds=1").summary()
     assert {(row["sampler"], row["updates"]) for row in summary["ranking"]} == {("cd", 90), ("pcd", 100)}
     assert not summary["problems"] and len(summaries("out/runs")) == 4
@@ -177,6 +191,7 @@ def test_a_study_survives_moved_data_and_takes_more_seeds(compare, no_figures):
         ("budget.sweeps=400", "one update of pt-1 (4 hidden) costs 500 sweeps"),
         ("samplers=[cd] budget.seconds=1e-9", "too small"),
         ("budget.seconds=1 hydra/launcher=slurm", "only on one device"),
+        ("seeds=auto max_seeds=3", "max_seeds=3 is not valid"),
         ("seeds=0", "seeds=0 is not valid"),
         ("sampler=pt", "samplers="),
     ],
@@ -234,6 +249,8 @@ def test_report_refuses_an_empty_folder(command):
 
 def test_only_an_unreliable_leader_gets_a_longer_ais(compare, no_figures, monkeypatch):
     monkeypatch.setattr("rbmjax.likelihood.display._ANNEALING_STEPS", 10)
+    monkeypatch.setattr("rbmjax.likelihood.estimate._PROPOSAL_UNITS", 0)  # AIS compiles sooner.
+    monkeypatch.setattr("experiments.reporting.chains.median_models", lambda _: {})
     entries = "samplers=[{sampler:pcd,lr:0.02},{sampler:pcd,lr:0.0001}]"
     settings = (entries, "data=clusters", "data.rows=100", "hidden=23", "updates=100", "eval.likelihood=never")
     leader, other = compare(*settings, "ais.max_steps=2", "leader_ais_steps=4000").summary()["ranking"]

@@ -49,7 +49,9 @@ def test_a_study_is_reported_and_takes_more_seeds(command):
     before, stored = contents("out/runs") | contents("out/tuning"), json.loads(Path("out/summary.json").read_text())
     study = f"{SHARED} samplers=[cd,pcd] chains=8 budget.sweeps=160 tune=true tuning.factors=[1,10] curve_points=2"
     settings = (*study.split(), "mixing_steps=0", "out=out")
-    again = command("compare", *settings, "seeds=2").summary()["ranking"]
+    summary = command("compare", *settings, "seeds=2").summary()
+    again = summary["ranking"]
+    assert summary["baseline"] == pytest.approx(-9 * np.log(2)) and stored.keys() <= summary.keys()
     assert [(row["label"], row["mean"]) for row in again] == [(row["label"], row["mean"]) for row in stored["ranking"]]
     assert [row["finished"] for row in command("compare", *settings, "seeds=3").summary()["ranking"]] == [3, 3]
     assert before.items() < (contents("out/runs") | contents("out/tuning")).items()

@@ -3,16 +3,18 @@
 import dataclasses
 import itertools
 import json
+import re
 import shlex
 
 from experiments.commands.compare.settings import StudySettings
 from experiments.settings.composing import run_values
-from experiments.settings.configs import Json, flattened
+from experiments.settings.configs import CONF, Json, flattened, load_yaml
 from experiments.settings.objects import accepts
 from experiments.settings.run import RunSettings
 from rbmjax.errors import InputError
+from rbmjax.samplers.names import SAMPLERS
 
-_DECIDED_KEYS = ("samplers", "budget", "tune", "tuning", "k", "hidden", "updates", "lr")
+_DECIDED_KEYS = ("samplers", "budget", "tune", "tuning", "updates")
 _OWN_KEYS = ["sampler", "optimizer", "k", "chains", "hidden", "batch", "updates", "lr", "schedule", "centering"]
 _OWN_KEYS += ["weight_decay", "init_from", "init", "replacement", "step_limit"]
 
@@ -83,18 +85,34 @@ def _label(own: Json, settings: RunSettings, names_k: bool) -> str:
     return " ".join([f"{own['sampler']}{steps}", *extras])
 
 
-def _as_override(entry: Entry) -> str:
-    """The entry with its updates and learning rate fixed, as `samplers=[...]` takes it."""
-    fixed = {key: getattr(entry.settings, key) for key in ("k", "hidden", "updates", "lr", "step_limit")}
-    values = entry.own | {key: value for key, value in fixed.items() if value is not None} | {"name": entry.label}
-    return "{" + ",".join(f"{key}:{json.dumps(value, ensure_ascii=False)}" for key, value in values.items()) + "}"
+def _as_override(entry: Entry, varied: list[str]) -> str:
+    """The entry with its updates and the `varied` settings fixed, as `samplers=[...]` takes it."""
+    values = entry.own | {key: value for key in ("updates", *varied) if (value := getattr(entry.settings, key))}
+    if _label(values, entry.settings, names_k=False) != entry.label:
+        values["name"] = entry.label
+    return "{" + ",".join(f"{key}:{_as_value(value)}" for key, value in values.items()) + "}"
+
+
+def _as_value(value: object) -> str:
+    is_word = isinstance(value, str) and re.fullmatch(r"[a-z][a-z_]*-\d+|" + "|".join(SAMPLERS), value)
+    return str(value) if is_word else json.dumps(value, ensure_ascii=False)
 
 
 def commands_to_repeat(settings: StudySettings, entries: list[Entry]) -> tuple[str, str]:
-    """The command as typed, and one with every decision fixed, which trains the same models."""
-    typed = settings.invocation.typed
-    kept = [word for word in typed if word.lstrip("+").split("=")[0].split(".")[0] not in _DECIDED_KEYS]
+    """The command as typed, and one with every decision fixed, which trains the same models. Defaults are left out."""
+    defaults = dict(flattened(load_yaml(CONF / "config.yaml"))) | dict(flattened(load_yaml(CONF / "compare.yaml")))
+    # A typed `updates` replaces the budget, and a recipe replaces the defaults.
+    plain = {f"{key}={json.dumps(value)}".replace('"', "") for key, value in defaults.items() if key != "updates"}
+    typed = [word for word in settings.invocation.typed if word not in plain or settings.invocation.sets("recipe")]
+    typed = [
+        re.sub(r"^(\S*(?:path|out|init_from))='([\w/.~-]+)'$", r"\1=\2", word) for word in typed
+    ]  # Needless quotes.
+    varies = {"lr": settings.tune, "k": len(settings.k) > 1, "hidden": len(settings.hidden) > 1}
+    varied = [key for key, does in varies.items() if does]
+    decided = (*_DECIDED_KEYS, *varied)
+    kept = [word for word in typed if word.lstrip("+").split("=")[0].split(".")[0] not in decided]
+    if settings.run["step_limit"] == 0 and not settings.invocation.sets("step_limit"):
+        kept.append("step_limit=0")  # A study from before the limit.
+    fixed = ",".join(_as_override(entry, varied) for entry in entries)
     start = ["python", "-m", "experiments.compare", *settings.invocation.flags]
-    return shlex.join([*start, *typed]), shlex.join(
-        [*start, f"samplers=[{','.join(map(_as_override, entries))}]", *kept]
-    )
+    return shlex.join([*start, *typed]), shlex.join([*start, f"samplers=[{fixed}]", *kept])

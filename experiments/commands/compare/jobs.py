@@ -66,7 +66,7 @@ def launcher_overrides(settings: StudySettings) -> list[str]:
         return [override for override in hydra.overrides.hydra if "launcher" in override.split("=")[0]]
     if "Slurm" in hydra.launcher["_target_"]:
         raise InputError(
-            "Seconds compare only on one device. Use budget.sweeps, or add -m to submit the whole study as one job."
+            "Seconds compare only on one device. Use budget.work, or add -m to submit the whole study as one job."
         )
-    say("Timed jobs never share a device, so they run in turn. budget.sweeps would use the launcher.")
+    say("Timed jobs never share a device, so they run in turn. budget.work would use the launcher.")
     return []

@@ -1,6 +1,7 @@
 """A study's checked entries, its folder, and the runs in it."""
 
 import dataclasses
+import functools
 from pathlib import Path
 
 from experiments.commands.compare.entries import Entry, expand_entries
@@ -13,10 +14,12 @@ from experiments.reporting.decisions import Decisions
 from experiments.runs.plan import Plan, make_plan
 from experiments.settings.base import short_hash
 from experiments.settings.configs import flattened
+from experiments.settings.keys import keys_under
 from experiments.settings.run import RunSettings
+from rbmjax.comparison.budget import seconds_per_update
+from rbmjax.comparison.tuning import TUNING_SEED
+from rbmjax.data import Dataset
 from rbmjax.errors import InputError
-
-Jobs = list[tuple[Entry, Plan]]
 
 
 class Study:
@@ -39,6 +42,8 @@ class Study:
             self.plans[entry.key] = plan
             recipes[entry.key] = plan.settings.recipe() | {"init_from": plan.fingerprints["init_fingerprint"]}
         shared = settings.model_dump(include={"budget", "tune"} | ({"tuning"} if settings.tune else set()))
+        if settings.budget.work is None:  # Studies from before that key keep their names.
+            del shared["budget"]["work"]
         self.identity = dict(flattened(shared | recipes | {"data": self.data.fingerprint}))
         self.device = device_name(plan.device_count)
         self.output = Output("compare", settings, short_hash(self.identity))
@@ -83,6 +88,33 @@ class Study:
         test = "final" if self.settings.tune and run.eval.test else run.eval.test
         run = run.changed(seed=seed, eval=run.eval.model_copy(update={"every": every, "test": test}))
         return make_plan(self.placed(run, "runs"), self.data)
+
+    def tuning_plans(self, entry: Entry, rates: list[float]) -> list[Plan]:
+        """Runs at the entry's full budget that never read the test rows."""
+        run = entry.settings
+        held_out = {"valid_fraction": self.settings.tuning.valid_fraction} if self.data.valid is None else {}
+        # The best model can only be picked from a curve.
+        curve = {} if run.keep == "best" else {"likelihood": "never", "every": run.updates}
+        evaluation = run.eval.model_copy(update={"test": False} | curve)
+        run = run.changed(data=run.data | held_out, eval=evaluation, seed=TUNING_SEED, figures=False, snapshots=0)
+        return [make_plan(self.placed(run.changed(lr=lr), "tuning"), self._tuning_data) for lr in rates]
+
+    @functools.cached_property
+    def _tuning_data(self) -> Dataset:
+        has_validation = self.data.valid is not None
+        return self.data if has_validation else self.data.with_validation(self.settings.tuning.valid_fraction)
+
+    def first_updates(self) -> dict[str, int]:
+        if (budget := self.settings.rules.budget) is None:
+            return {key: plan.settings.updates for key, plan in self.plans.items()}
+        if budget.unit == "seconds":
+            loops = {key: plan.compile() for key, plan in self.plans.items()}
+            costs = seconds_per_update(loops, budget.amount, self.settings.progress)
+        else:
+            cost = Plan.work_per_update if budget.unit == "work" else Plan.sweeps_per_update
+            costs = {key: cost(plan) for key, plan in self.plans.items()}
+        with keys_under("budget"):
+            return budget.updates(costs)
 
     def placed(self, run: RunSettings, subfolder: str) -> RunSettings:
         tracking = run.wandb.model_copy(update={"group": run.wandb.group or self.output.name})

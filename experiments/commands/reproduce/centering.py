@@ -10,8 +10,8 @@ from pydantic import Field
 from experiments.commands.reproduce.page import Page
 from experiments.commands.reproduce.runner import Runner, likelihood_curves
 from experiments.figures.reproduction import Curves, draw_curves
+from experiments.figures.samplers import COLOURS
 from experiments.figures.style import panels
-from experiments.reporting.figures import COLOURS
 from experiments.settings.base import Count, Section
 from experiments.settings.configs import Json
 

@@ -1,0 +1,106 @@
+"""How closely samples resemble the data, by the figures that studies of tables and genomes report."""
+
+import dataclasses
+
+import numpy as np
+
+from rbmjax._core.rows import row_blocks
+from rbmjax.diagnostics.coverage import Coverage
+from rbmjax.diagnostics.moments import moment_errors
+
+SAMPLES = 1000
+_REFERENCE_ROWS = 5000
+_COMPONENTS = 4
+_QUANTILES = np.linspace(0.005, 0.995, 100)
+
+
+@dataclasses.dataclass(frozen=True)
+class Quality:
+    """Rows against the training rows. No figure is 0 even for real rows, so read each beside the held-out rows'.
+
+    Args:
+        mean_error, correlation_error: Root-mean-square errors of the columns' means and covariances.
+        cluster_error: The share of the rows that would have to change cluster, among five of k-means.
+        component_error: The earth mover's distance along the first four principal components, in their standard
+            deviations.
+        adversarial_accuracy: How often a row's nearest neighbour is of its own kind (Yale et al. 2020). 0.5 is ideal.
+        accuracy_on_real, accuracy_on_samples: Its two halves. Samples that crowd into one cluster have a high first
+            and a low second, which can cancel.
+        memorisation: That accuracy against held-out rows, minus that against training rows. 0 is ideal.
+        nearest_distance: The mean number of columns in which a row differs from its nearest training row.
+    """
+
+    mean_error: float
+    correlation_error: float
+    cluster_error: float
+    component_error: float
+    adversarial_accuracy: float
+    accuracy_on_real: float
+    accuracy_on_samples: float
+    memorisation: float | None
+    nearest_distance: float
+
+
+class Yardstick:
+    """Measures `count` rows at a time, as many as there are held-out ones, since every figure depends on that."""
+
+    def __init__(self, train: np.ndarray, held_out: np.ndarray) -> None:
+        generator = np.random.default_rng(0)
+        self.count = min(SAMPLES, len(train), len(held_out))
+        self.held_out = held_out[generator.permutation(len(held_out))[: self.count]]
+        self._train, self._reference = train, train[generator.permutation(len(train))[:_REFERENCE_ROWS]]
+        self._coverage, self._centre = Coverage(self._reference), self._reference.mean(0)
+        self._components = leading_components(self._reference - self._centre, _COMPONENTS)
+
+    def projected(self, rows: np.ndarray) -> np.ndarray:
+        return (rows - self._centre) @ self._components.T
+
+    def independent_rows(self) -> np.ndarray:
+        return (np.random.default_rng(1).random(self.held_out.shape) < self._centre).astype(np.uint8)
+
+    def of_held_out(self) -> Quality:
+        return dataclasses.replace(self.of(self.held_out), memorisation=None)
+
+    def of(self, samples: np.ndarray) -> Quality:
+        samples = samples[: self.count]
+        halves = own_kind_shares(self._reference[: self.count], samples)
+        ours, theirs = (np.quantile(self.projected(rows), _QUANTILES, axis=0) for rows in (samples, self._reference))
+        spreads = np.maximum(self.projected(self._reference).std(0), 1e-9)
+        return Quality(
+            **moment_errors(self._reference, samples),
+            cluster_error=self._coverage.misplaced_share(samples),
+            component_error=float((np.abs(ours - theirs) / spreads).mean()),
+            adversarial_accuracy=sum(halves) / 2,
+            accuracy_on_real=halves[0],
+            accuracy_on_samples=halves[1],
+            memorisation=(sum(own_kind_shares(self.held_out, samples)) - sum(halves)) / 2,
+            nearest_distance=float(
+                np.min([_distances(samples, block).min(1) for block in row_blocks(self._train)], axis=0).mean()
+            ),
+        )
+
+
+def own_kind_shares(first: np.ndarray, second: np.ndarray) -> list[float]:
+    """For each of two sets of one size, the share of rows whose nearest neighbour is in it. A tie counts half."""
+    across, shares = _distances(first, second), []
+    for rows, to_other in ((first, across.min(1)), (second, across.min(0))):
+        within = _distances(rows, rows)
+        np.fill_diagonal(within, np.inf)
+        shares.append(float(1 + np.sign(to_other - within.min(1)).mean()) / 2)
+    return shares
+
+
+def leading_components(centered: np.ndarray, count: int) -> np.ndarray:
+    """(count, columns). Those that the rows do not have are zero."""
+    from scipy.sparse.linalg import svds
+
+    if min(centered.shape) > 200 and centered.any():
+        return svds(centered, k=count, random_state=0)[2][::-1]
+    _, sizes, directions = np.linalg.svd(centered, full_matrices=False)
+    leading = directions[sizes > 1e-6][:count]
+    return np.pad(leading, ((0, count - len(leading)), (0, 0)))
+
+
+def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    first, second = first.astype(np.float32), second.astype(np.float32)
+    return (first**2).sum(1)[:, None] + (second**2).sum(1) - 2 * first @ second.T
