@@ -9,7 +9,7 @@ from rbmjax.comparison.comparing import Comparison, compare
 from rbmjax.diagnostics.correctness import audit_correctness
 from rbmjax.diagnostics.gradient import audit_gradient
 from rbmjax.diagnostics.mixing import audit_mixing
-from rbmjax.errors import DivergedError, InputError, TrainingWarning
+from rbmjax.errors import DataWarning, DivergedError, InputError, TrainingWarning
 from rbmjax.generation import sample
 from rbmjax.io.model_file import SavedModel, load_model, save_model
 from rbmjax.kernels.adaptive_tempering import AdaptiveTempering
@@ -50,6 +50,7 @@ __all__ = [
     "Chains",
     "Comparison",
     "Contrastive",
+    "DataWarning",
     "DivergedError",
     "Evaluation",
     "Exact",

@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+import warnings
 from collections.abc import Callable
 from typing import Self, cast
 
@@ -47,6 +48,14 @@ class TrainingWarning(UserWarning):
     """A training that runs, but is going wrong."""
 
 
+class DataWarning(UserWarning):
+    """Data that was read, but perhaps not as it was meant."""
+
+
+def warn_about_data(text: str) -> None:
+    warnings.warn(DataWarning(Message(text)), stacklevel=2)
+
+
 class DivergedError(ArithmeticError):
     """Training made a parameter NaN or infinite, first at `update`."""
 
@@ -75,3 +84,18 @@ def require_between(name: str, value: object, low: float, high: float = math.inf
             raise InputError(f"``{name}`` must be {'above' if strict else 'at least'} {low:g}, not {value:g}.")
         span = f"{'strictly ' if strict else ''}between {low:g} and {high:g}"
         raise InputError(f"``{name}`` must be {span}, not {value:g}.")
+
+
+def checked_seed(seed: object) -> int:
+    """JAX keeps 32 bits of a seed, so a larger one would repeat a smaller one's stream."""
+    if abs(number := whole_number("seed", seed)) >= 2**32:
+        raise InputError(f"``seed`` must be below 2³² (4,294,967,296), not {number}.")
+    return number
+
+
+def require_instance(name: str, value: object, kind: type, advice: str) -> None:
+    if isinstance(value, type) and issubclass(value, kind):
+        raise InputError(f"``{name}`` is the class {value.__name__}. Pass an instance: {value.__name__}().")
+    if not isinstance(value, kind):
+        found = value.__name__ if isinstance(value, type) else type(value).__name__
+        raise InputError(f"``{name}`` must be an rbmjax.{kind.__name__}, not {found}. {advice}")

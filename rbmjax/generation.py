@@ -9,11 +9,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm.auto import tqdm
 
+from rbmjax._core.progress import progress_bar
+from rbmjax._core.random import seed_key
 from rbmjax._core.rows import binary_rows, checked_marginals
 from rbmjax.errors import InputError, whole_number
-from rbmjax.kernels.base import Kernel
+from rbmjax.kernels.base import Kernel, require_kernel
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.kernels.running import advance_chains, given_start, random_start
 from rbmjax.likelihood.draws import draw_blocks, kind_of_draws
@@ -42,8 +43,7 @@ class Sampling:
 
 def prepared_kernel(kernel: Kernel, rbm: RBM, marginals: ArrayLike | None, seed: int) -> Kernel:
     """`kernel`, told the data's means or, if it wants them and they are unknown, the model's own."""
-    if not isinstance(kernel, Kernel):
-        raise InputError(f"{type(kernel).__name__} is not a Markov kernel. Pass one, such as rbmjax.Gibbs().")
+    require_kernel(kernel)
     if marginals is not None:
         return kernel.with_marginals(jnp.asarray(checked_marginals(marginals, rbm.visible)))
     if type(kernel).with_marginals is Kernel.with_marginals:
@@ -87,14 +87,14 @@ def _chain_blocks(
     rbm: RBM, kernel: Kernel, chains: int, steps: int, rows: np.ndarray | None, seed: int, progress: bool
 ) -> Iterator[np.ndarray]:
     """The ends of chains that start at `rows`, or else from noise."""
-    key = jax.random.key(seed)
+    key = seed_key(seed)
     shapes = (jax.eval_shape(partial(random_start, chains=count), key, kernel, rbm) for count in (1, 2))
     one, two = (sum(leaf.size for leaf in jax.tree.leaves(state)) for state in shapes)
     # The difference leaves out what all chains share, such as a ladder's weights.
     blocks = -(-chains // max(1, _BLOCK_CELLS // max(two - one, 1)))
     size = -(-chains // blocks)
     starts = range(0, chains, size)
-    with tqdm(total=len(starts) * steps, desc="Sampling", unit="step", disable=not progress, leave=False) as bar:
+    with progress_bar("Sampling", progress, total=len(starts) * steps, unit="step") as bar:
         for block, start in enumerate(starts):
             start_key, run_key = jax.random.split(jax.random.fold_in(key, block))
             if rows is None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from functools import partial
+from typing import cast
 
 import chex
 import jax
@@ -12,6 +13,7 @@ from jax.typing import ArrayLike
 
 from rbmjax._core.numerics import contract
 from rbmjax._core.pytree import PyTree
+from rbmjax._core.rows import numeric_array, probabilities
 from rbmjax.errors import InputError
 from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary, independent_biases
@@ -70,7 +72,7 @@ class RBM(PyTree):
 
     def hidden_input(self, v: Array) -> Array:
         """vᵀW: what the visible state `v` adds to the hidden biases."""
-        return self.scaled(self.visible_units.weighted(v, self.W))
+        return self.scaled(self.visible_units.weighted(self._checked(v), self.W))
 
     def hidden_field(self, v: Array) -> Array:
         """c + vᵀW, the log-odds of each hidden unit given `v`."""
@@ -98,10 +100,12 @@ class RBM(PyTree):
 
     def energy(self, v: Array, h: Array) -> Array:
         """E(`v`, `h`)."""
+        v = self._checked(v)
         return -self.visible_units.weighted(v, self.b) - (self.hidden_field(v) * h).sum(-1)
 
     def free_energy(self, v: Array) -> Array:
         """F(`v`) = -log Σ_h exp(-E(v, h)), so that log p(v) = -F(v) - log Z."""
+        v = self._checked(v)
         hidden_terms = self.hidden_units.log_partition(self.hidden_field(v))
         return -self.visible_units.weighted(v, self.b) - hidden_terms
 
@@ -112,7 +116,7 @@ class RBM(PyTree):
 
     def moments(self, v: Array) -> "RBM":
         """The means of v hᵀ, v and h over the rows of `v`, with h averaged out. This is -∇ mean F(v)."""
-        chex.assert_rank(v, 2)
+        chex.assert_rank(v := self._checked(v), 2)
         return self.with_parameters(*self.visible_units.moments(v, self.hidden_given(v)))
 
     def transposed(self) -> "RBM":
@@ -129,6 +133,15 @@ class RBM(PyTree):
         """-E(`v`, `h`) - `base`·v: the derivative in β of `tempered`'s unnormalized log-probability."""
         visible_terms = self.visible_units.weighted(v, self.b - base)
         return visible_terms + contract(self.hidden_field(v) * h, jnp.ones(self.hidden))
+
+    def _checked(self, v: Array) -> Array:
+        """Concrete rows of bits go through the gate. Traced ones cannot be looked at."""
+        if isinstance(v, jax.core.Tracer) or not isinstance(self.visible_units, Binary):
+            return v
+        rows = probabilities(numeric_array(v))
+        if rows.shape[-1:] != (self.visible,):
+            raise InputError(f"The rows have shape {rows.shape}, but the model has {self.visible} visible units.")
+        return v if isinstance(v, jax.Array) else cast(Array, rows)
 
 
 @partial(jax.jit, static_argnames=("hidden", "scale", "uniform"))

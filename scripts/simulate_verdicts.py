@@ -17,13 +17,13 @@ def simulated(entries: int, spreads: str, truth: str, collapses: str, seeds: str
     """Entry 0 is the best, or as good as any. Where there is a tie, every winner is false."""
     generator = np.random.default_rng([entries, *"".join([spreads, truth, collapses, seeds]).encode()])
     rivals = np.arange(entries) > 0
-    chances = 0.1 * {"none": 0 * rivals, "all": np.ones(entries), "rivals": rivals}[collapses]
+    chances = 0.1 * np.where(rivals, collapses != "none", collapses == "all")
     rows = []
     for _ in range(STUDIES):
         deviations = np.ones(entries) if spreads == "equal" else 4 ** generator.uniform(-1, 1, entries)
         # A lead is measured in the larger standard deviation of the pair.
         lags = {"all tied": 0, "two tied": 10 * (np.arange(entries) > 1), "lead of 3 sd": 3 * rivals}[truth]
-        means = -lags * np.maximum(deviations, deviations[0])
+        means = -np.asarray(lags) * np.maximum(deviations, deviations[0])
         shape = entries, 20 if seeds == "auto" else int(seeds)
         scores = means[:, None] + deviations[:, None] * generator.normal(size=shape)
         ranking = study_of(np.where(generator.random(shape) < chances[:, None], COLLAPSE, scores), seeds == "auto")

@@ -13,7 +13,8 @@ drop_columns: []  # names, or positions from 1
 keep_labels: false  # true: model a column named label, target or id
 label_column: null  # class labels for the probe of `stack`; it is not modelled
 binarize: null  # threshold or stochastic
-threshold: null  # null: the middle of the range
+threshold: null  # null: the middle of the range; median: each column's own
+packed: null  # true: each value is a byte of eight bits; or how many bits a row has
 header: null  # null: detect it
 delimiter: null  # null: detect it
 encoding: null  # null: detect it; or a name such as cp1251

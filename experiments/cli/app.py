@@ -1,5 +1,6 @@
 """What every command does around its own job: help, Hydra, and errors without tracebacks."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -24,8 +25,15 @@ def entry_point(command: str, config_name: str, usage: str | None) -> Callable[[
     return lambda: _launch(command, config_name, usage)
 
 
+def print_on_any_terminal() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
 def _launch(command: str, config_name: str, usage: str | None) -> None:
     """Run the `main` of the module `command` on conf/`config_name`.yaml and the command line, then exit."""
+    print_on_any_terminal()
     if {"-h", "--help"} & set(sys.argv[1:]):
         print(f"{usage}\nKeys, with their defaults:\n\n{(CONF / f'{config_name}.yaml').read_text(encoding='utf-8')}")
         print("`--cfg job` shows every setting, with those of the chosen sampler and data.")
@@ -58,6 +66,9 @@ def _run_hydra(command: str, config_name: str) -> None:
     paths = [str(Path(sys.path[0]).absolute()), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     os.environ |= {"PYTHONSAFEPATH": "1", "PYTHONPATH": os.pathsep.join(dict.fromkeys(filter(None, paths)))}
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, which lets us word them.
+    if arguments.is_sweep or {"hydra/launcher", "workers"} & arguments.values.keys():
+        # Each process would else take three quarters of a GPU that they share.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
     flags = [flag for flag in arguments.flags if flag not in ("-m", "--multirun")]
     invocation = {"flags": flags, "swept": arguments.swept_keys()}
@@ -70,10 +81,12 @@ def _run_hydra(command: str, config_name: str) -> None:
         except Exception as error:
             errors.append(error)  # Raised here, Hydra would print every override above the message.
 
+    has_ended = False
     try:
         job()
+        has_ended = True
     finally:
-        failed = sweep.print_outcomes() if sweep else False
+        failed = sweep.print_outcomes(has_ended) if sweep else False
     if errors:
         raise errors[0]
     if failed:

@@ -1,11 +1,15 @@
 """The command line as people type it, rewritten as Hydra needs it."""
 
 import dataclasses
+import itertools
+import re
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from experiments.settings.base import quoted
+from experiments.settings.configs import CONF, known_keys
+from experiments.settings.literals import escaped
 from rbmjax.errors import InputError
 
 _PATH_KEYS = {"out", "model", "init_from", "runs", "mask", "titles", "new_user"}
@@ -45,11 +49,15 @@ def parse_arguments(words: list[str], has_data_group: bool = True) -> Arguments:
             flags += [name, str(Path(value).expanduser().resolve()) if name in _FOLDER_FLAGS else value]
         elif word in ("-m", "--multirun", "--resolve", "--hydra-help"):
             flags.append(word)
+        elif equals and re.fullmatch(r"--[a-z][\w./]*", name):  # As `wandb agent` passes a sweep's values.
+            pairs.append((name[2:], equals, "null" if value == "None" else value))
         elif word.startswith("-") or not (equals or word.startswith("~")):
             raise InputError(f"Cannot understand {word!r}. Settings are written key=value; --help lists them.")
         else:
             pairs.append((name, equals, value))
 
+    if (folder := _run_folder_in(flags)) and not any(name == "out" for name, _, _ in pairs):
+        pairs.append(("out", "=", folder))  # Its config names the place where it was written, and it may have moved.
     values = {name.lstrip("+"): value for name, _, value in pairs}
     is_sweep = bool({"-m", "--multirun"} & set(flags)) or values.get("hydra.mode") == "MULTIRUN"
     for key in values.keys() & _TOP_LEVEL_ONLY.keys():
@@ -64,14 +72,34 @@ def parse_arguments(words: list[str], has_data_group: bool = True) -> Arguments:
     return Arguments(flags, overrides, values, is_sweep)
 
 
+def _run_folder_in(flags: list[str]) -> str | None:
+    folders = [value for flag, value in itertools.pairwise(flags) if flag in ("--config-path", "-cp")]
+    return next((folder for folder in folders if Path(folder, "metrics.jsonl").exists()), None)
+
+
 def _protected(key: str, value: str, is_sweep: bool) -> str:
     """Hydra's grammar rejects or misreads commas, brackets, accents and more, which paths and names may hold."""
-    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-    if key in ("data.drop_columns", "data.columns") and value != "null" and not set(value) & set("'\""):
+    if key in ("data.drop_columns", "data.columns") and value != "null":
         names = value[1:-1] if value.startswith("[") and value.endswith("]") else value
-        return f"[{','.join(quoted(name.strip()) for name in names.split(',') if name.strip())}]"
-    if key not in _PATH_KEYS | _TEXT_KEYS or is_quoted or value == "null":
+        found = (name.strip() for name in re.findall(r"""\s*(?:'[^']*'|"[^"]*")\s*(?=,|$)|[^,]+""", names))
+        return f"[{','.join(name if _is_quoted(name) else quoted(escaped(name)) for name in found if name)}]"
+    if key not in _PATH_KEYS | _TEXT_KEYS or _is_quoted(value) or value == "null":
         return value
-    if is_sweep and key in _PATH_KEYS - {"out"} and not Path(value).expanduser().exists():
+    exists = Path(value).expanduser().exists()
+    if exists or not _has_only_references(value):
+        value = escaped(value)
+    if is_sweep and key in _PATH_KEYS - {"out"} and not exists:
         return ",".join(map(quoted, value.split(",")))
     return quoted(value)
+
+
+def _is_quoted(text: str) -> bool:
+    return len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+
+
+def _has_only_references(value: str) -> bool:
+    """Whether each ${...} names a setting or a resolver, as in out=runs/${hidden}."""
+    names = re.findall(r"\$\{([^}]*)", value)
+    configs = [path.stem for path in CONF.glob("*.yaml")] if names else []
+    keys = {key.split(".")[0] for config in configs for key in known_keys(config)} | {"hydra"}
+    return all(":" in name or name.split(".")[0] in keys for name in names)

@@ -1,5 +1,6 @@
 """The `recommend` command: train or load, score, and answer questions."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -19,6 +20,7 @@ from experiments.settings.configs import Json
 from experiments.settings.run import WandbSettings
 from rbmjax import ratings
 from rbmjax.errors import InputError
+from rbmjax.ratings.ids import is_among, places_in
 from rbmjax.ratings.table import describe_scale, scale_of
 from rbmjax.ratings.training import recommender_stages
 
@@ -74,7 +76,7 @@ def main(values: Json) -> Json:
         if model is None:
             model, curve = _trained(settings, train, test)
             model = model if test is None else model.having_seen(test)
-            ratings.save_recommender(folder / "model.npz", model)
+            output.save_model(functools.partial(ratings.save_recommender, model=model))
         for name in _FILES[1:]:
             (folder / name).unlink(missing_ok=True)
         results: Json = {"data": description, "cases": model.cases, "training_ratings": len(train)}
@@ -125,9 +127,8 @@ def _splits(settings: RecommendSettings) -> tuple[ratings.Ratings, ratings.Ratin
     data = settings.data
     known = _read(data, data.path, data.scale) if data.path else ratings.generated_ratings()
     name = Path(data.path).name if data.path else "a generated set, of no real people"
-    description = (
-        f"{name} ({len(known):,} ratings by {len(set(known.users)):,} users of {len(set(known.items)):,} items)"
-    )
+    size = f"{len(known):,} ratings by {len(set(known.users)):,} users of {len(set(known.items)):,} items"
+    description = f"{name} ({', '.join([size, *known.notes])})"
     if data.test_path:
         return known, _test_file(data, known), f"{description}, tested on {Path(data.test_path).name}"
     if not data.test_fraction:
@@ -174,7 +175,7 @@ def _scores(folder: Path, model: ratings.Recommender, test: ratings.Ratings, pre
         ["predictor", "test RMSE", "test MAE"],
         [[s["predictor"], f"{s['rmse']:.4f}", f"{s['mae']:.4f}"] for s in scores],
     )
-    unknown = int((~np.isin(test.users, model.users) | ~np.isin(test.items, model.items)).sum())
+    unknown = int((~is_among(test.users, model.users) | ~is_among(test.items, model.items)).sum())
     if unknown:
         say(f"{unknown:,} of the {len(test):,} test ratings have a new user or item: {_FALLBACK}.")
     counts = {"test_ratings": len(test), "fallback_ratings": unknown, "fallback": _FALLBACK}
@@ -197,7 +198,7 @@ class _Question:
         self._skipped: list[str] = []
         if settings.new_user:
             own = ratings.read_ratings(settings.new_user, scale=scale_of(train.levels), user="new", encoding=encoding)
-            is_known = np.isin(own.items, train.items)
+            is_known = is_among(own.items, train.items)
             if not is_known.any():
                 train.require_known(item=own.items[0])
             self._skipped = own.items[~is_known].tolist()
@@ -220,7 +221,7 @@ class _Question:
                 if isinstance(who, dict)
                 else model.predict([who] * len(model.items), model.items)
             )
-            found = [(item, float(everything[model.items == item][0]))]
+            found = [(item, float(everything[places_in(model.items, [item])[0]]))]
         top: list[Json] = [
             {"item": item, "title": self._titles.get(item, ""), "prediction": value} for item, value in found
         ]

@@ -1,6 +1,7 @@
 """The `stack` command. Each layer is an ordinary run, in a folder of its own."""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Self
 
@@ -65,7 +66,7 @@ def main(values: Json) -> Json:
     with output.claimed(*_FILES, is_resumable=True) as folder:
         if stack is None:
             stack, top = _trained(settings, data, folder / "layers", output.name)
-            rbmjax.save_stack(folder / "model.npz", stack)
+            output.save_model(functools.partial(rbmjax.save_stack, stack=stack))
         else:
             top = _top_log_z(settings, stack)
         results: Json = {"data": data.description, "layers": [layer.rbm.hidden for layer in stack.layers]}

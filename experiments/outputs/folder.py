@@ -1,8 +1,12 @@
 """The output folder of a command that is not `run`."""
 
 import contextlib
-from collections.abc import Iterator
+import itertools
+import shutil
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import numpy as np
 
 from experiments.outputs.console import say
 from experiments.outputs.locking import claimed
@@ -11,6 +15,7 @@ from experiments.outputs.summary import read_summary, write_summary
 from experiments.settings.base import RUNS, CommandSettings, short_hash
 from experiments.settings.configs import Json
 from rbmjax.errors import InputError
+from rbmjax.io.storage import Archive
 
 
 def owner_of(folder: Path) -> str | None:
@@ -52,9 +57,27 @@ class Output:
                 "model=, and choose another out=."
             )
 
+    def save_model(self, save: Callable[[Path], None]) -> None:
+        """Write model.npz with `save`. Another model that is there is kept beside it, with its summary."""
+        current, new = self.folder / "model.npz", self.folder / ".model.new.npz"
+        save(new)
+        if current.exists() and not _have_same_arrays(current, new):
+            number = next(n for n in itertools.count(1) if not (self.folder / f"model.earlier-{n}.npz").exists())
+            shutil.copyfile(self.folder / "summary.json", self.folder / f"summary.earlier-{number}.json")
+            kept = current.rename(self.folder / f"model.earlier-{number}.npz")
+            say(f"{self.folder} held another model, which is kept as {kept.name}.")
+        new.replace(current)
+
     def finish(self, results: Json) -> Json:
         summary = {"command": self._command, "status": "finished", "name": self.name} | results
         summary |= {"settings": self._settings} | provenance()
         write_summary(self.folder, summary)
         say(f"The results are in {self.folder}")
         return summary
+
+
+def _have_same_arrays(first: Path, second: Path) -> bool:
+    with contextlib.suppress(InputError):
+        old, new = Archive(first), Archive(second)
+        return old.names == new.names and all(np.array_equal(old.read(name), new.read(name)) for name in old.names)
+    return False

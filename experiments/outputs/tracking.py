@@ -10,12 +10,19 @@ from typing import Any
 
 from experiments.outputs.console import say
 from experiments.settings.configs import Json
-from experiments.settings.run import WandbSettings
+from experiments.settings.run import RunSettings, WandbSettings
 
 _CONNECT_SECONDS = 15
 _UPLOAD_SECONDS = 60
 # Beyond W&B's own time-outs, for the calls that have none.
 _GRACE_SECONDS = 20
+# W&B shows 255 as killed, and any other code but 0 as failed.
+_EXIT_CODES = {"finished": 0, "interrupted": 255}
+
+
+def agent_run_id() -> str | None:
+    """The id that `wandb agent` has given this process, which W&B uses whatever we ask for."""
+    return os.environ.get("WANDB_RUN_ID") if os.environ.get("WANDB_SWEEP_ID") else None
 
 
 class Tracker:
@@ -40,6 +47,8 @@ class Tracker:
             import wandb
 
             self._offline = offline or not wandb.login(prompt=False, verify=False)
+            if self._offline and not offline and "online" in modes:
+                say("Warning: W&B was asked to be online, but you are not logged in. Run `wandb login`.")
             self._run = wandb.init(
                 mode="offline" if self._offline else "online",
                 # A failed attempt to go online keeps its id taken.
@@ -90,12 +99,12 @@ class Tracker:
                 run.log({f"figures/{path.stem}": wandb.Image(str(path)) for path in figures})
             if model is not None:
                 artifact = wandb.Artifact(f"model-{run.id}", type="model")
-                artifact.add_file(str(model))
+                artifact.add_file(str(model), policy="immutable")  # Else a copy is staged outside the run folder.
                 run.log_artifact(artifact)
 
         sync_folder = Path(run.dir).parent
         self._attempt(upload, 0)
-        self._attempt(lambda: run.finish(exit_code=int(summary.get("status") != "finished")), _UPLOAD_SECONDS)
+        self._attempt(lambda: run.finish(exit_code=_EXIT_CODES.get(summary.get("status", ""), 1)), _UPLOAD_SECONDS)
         self._run = None
         if self._offline:
             say(f"W&B is offline. To upload this run: wandb login && wandb sync {shlex.quote(str(sync_folder))}")
@@ -135,6 +144,15 @@ def track_results(
     for table, records in (tables or {}).items():
         tracker.log_table(table, records)
     tracker.finish({key: value for key, value in summary.items() if not isinstance(value, dict | list)}, figures)
+
+
+def track_again(settings: RunSettings, folder: Path, summary: Json, rows: Sequence[Json]) -> None:
+    """A finished training, as the W&B run of an agent."""
+    tracker = Tracker(settings.wandb, folder)
+    tracker.start(str(agent_run_id()), settings.name, None, settings.model_dump())
+    for row in rows:
+        tracker.log(row)
+    tracker.finish({key: value for key, value in summary.items() if not isinstance(value, dict | list)}, [])
 
 
 def _scalars(row: Json) -> Json:

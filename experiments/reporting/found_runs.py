@@ -18,7 +18,6 @@ from rbmjax.comparison.trials import Contestant, Group, Trial
 from rbmjax.comparison.tuning import doubt_about
 from rbmjax.data import Dataset
 from rbmjax.errors import InputError
-from rbmjax.io.storage import reporting_damage
 from rbmjax.likelihood.baseline import independent_log_likelihood
 
 
@@ -91,8 +90,6 @@ def read_run(folder: Path) -> Run:
         needed += [f"{split}_log_likelihood", "reliable"]
     if lacking := [key for key in needed if summary.get(key) is None]:
         raise InputError(f"its summary.json has no {lacking[0]}")
-    with reporting_damage(files.metrics):
-        metrics = [json.loads(line) for line in files.metrics.read_text().split("\n")[:-1]]  # A kill may halve a line.
     status = "unfinished" if summary["status"] in ("running", "interrupted") else summary["status"]
     gap = summary["proposal"]["bridge_gap"] if "proposal" in summary else summary.get("ais", {}).get("gap")
     return Run(
@@ -113,7 +110,7 @@ def read_run(folder: Path) -> Run:
         folder=folder,
         settings=settings,
         summary=summary,
-        metrics=metrics,
+        metrics=files.read_metrics(),
     )
 
 

@@ -3,11 +3,11 @@
 import contextlib
 
 import jax
-from tqdm.auto import tqdm
 
 from experiments.outputs.console import say
 from experiments.outputs.locking import claimed
 from experiments.outputs.runtime import device_name
+from experiments.outputs.tracking import agent_run_id, track_again
 from experiments.runs.folder import Earlier, RunFolder
 from experiments.runs.hosts import first_host_decides
 from experiments.runs.plan import Plan
@@ -16,6 +16,7 @@ from experiments.runs.writer import RunWriter
 from experiments.settings.configs import Json
 from experiments.settings.keys import with_keys
 from rbmjax._core import sharding
+from rbmjax._core.progress import progress_bar
 from rbmjax.errors import DivergedError
 from rbmjax.training.fitting import Fitting
 from rbmjax.training.monitor import Point
@@ -33,6 +34,8 @@ def execute(plan: Plan, quiet: bool = False) -> Json:
         if sharding.from_each_host(earlier.summary is not None)[0]:
             if not quiet:
                 say(f"{folder.path} is already finished: nothing to train.")
+            if is_first and agent_run_id():  # The sweep waits for this run's figures.
+                track_again(settings, folder.path, earlier.summary or {}, folder.read_metrics())
             return earlier.summary or {}
 
         fitting = plan.fitting()
@@ -50,8 +53,8 @@ def execute(plan: Plan, quiet: bool = False) -> Json:
 def _train(plan: Plan, fitting: Fitting, writer: RunWriter | None, quiet: bool) -> None:
     settings, loop = plan.settings, fitting.loop
     shown = settings.progress and writer is not None
-    bar = tqdm(
-        total=settings.updates, initial=loop.update, desc="Training", unit="update", disable=not shown, smoothing=0.1
+    bar = progress_bar(
+        "Training", shown, total=settings.updates, initial=loop.update, unit="update", smoothing=0.1, leave=True
     )
     with deferred_signals() as signals, bar:
         try:
@@ -60,6 +63,8 @@ def _train(plan: Plan, fitting: Fitting, writer: RunWriter | None, quiet: bool) 
                     writer.after_chunk(update)
                     bar.set_postfix_str(_headline(fitting.history), refresh=False)
                     bar.update(update - bar.n)
+                if shown and bar.disable and not quiet and update in fitting.due:
+                    say(f"Update {update:,} of {settings.updates:,}: {_headline(fitting.history)}")
                 if writer and not quiet and update in fitting.due - {settings.updates}:
                     for warning in fitting.new_warnings():
                         say(f"Warning at update {update:,}: {with_keys(warning, 'config')}")

@@ -7,13 +7,15 @@ import os
 from pathlib import Path
 
 import yaml
-from omegaconf import OmegaConf
 
+from experiments.outputs.console import say
 from experiments.outputs.summary import read_summary, strict
 from experiments.settings.configs import Json, load_yaml
+from experiments.settings.literals import literal_yaml, map_text, unescaped
 from experiments.settings.run import FORMAT_VERSION, RunSettings
 from rbmjax.errors import InputError
 from rbmjax.io.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from rbmjax.io.model_file import load_model
 from rbmjax.io.storage import reporting_damage, require_known_version, write_text
 from rbmjax.model import RBM
 from rbmjax.training.trainer import TrainState
@@ -53,7 +55,7 @@ class RunFolder:
 
     def write_config(self, settings: RunSettings) -> None:
         values = settings.model_dump() | {"out": str(self.path)}
-        write_text(self.config, OmegaConf.to_yaml({"format_version": FORMAT_VERSION} | values))
+        write_text(self.config, literal_yaml({"format_version": FORMAT_VERSION} | values))
 
     def read_config(self) -> RunSettings:
         with reporting_damage(self.config, yaml.YAMLError):
@@ -62,12 +64,16 @@ class RunFolder:
             self.config, values.get("format_version") if isinstance(values, dict) else None, FORMAT_VERSION
         )
         try:
-            return RunSettings.parse(values)
+            return RunSettings.parse(map_text(unescaped, values) | {"out": str(self.path)})
         except InputError as error:
             raise InputError(f"{self.config} does not hold the settings of a run ({error}).") from None
 
     def write_metrics(self, rows: list[Json]) -> None:
         write_text(self.metrics, "".join(map(_metrics_line, rows)))
+
+    def read_metrics(self) -> list[Json]:
+        with reporting_damage(self.metrics):
+            return [json.loads(line) for line in self.metrics.read_text().split("\n")[:-1]]  # A kill may halve a line.
 
     def append_metrics(self, row: Json) -> None:
         try:
@@ -99,14 +105,28 @@ class RunFolder:
         known = checkpoint.notes if checkpoint else summary | {"training": stored.training_settings()}
         self._require_same(fingerprints | known, settings, fingerprints)
 
-        is_done = summary.get("status") == "finished" and summary["updates"] == settings.updates and self.model.exists()
-        if is_done and _is_scored_as_asked(stored, settings):
+        is_done = summary.get("status") == "finished" and summary["updates"] == settings.updates
+        damage = self._model_damage() if is_done else None
+        if is_done and not damage and _is_scored_as_asked(stored, settings):
             return Earlier(checkpoint, summary)
+        if damage and checkpoint is None and self.model.exists():
+            raise InputError(f"{damage} There is no checkpoint to mend it from. To train again, choose another out=.")
+        if damage:
+            say(f"{damage} It is {'written again from the checkpoint' if checkpoint else 'trained again'}.")
         if checkpoint is None and self.model.exists():
             raise InputError(
                 f"{self.checkpoint} is missing, so this run cannot go on. Use init_from={self.path} with another out=."
             )
         return Earlier(checkpoint)
+
+    def _model_damage(self) -> str | None:
+        try:
+            load_model(self.model)
+        except InputError as error:
+            if "Upgrade" in str(error):
+                raise
+            return str(error)
+        return None
 
     def _read_checkpoint(self) -> Checkpoint:
         try:

@@ -24,6 +24,8 @@ def join_hosts(settings: RunSettings) -> RunSettings:
         raise InputError("Several hosts use all their devices. Set devices=all.")
     if jax.distributed.is_initialized():  # An earlier job of this sweep has joined.
         return settings.changed(devices="all")
+    # A host that finds a program in its own cache would wait for ever for those that compile it together.
+    jax.config.update("jax_enable_compilation_cache", False)
     timeout = max(int(group.timeout), 10)
     if group.coordinator == "auto":
         jax.distributed.initialize(initialization_timeout=timeout)

@@ -75,9 +75,9 @@ class Plan:
         return {"data_fingerprint": self.data.fingerprint, "init_fingerprint": start}
 
     def saved(self, rbm: rbmjax.RBM, ladder: tuple[rbmjax.RBM, ...] | None = None) -> rbmjax.SavedModel:
-        return rbmjax.SavedModel(
-            rbm, self.data.marginals, self.data.image_shape, self.data.columns, self.data.grey_range, ladder
-        )
+        data = self.data
+        described = data.marginals, data.image_shape, data.columns, data.grey_range
+        return rbmjax.SavedModel(rbm, *described, ladder, data.thresholds)
 
 
 def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) -> Plan:

@@ -20,7 +20,11 @@ class Stopped(KeyboardInterrupt):
 
 @contextlib.contextmanager
 def deferred_signals() -> Iterator[list[int]]:
-    """Collects the signals received. A second Ctrl-C interrupts at once."""
+    """Collects the signals received. A second Ctrl-C interrupts at once.
+
+    A Slurm job has submitit's handlers: it ignores SIGTERM, and queues the job again on SIGUSR2. There SIGTERM is left
+    alone, and SIGUSR2 is passed on once the training has saved.
+    """
     received: list[int] = []
 
     def note(number: int, _frame: Any) -> None:
@@ -28,10 +32,14 @@ def deferred_signals() -> Iterator[list[int]]:
             raise KeyboardInterrupt
         received.append(number)
 
+    requeues = [n for n in (getattr(signal, f"SIGUSR{k}", None) for k in (1, 2)) if n and callable(signal.getsignal(n))]
+    numbers = [signal.SIGINT, *(requeues or [signal.SIGTERM])]
     can_handle = threading.current_thread() is threading.main_thread()
-    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM) if can_handle}
+    previous = {number: signal.signal(number, note) for number in numbers if can_handle}
     try:
         yield received
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler or signal.SIG_DFL)
+        for number in set(received) & set(requeues):
+            signal.raise_signal(number)

@@ -7,7 +7,7 @@ import rbmjax
 from experiments.outputs.console import say
 from experiments.outputs.runtime import provenance
 from experiments.outputs.summary import strict, write_summary
-from experiments.outputs.tracking import Tracker
+from experiments.outputs.tracking import Tracker, agent_run_id
 from experiments.runs.folder import RunFolder
 from experiments.runs.plan import Plan
 from experiments.runs.results import UNITS, metrics_of, point_of, results_of
@@ -35,6 +35,7 @@ class RunWriter:
         self._resumed_from, self._seeds_in_vmap = 0, seeds_in_vmap
         if checkpoint:
             self._resume(checkpoint)
+        self._wandb_id = agent_run_id() or self._wandb_id
         # Until the status says "running", new settings must not pass for those of a finished run.
         if folder.config.exists():
             self._write_summary("running")

@@ -42,5 +42,5 @@ def _as_typed(assignment: str) -> str:
     except (ValueError, SyntaxError):
         return assignment
     if isinstance(value, list):
-        return f"=[{','.join(map(str, value))}]"
+        return f"=[{','.join(f'{item!r}' if ',' in str(item) else str(item) for item in value)}]"
     return f"={value}" if isinstance(value, str) else assignment.lower()

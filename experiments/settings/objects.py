@@ -95,7 +95,9 @@ def build_data(values: Json, model: rbmjax.SavedModel | None = None) -> rbmjax.d
     """The data set. A file is read as the rows of `model` were: in its column order, and on its grey scale."""
     if values.get("_target_", "") is None:
         raise InputError("This command needs data, so data=none does not apply.")
-    inherited = {"columns": model.columns, "grey_range": model.grey_range} if model else {}
+    inherited: Json = {"columns": model.columns, "grey_range": model.grey_range} if model else {}
+    if model and model.thresholds is not None and values.get("threshold") == "median":
+        inherited["threshold"] = model.thresholds.tolist()
     values = values | {key: value for key, value in inherited.items() if accepts("data", values, key)}
     fraction = values.pop("valid_fraction", 0)
     if isinstance(fraction, bool) or not isinstance(fraction, int | float):

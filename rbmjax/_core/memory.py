@@ -1,6 +1,7 @@
 """Refusing work that cannot fit, before it starts."""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import jax
@@ -8,15 +9,25 @@ import psutil
 
 from rbmjax.errors import InputError
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def _limit_files() -> Iterator[Path]:
+    """Containers and Slurm limit memory through control groups. The limit may be on any group above our own."""
+    lines = _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else []
+    for _, controllers, group in (line.split(":", 2) for line in lines):
+        if controllers in ("", "memory"):
+            own = Path(group.lstrip("/"))
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            yield from (_GROUPS / controllers / folder / name for folder in (own, *own.parents))
 
 
 def host_memory() -> int:
-    """The bytes that this process may use: the machine's, or less in a container or under `ulimit -v`."""
+    """The bytes that this process may use: the machine's, or less in a container, a job or under `ulimit -v`."""
     limits = [psutil.virtual_memory().total]
-    for path in _CONTAINER_LIMITS:
+    for path in _limit_files():
         with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+            limits.append(int(path.read_text()))
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)

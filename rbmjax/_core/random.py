@@ -12,6 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from rbmjax.errors import checked_seed
+
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _KEY_PARITY = np.uint32(0x1BD11BDA)
 _FLOAT_ONE = np.uint32(0x3F800000)
@@ -64,6 +66,10 @@ def bernoulli(key: Array, probability: Array) -> Array:
 def coin_flips(key: Array, shape: tuple[int, ...]) -> Array:
     """Fair 0/1 draws, as float32."""
     return (bits(key, shape) >> 31).astype(jnp.float32)
+
+
+def seed_key(seed: int) -> Array:
+    return jax.random.key(checked_seed(seed))
 
 
 def next_key(generator: np.random.Generator) -> Array:

@@ -1,5 +1,6 @@
 """Checking arrays of 0/1 rows, and walking through them in bounded memory."""
 
+import os
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from rbmjax.errors import InputError
 
 _BLOCK_CELLS = 2**22
+_ROUNDING = 1e-6
 
 
 def row_blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -16,20 +18,74 @@ def row_blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
+def numeric_array(data: object) -> np.ndarray:
+    """The one gate for rows: an array, nested lists, a sparse matrix or a DataFrame as a plain array of numbers."""
+    if isinstance(data, str | os.PathLike):
+        raise InputError(f"Pass rows, not the path {str(data)!r}. rbmjax.data.from_file(path).train reads them.")
+    if hasattr(data, "train") and hasattr(data, "fingerprint"):
+        raise InputError("Pass rows, not a whole Dataset: its .train or its .test.")
+    if np.ma.isMaskedArray(data) and (masked := np.argwhere(np.ma.getmaskarray(data))).size:  # type: ignore[arg-type]
+        raise InputError(f"The cell {masked[0].tolist()} of the data is masked. Fill it in, or remove its row.")
+    if hasattr(data, "tocsr"):
+        return data.tocsr().toarray()
+    try:
+        array = np.asarray(data)
+        if array.dtype == object and array.ndim:  # Columns of several types. pandas has a missing value of its own.
+            array = data.to_numpy(float, na_value=np.nan) if hasattr(data, "iloc") else array.astype(float)  # type: ignore[attr-defined]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Data must be numbers in rows of one length ({error}). Drop any column of text.") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"Data must be a numeric array of shape (rows, columns), not {array.dtype} {array.shape}.")
+    return array
+
+
 def binary_rows(data: ArrayLike, width: int | None = None) -> np.ndarray:
     """`data` as a uint8 matrix of zeros and ones, or an error that says why it is not one."""
-    rows = np.asarray(data)
-    if rows.ndim < 2 or rows.size == 0 or rows.dtype.kind not in "biuf":
+    rows = _matrix(data, width)
+    if all(((block == 0) | (block == 1)).all() for block in row_blocks(rows)):
+        return rows.astype(np.uint8, copy=False)
+    if all(np.isin(snapped_to_bits(block), (0, 1)).all() for block in row_blocks(rows)):
+        return (rows > 0.5).astype(np.uint8)
+    raise _not_bits(rows, "hold only 0 and 1")
+
+
+def probability_rows(data: ArrayLike, width: int) -> np.ndarray:
+    return probabilities(_matrix(data, width))
+
+
+def probabilities(array: np.ndarray) -> np.ndarray:
+    if array.size and not -_ROUNDING <= array.min() <= array.max() <= 1 + _ROUNDING:
+        raise _not_bits(array, "lie between 0 and 1")
+    return array
+
+
+def snapped_to_bits(values: np.ndarray) -> np.ndarray:
+    """With the values that only rounding keeps from 0 or 1 put there."""
+    if values.dtype.kind != "f":
+        return values
+    bits = values > 0.5
+    return np.where(np.abs(values - bits) <= _ROUNDING, bits, values)
+
+
+def _matrix(data: ArrayLike, width: int | None) -> np.ndarray:
+    rows = numeric_array(data)
+    if rows.ndim < 2 or rows.size == 0:
         raise InputError(f"Data must be a numeric array of shape (rows, columns), not {rows.dtype} {rows.shape}.")
     rows = rows.reshape(len(rows), -1)
     if width is not None and rows.shape[1] != width:
         raise InputError(f"The data has {rows.shape[1]} columns, but the model has {width} visible units.")
-    if not all(((block == 0) | (block == 1)).all() for block in row_blocks(rows)):
-        raise InputError(
-            f"Data must hold only 0 and 1, but its values run from {rows.min():g} to {rows.max():g}. "
-            "rbmjax.data.from_array converts other codings and grey values."
+    return rows
+
+
+def _not_bits(array: np.ndarray, rule: str) -> InputError:
+    if (missing := np.argwhere(np.isnan(array))).size:
+        return InputError(
+            f"Data must {rule}, but its cell {missing[0].tolist()} is NaN. Fill it in, or remove its row."
         )
-    return rows.astype(np.uint8, copy=False)
+    return InputError(
+        f"Data must {rule}, but its values run from {array.min():.8g} to {array.max():.8g}. "
+        "rbmjax.data.from_array converts other codings and grey values."
+    )
 
 
 def column_means(rows: np.ndarray) -> np.ndarray:

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
-from tqdm.auto import tqdm
 
-from rbmjax._core.random import bernoulli
-from rbmjax._core.rows import binary_rows, checked_marginals
+from rbmjax._core.progress import progress_bar
+from rbmjax._core.random import bernoulli, seed_key
+from rbmjax._core.rows import binary_rows, checked_marginals, numeric_array
 from rbmjax.errors import InputError, Message, whole_number
 from rbmjax.generation import prepared_kernel
 from rbmjax.kernels.base import HasRows, Kernel
@@ -91,11 +91,11 @@ def inpaint(
     incomplete = np.flatnonzero(~known.all(1))
     blocks = -(-len(incomplete) // max(1, int(_BLOCK_CELLS / (draws * kernel.sweeps * (rbm.visible + rbm.hidden)))))
     size = -(-len(incomplete) // max(blocks, 1))
-    for block in tqdm(range(blocks), desc="Inpainting", unit="block", disable=not progress, leave=False):
+    for block in progress_bar("Inpainting", progress, range(blocks), unit="block"):
         own = incomplete[block * size : (block + 1) * size]
         chains = np.tile(np.resize(own, size), draws)  # A short last block is padded, and so compiles nothing new.
         clamped = Clamped(jnp.asarray(known[chains]), jnp.asarray(rows[chains], jnp.float32))
-        outcome = _run(jax.random.fold_in(jax.random.key(seed), block), kernel, rbm, clamped, base, steps)
+        outcome = _run(jax.random.fold_in(seed_key(seed), block), kernel, rbm, clamped, base, steps)
         averages, states[:, own] = (np.asarray(x).reshape(draws, size, -1)[:, : len(own)] for x in outcome)
         means[own] = averages.mean(0)
         spread += float(averages.var(0, dtype=np.float64).sum())
@@ -104,10 +104,8 @@ def inpaint(
 
 
 def _checked_rows(data: ArrayLike, known: ArrayLike | None, width: int) -> tuple[np.ndarray, np.ndarray]:
-    values = np.asarray(data)
-    if values.dtype.kind not in "biuf":
-        raise InputError(f"Data must be a numeric array, not {values.dtype}.")
-    mask = ~np.isnan(values) if known is None else np.asarray(known)
+    values = numeric_array(data)
+    mask = ~np.isnan(values) if known is None else numeric_array(known)
     if mask.shape not in (values.shape, values.shape[1:]):
         raise InputError(f"The mask has shape {mask.shape}, but it must be {values.shape[1:]} or {values.shape}.")
     if not np.isin(mask, (0, 1)).all():

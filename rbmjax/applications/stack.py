@@ -13,7 +13,7 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from rbmjax._core.numerics import sum_softplus
-from rbmjax._core.random import bernoulli
+from rbmjax._core.random import bernoulli, seed_key
 from rbmjax._core.rows import binary_rows, column_means, row_blocks
 from rbmjax.errors import InputError, whole_number
 from rbmjax.io.model_file import SavedModel, described, extras_of, open_model_file, read_extras, write_model_file
@@ -53,7 +53,7 @@ class Stack:
         top, count, drawn = self.layers[-1], whole_number("count", count, 1), list[np.ndarray]()
         while (missing := count - sum(map(len, drawn))) > 0:
             drawn.append(display_samples(top.rbm, top.marginals, missing, seed + len(drawn)))
-        states, key = np.concatenate(drawn), jax.random.key(seed)
+        states, key = np.concatenate(drawn), seed_key(seed)
         for depth, rbm in reversed(list(enumerate(self._rbms[:-1]))):
             probabilities = rbm.visible_given(jnp.asarray(states))
             states = np.asarray(
@@ -68,7 +68,7 @@ class Stack:
         (Salakhutdinov and Murray 2008). It is only as right as `top_log_z`, the log Z of the top RBM.
         Each row of `data` takes `draws` upward passes, which `seed` fixes.
         """
-        rows, draws, key = self._rows(data), whole_number("draws", draws, 2), jax.random.key(seed)
+        rows, draws, key = self._rows(data), whole_number("draws", draws, 2), seed_key(seed)
         terms = np.concatenate(
             [
                 _bound_terms(jax.random.split(jax.random.fold_in(key, number), draws), self._rbms, block)
@@ -89,7 +89,7 @@ class Stack:
 
 def hidden_rows(rbm: RBM, rows: np.ndarray, seed: int) -> np.ndarray:
     """One draw of h for each row: the data of the layer above."""
-    keys = (jax.random.fold_in(jax.random.key(seed), number) for number in range(len(rows)))
+    keys = (jax.random.fold_in(seed_key(seed), number) for number in range(len(rows)))
     return np.concatenate([_drawn_up(key, rbm, block) for key, block in zip(keys, row_blocks(rows), strict=False)])
 
 

@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Sequence
 
 import numpy as np
-from tqdm.auto import tqdm
 
+from rbmjax._core.progress import progress_bar
 from rbmjax.comparison.trials import Trial
 from rbmjax.errors import InputError
 from rbmjax.training.loop import TrainingLoop
@@ -72,7 +72,7 @@ def seconds_per_update(loops: dict[str, TrainingLoop], budget: float, progress: 
     """The median of several short timings, taken in turn so that a slow spell of the machine falls on all alike."""
     seconds = min(_MAX_ROUND_SECONDS, budget / 4)
     timings = {key: [loop.time_updates(1), loop.time_updates(3)] for key, loop in loops.items()}
-    for _ in tqdm(range(_ROUNDS), desc="Calibrating", disable=not progress, leave=False):
+    for _ in progress_bar("Calibrating", progress, range(_ROUNDS)):
         for key, loop in loops.items():
             timings[key].append(loop.time_updates(max(1, round(seconds / timings[key][-1]))))
     return {key: statistics.median(times[2:]) for key, times in timings.items()}

@@ -122,7 +122,7 @@ def compare(
         raise InputError("``tune=True`` cannot change the rate of an optax optimizer. Use rbmjax.Adam or rbmjax.SGD.")
     rules = Rules(_seeds(seeds, max_seeds), isinstance(seeds, str), budget, margin, factors if tune else ())
     dataset = data if isinstance(data, Dataset) else _with_test_rows(binary_rows(data))
-    centering = getattr(optimizer, "allows_centering", True) if centering is None else centering
+    centering = bool(getattr(optimizer, "allows_centering", True)) if centering is None else centering
     length = 1 if updates is None else whole_number("updates", updates, 1)
     trainers = {
         label: Trainer(sampler, dataset.marginals, optimizer, length, batch, centering, step_limit=step_limit)

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 
 import jax
-from tqdm.auto import tqdm
 
+from rbmjax._core.progress import progress_bar
 from rbmjax.comparison.budget import Budget, seconds_per_update
 from rbmjax.comparison.procedure import Heat
 from rbmjax.comparison.trials import Trial
@@ -66,7 +66,7 @@ class MemoryArena:
         data = self._data if self._data.valid is not None else self._data.with_validation(VALID_FRACTION)
         tried: dict[str, list[FittedTrial]] = {key: [] for key in rates}
         turns = [(key, lr) for turn in zip(*rates.values(), strict=True) for key, lr in zip(rates, turn, strict=True)]
-        for key, lr in tqdm(turns, desc="Tuning", unit="run", disable=not self._progress, leave=False):
+        for key, lr in progress_bar("Tuning", self._progress, turns, unit="run"):
             trainer = _at_rate(self._trainers[key], lr).replace(marginals=data.marginals)
             tried[key].append(self._run(trainer, data, TUNING_SEED, "valid"))
         return tried
@@ -79,7 +79,7 @@ class MemoryArena:
     def train(self, seeds: dict[str, Sequence[int]]) -> dict[str, list[FittedTrial]]:
         # Entries take turns, so that a slow spell of the machine falls on all alike.
         jobs = sorted((seed, key) for key, own in seeds.items() for seed in own if seed not in self._trials[key])
-        for seed, key in tqdm(jobs, desc="Runs", unit="run", disable=not (self._progress and jobs), leave=False):
+        for seed, key in progress_bar("Runs", self._progress and bool(jobs), jobs, unit="run"):
             self._trials[key][seed] = self._run(self._trainers[key], self._data, seed, "test")
         return {key: [self._trials[key][seed] for seed in own] for key, own in seeds.items()}
 

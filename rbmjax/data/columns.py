@@ -37,6 +37,12 @@ def kept_columns(table: Table, drop: Sequence[str | int], must_exist: bool) -> l
     return [place for place in range(table.width) if place not in excluded]
 
 
+def drop_setting(table: Table, columns: list[int]) -> str:
+    """The whole setting that drops these `columns`, with those that it drops already."""
+    places = sorted({*table.dropped_columns, *columns})
+    return f"``drop_columns={[(table.names and table.names[place]) or str(place + 1) for place in places]}``"
+
+
 def column_labels(table: Table, wanted: str | int) -> np.ndarray:
     """One column, by name or position from 1, as text."""
     wanted = str(wanted)
@@ -57,16 +63,19 @@ def column_labels(table: Table, wanted: str | int) -> np.ndarray:
 
 def refuse_labels(table: Table, kept: list[int], is_grey: bool) -> None:
     pattern = _LABEL_AMONG_GREYS if is_grey else _LABEL_AMONG_BITS
-    if labels := [table.names[place] for place in kept if table.names and pattern.fullmatch(table.names[place])]:
+    if table.names and (places := [place for place in kept if pattern.fullmatch(table.names[place])]):
+        labels = [table.names[place] for place in places]
         raise InputError(
             f"{table.source}: column {_listed(labels)} looks like a label or an id. Remove it with "
-            f"``drop_columns={labels}``, or model it with ``keep_labels=True``."
+            f"{drop_setting(table, places)}, or model it with ``keep_labels=True``."
         )
 
 
 def matched_columns(table: Table, kept: list[int], names: Sequence[str] | None, width: int, other: str) -> list[int]:
     """`kept` in the order of `names`, which belong to `other`. Without names on both sides, order is trusted."""
     own = [table.names[place] for place in kept] if table.names else None
+    if own and names and own[0] == f"#{names[0]}":  # Some models were stored without that #.
+        own[0] = names[0]
     if own and names and list(own) != list(names):
         missing, extra = sorted(set(names) - set(own)), sorted(set(own) - set(names))
         if not missing and not extra and len(set(own)) == len(own) == len(names):

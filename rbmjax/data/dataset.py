@@ -7,7 +7,7 @@ import hashlib
 import numpy as np
 
 from rbmjax._core.rows import column_means, empty_rows
-from rbmjax.errors import InputError
+from rbmjax.errors import InputError, checked_seed
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -34,6 +34,7 @@ class Dataset:
         is_whole_distribution: The rows are every pattern there is, so none can be held out.
         train_labels, test_labels, valid_labels: Each row's class, if known.
         modes: The patterns that the rows were generated around, if known.
+        thresholds: Each column's own, if binarization took them from the data.
     """
 
     train: np.ndarray
@@ -48,6 +49,7 @@ class Dataset:
     test_labels: np.ndarray | None = None
     valid_labels: np.ndarray | None = None
     modes: Modes | None = None
+    thresholds: np.ndarray | None = None
 
     @functools.cached_property
     def marginals(self) -> np.ndarray:
@@ -86,6 +88,6 @@ def split_row_numbers(count: int, fraction: float, seed: int, setting: str) -> t
     if count < 2:
         raise InputError(f"``{setting}`` cannot split {count} row. Give more rows, or a separate file.")
     # NumPy promises that RandomState's stream never changes, and stored runs rely on the same split.
-    order = np.random.RandomState(seed).permutation(count)
+    order = np.random.RandomState(checked_seed(seed)).permutation(count)
     held = min(max(round(count * fraction), 1), count - 1)
     return np.sort(order[held:]), np.sort(order[:held])

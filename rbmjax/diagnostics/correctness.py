@@ -7,10 +7,11 @@ import jax
 import numpy as np
 from jax import Array
 
+from rbmjax._core.random import seed_key
 from rbmjax.diagnostics.small_models import draw_exactly, small_models, visible_probabilities
 from rbmjax.errors import require_between, whole_number
 from rbmjax.generation import prepared_kernel
-from rbmjax.kernels.base import HasRows, Kernel
+from rbmjax.kernels.base import HasRows, Kernel, require_kernel
 from rbmjax.kernels.running import advance_chains, random_start
 from rbmjax.model import RBM
 
@@ -55,13 +56,14 @@ def audit_correctness(
     time fails with probability at most `false_alarm_rate`, over all the tests together.
     Each test has `chains` chains of `kernel`, and `seed` fixes their draws.
     """
+    require_kernel(kernel)
     chains, max_steps = whole_number("chains", chains, 1000), whole_number("max_steps", max_steps, 1)
     require_between("false_alarm_rate", false_alarm_rate, 0, 1, strict=True)
     models = small_models()
     pauses = sorted({min(4**power, max_steps) for power in range(max_steps.bit_length() // 2 + 2)})
     # Each invariance test can raise a false alarm, and so can each model's last convergence test.
     threshold = false_alarm_rate / (len(models) * (len(pauses) + 1))
-    keys = jax.random.split(jax.random.key(seed), len(models))
+    keys = jax.random.split(seed_key(seed), len(models))
     checks = [
         _check(key, name, kernel, rbm, chains, pauses, threshold)
         for key, (name, rbm) in zip(keys, models.items(), strict=True)

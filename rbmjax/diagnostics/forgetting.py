@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rbmjax._core.random import seed_key
 from rbmjax.kernels.base import HasRows
 from rbmjax.model import RBM
 from rbmjax.samplers.base import Phase, Sampler
@@ -29,7 +30,7 @@ def reconstructed(key: Array, rbm: RBM, rows: Array, steps: int, sampled: bool) 
 
 
 def squared_error(rbm: RBM, rows: np.ndarray, steps: int, sampled: bool, seed: int) -> float:
-    rebuilt = np.asarray(reconstructed(jax.random.key(seed), rbm, rows, steps, sampled), np.float64)
+    rebuilt = np.asarray(reconstructed(seed_key(seed), rbm, rows, steps, sampled), np.float64)
     return float(((rebuilt - rows) ** 2).mean())
 
 
@@ -39,7 +40,7 @@ def chain_memory(sampler: Sampler, rbm: RBM, rows: np.ndarray, lag: int, seed: i
     It is taken about the mean of all chains, so it is 1 for chains that never move and 0 for ones that forget.
     Unlike an autocorrelation time it needs no chain to have mixed, and it applies to fast weights too.
     """
-    states = np.asarray(_watched(jax.random.key(seed), sampler, rbm, rows, lag), np.float64)[_LAGS_WATCHED:]
+    states = np.asarray(_watched(seed_key(seed), sampler, rbm, rows, lag), np.float64)[_LAGS_WATCHED:]
     centred = states - states.mean((0, 1))
     return float((centred[1:] * centred[:-1]).mean() / (centred**2).mean())
 

@@ -10,9 +10,10 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
+from rbmjax._core.random import seed_key
 from rbmjax._core.rows import binary_rows, column_means
 from rbmjax.diagnostics.small_models import draw_exactly, small_models
-from rbmjax.errors import InputError, whole_number
+from rbmjax.errors import InputError, require_instance, whole_number
 from rbmjax.likelihood.enumeration import ROUTINE_UNITS, require_enumerable
 from rbmjax.model import RBM, checked_model
 from rbmjax.samplers.base import Phase, Sampler
@@ -58,8 +59,9 @@ def audit_gradient(
     """
     from scipy.special import stdtr
 
+    require_instance("sampler", sampler, Sampler, "Wrap a kernel in rbmjax.Persistent.")
     repeats, estimates = whole_number("repeats", repeats, 4), whole_number("estimates", estimates, 1)
-    data_key, key = jax.random.split(jax.random.key(seed))
+    data_key, key = jax.random.split(seed_key(seed))
     if (rbm is None) != (data is None):
         raise InputError("A gradient needs both a model and data. Pass both, or neither.")
     if rbm is None or data is None:

@@ -11,6 +11,7 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from rbmjax._core.numerics import contract
+from rbmjax._core.random import seed_key
 from rbmjax._core.rows import binary_rows
 from rbmjax.diagnostics.small_models import small_models
 from rbmjax.errors import whole_number
@@ -83,7 +84,7 @@ def audit_mixing(
     kernel = prepared_kernel(kernel, rbm, marginals, seed)
     draws = np.asarray(reference_draws(rbm, None, marginals, seed) if draws is None else draws)
     draws = (binary_rows(draws, rbm.visible) if draws.size else np.empty((0, rbm.visible))).astype(np.float32)
-    start_key, warm_key, watch_key = jax.random.split(jax.random.key(seed), 3)
+    start_key, warm_key, watch_key = jax.random.split(seed_key(seed), 3)
     state = jax.block_until_ready(
         advance_chains(warm_key, kernel, rbm, random_start(start_key, kernel, rbm, chains), 0, 1, steps)
     )

@@ -8,11 +8,13 @@ import numpy as np
 
 from rbmjax._core.rows import checked_marginals
 from rbmjax.errors import InputError
-from rbmjax.io.storage import Archive, require_known_version, write_arrays
+from rbmjax.io.matlab import MatFile
+from rbmjax.io.storage import Archive, existing_file, require_known_version, write_arrays
 from rbmjax.model import RBM, checked_model
 
 FORMAT_VERSION = 1
-_EXTRAS = ("marginals", "image_shape", "columns", "grey_range")
+_EXTRAS = ("marginals", "image_shape", "columns", "grey_range", "thresholds")
+_NEEDS = "A model is an .npz, or a .mat saved with -v7, that holds W (visible, hidden), b and c."
 # A file without a `kind` holds one RBM.
 _KINDS = {
     "rbm": "one RBM with binary units",
@@ -32,6 +34,7 @@ class SavedModel:
         columns: The columns' names.
         grey_range: The values that binarization took for 0 and 1.
         ladder: The earlier models that `TrajectoryTempering` kept, newest first.
+        thresholds: Each column's own, if binarization took them from the data.
     """
 
     rbm: RBM
@@ -40,6 +43,7 @@ class SavedModel:
     columns: tuple[str, ...] | None = None
     grey_range: tuple[float, float] | None = None
     ladder: tuple[RBM, ...] | None = None
+    thresholds: np.ndarray | None = None
 
 
 def save_model(path: str | Path, model: RBM | SavedModel) -> None:
@@ -53,8 +57,10 @@ def save_model(path: str | Path, model: RBM | SavedModel) -> None:
 
 
 def load_model(path: str | Path) -> SavedModel:
-    """Read `path`: a run folder, or any .npz that holds W (V, H), b (V,) and c (H,)."""
-    archive = open_model_file(path, "rbm")
+    """Read `path`: a run folder, or any .npz or .mat that holds W (V, H), b (V,) and c (H,)."""
+    archive = MatFile(existing_file(path)) if _start_of(path) == b"MATLAB 5" else open_model_file(path, "rbm")
+    if missing := [name for name in "Wbc" if name not in archive.names]:
+        raise InputError(f"{archive.path} has no array {missing[0]!r}. It holds: {', '.join(archive.names)}. {_NEEDS}")
     weights, b, c = (archive.read(name) for name in ("W", "b", "c"))
     has_ladder = "format_version" in archive.names and "ladder_W" in archive.names
     ladder = [archive.read(f"ladder_{name}") for name in "Wbc"] if has_ladder else None
@@ -78,6 +84,8 @@ def open_model_file(path: str | Path, kind: str) -> Archive:
         if not (path / "model.npz").exists():
             raise InputError(f"{path} holds no model.npz. If it is an unfinished run, repeat its command to finish it.")
         path /= "model.npz"
+    if _start_of(path).startswith((b"MATLAB", b"\x89HDF")):
+        raise InputError(f"{path} is a MATLAB or HDF5 file that cannot be read as a model. {_NEEDS}")
     archive, found = Archive(path), "rbm"
     if "format_version" in archive.names:
         require_known_version(path, archive.read("format_version").tolist(), FORMAT_VERSION)
@@ -87,7 +95,14 @@ def open_model_file(path: str | Path, kind: str) -> Archive:
     return archive
 
 
-def read_extras(archive: Archive) -> dict[str, np.ndarray]:
+def _start_of(path: str | Path) -> bytes:
+    if not (path := Path(path).expanduser()).is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(8)
+
+
+def read_extras(archive: Archive | MatFile) -> dict[str, np.ndarray]:
     # Another program's file may use these names for something else.
     is_ours = "format_version" in archive.names
     return {name: archive.read(name) for name in _EXTRAS if is_ours and name in archive.names}
@@ -109,7 +124,7 @@ def _as_vector(bias: np.ndarray) -> np.ndarray:
 
 
 def described(rbm: RBM, extras: dict[str, np.ndarray]) -> SavedModel:
-    marginals, shape, columns, span = (extras.get(name) for name in _EXTRAS)
+    marginals, shape, columns, span, thresholds = (extras.get(name) for name in _EXTRAS)
     if shape is not None and (shape.shape != (2,) or shape.prod() != rbm.visible):
         raise InputError(f"image_shape {shape.tolist()} does not fit {rbm.visible} visible units.")
     if columns is not None and columns.shape != (rbm.visible,):
@@ -120,4 +135,5 @@ def described(rbm: RBM, extras: dict[str, np.ndarray]) -> SavedModel:
         None if shape is None else (int(shape[0]), int(shape[1])),
         None if columns is None else tuple(columns.tolist()),
         None if span is None else (float(span.min()), float(span.max())),
+        thresholds=thresholds,
     )

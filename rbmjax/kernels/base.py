@@ -9,7 +9,7 @@ from typing_extensions import TypeVar
 
 from rbmjax._core.pytree import PyTree
 from rbmjax._core.sharding import split_rows
-from rbmjax.errors import InputError
+from rbmjax.errors import InputError, require_instance
 from rbmjax.model import RBM
 
 # Figures to log, already averaged over chains. They never influence a transition.
@@ -107,6 +107,10 @@ class Kernel(PyTree, Generic[State]):
     def work(self, rbm: RBM) -> float:
         """The same cost on this model, with exponentials and random numbers counted too."""
         return self.sweeps
+
+
+def require_kernel(kernel: object) -> None:
+    require_instance("kernel", kernel, Kernel, "That is not a Markov kernel. Pass one, such as rbmjax.Gibbs().")
 
 
 def require_support(kernel: Kernel, rbm: RBM) -> None:

@@ -10,7 +10,7 @@ from jax import Array
 from rbmjax._core.pytree import PyTree, static
 from rbmjax._core.random import bernoulli, coin_flips, uniform
 from rbmjax.errors import InputError, require_between, whole_number
-from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel
+from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel, require_kernel
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
 from rbmjax.proposal import Proposal
@@ -53,6 +53,7 @@ class Jump(Kernel[JumpChains]):
     partial: float = 0.5
 
     def check(self) -> None:
+        require_kernel(self.kernel)
         whole_number("features", self.features, 1)
         require_between("rate", self.rate, 0)
         require_between("partial", self.partial, 0, 1)

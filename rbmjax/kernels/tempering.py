@@ -10,7 +10,7 @@ from jax import Array
 
 from rbmjax._core.pytree import static
 from rbmjax.errors import InputError, require_between, whole_number
-from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel
+from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel, require_kernel
 from rbmjax.kernels.exchange import Exchange, take_rungs
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
@@ -41,6 +41,7 @@ class Tempering(Kernel[Exchange]):
     base: Array | None = None
 
     def check(self) -> None:
+        require_kernel(self.kernel)
         whole_number("rungs", self.rungs, 2)
         require_between("beta_min", self.beta_min, 0, 1)
         require_between("spacing", self.spacing, 0, strict=True)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import jax
 import numpy as np
-from tqdm.auto import tqdm
 
 from rbmjax._core.memory import require_memory
+from rbmjax._core.progress import progress_bar
 from rbmjax._core.random import next_key
 from rbmjax.likelihood.annealing import Pass, anneal, base_log_z, base_samples, refined_schedule
 from rbmjax.likelihood.effort import Effort
@@ -92,7 +92,7 @@ class AIS:
     def _run_round(self) -> Pass:
         rbm, generator, steps = self._rbm, self._generator, len(self._betas) - 1
         label, is_quiet = f"AIS, {steps:,} steps each way", not self._effort.progress
-        with tqdm(total=2 * steps, desc=label, unit="step", disable=is_quiet, leave=False) as bar:
+        with progress_bar(label, not is_quiet, total=2 * steps, unit="step") as bar:
             forward = self._forward(bar.update)
             survivors = _weighted_rows(forward).resampled(generator, self._effort.chains - len(self._scouts))
             starts = settled(next_key(generator), rbm, np.concatenate([survivors, self._scouts]))

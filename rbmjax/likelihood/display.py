@@ -1,8 +1,8 @@
 """Quick samples for figures, when there is no reliable estimate to draw from. No training sampler makes them."""
 
-import jax
 import numpy as np
 
+from rbmjax._core.random import seed_key
 from rbmjax.likelihood.enumeration import is_enumerable
 from rbmjax.likelihood.exact import exact_samples
 from rbmjax.likelihood.marginals import annealed_samples, model_marginals
@@ -19,7 +19,7 @@ def display_samples(rbm: RBM, marginals: np.ndarray | None, count: int, seed: in
         return exact_samples(rbm, count, seed)
     count = min(count, max(100, _ANNEALED_UNITS // (rbm.visible + rbm.hidden)))
     base = model_marginals(rbm, seed) if marginals is None else marginals
-    return np.asarray(annealed_samples(jax.random.key(seed), rbm, base, count, _ANNEALING_STEPS), np.uint8)
+    return np.asarray(annealed_samples(seed_key(seed), rbm, base, count, _ANNEALING_STEPS), np.uint8)
 
 
 def display_method(rbm: RBM) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbmjax._core.rows import checked_marginals, column_means
-from rbmjax.errors import InputError, Message
+from rbmjax.errors import InputError, Message, checked_seed
 from rbmjax.likelihood.ais import AIS, AISRound
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.enumeration import ROUTINE_LOG_Z_UNITS, smaller_layer
@@ -79,6 +79,7 @@ def estimate_log_z(
     earlier: Estimate | None = None,
 ) -> Estimate:
     """`rows` and `marginals` only tell chains where to look. `earlier`, of a similar model, is a warm start."""
+    checked_seed(seed)
     method = method or auto_method(rbm, effort)
     if method == "exact":
         found = Estimate(rbm, Evaluation(exact_log_z(rbm, effort.progress), 0.0, method, reliable=True))

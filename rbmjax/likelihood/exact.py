@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from tqdm.auto import tqdm
 
+from rbmjax._core.progress import progress_bar
 from rbmjax._core.random import next_key
 from rbmjax.likelihood.enumeration import (
     binary_digits,
@@ -38,9 +38,7 @@ def _stretches(rbm: RBM, progress: bool) -> Iterator[tuple[int, float, np.ndarra
     turned = smaller_layer_hidden(rbm)
     states = 2**turned.hidden
     count = min(states, _STATES_PER_CALL)
-    with tqdm(
-        total=states, desc="Exact log Z", unit="state", unit_scale=True, disable=not progress, leave=False
-    ) as bar:
+    with progress_bar("Exact log Z", progress, total=states, unit="state", unit_scale=True) as bar:
         for first in range(0, states, count):
             # The sum over states is in float64 on the host, since a TPU has none.
             log_weights = np.asarray(factorised_log_weights(turned, first, count), np.float64)

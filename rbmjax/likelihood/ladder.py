@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 from jax import Array
-from tqdm.auto import tqdm
 
+from rbmjax._core.progress import progress_bar
+from rbmjax._core.random import seed_key
 from rbmjax.errors import InputError, Message, whole_number
 from rbmjax.kernels.running import random_start
 from rbmjax.kernels.trajectory import Trajectory, TrajectoryTempering, all_rungs
@@ -54,10 +55,10 @@ def ladder_log_z(
     """
     chains, steps = whole_number("chains", chains, _GROUPS), whole_number("steps", steps, 2)
     rbm, ladder = checked_model(rbm), bridged_ladder(rbm, ladder, seed)
-    kernel, key = TrajectoryTempering().with_ladder(ladder), jax.random.key(seed)
+    kernel, key = TrajectoryTempering().with_ladder(ladder), seed_key(seed)
     readings = min(_READINGS, steps)
     state, measured = random_start(jax.random.fold_in(key, 2 * readings), kernel, rbm, chains), []
-    for reading in tqdm(range(2 * readings), desc="Ladder", disable=not progress, leave=False):
+    for reading in progress_bar("Ladder", progress, range(2 * readings)):
         state, *figures = jax.block_until_ready(
             _advance(jax.random.fold_in(key, reading), kernel, rbm, state, steps // readings)
         )
@@ -86,7 +87,7 @@ def bridged_ladder(rbm: RBM, ladder: Sequence[RBM], seed: int) -> list[RBM]:
     rbm, ladder = checked_model(rbm), [checked_model(rung) for rung in ladder]
     if len(ladder) < 2 or np.any(ladder[-1].W):
         raise InputError("A ladder needs two or more models, and the last must have W = 0.")
-    kernel, (start_key, key) = TrajectoryTempering().with_ladder(ladder), jax.random.split(jax.random.key(seed))
+    kernel, (start_key, key) = TrajectoryTempering().with_ladder(ladder), jax.random.split(seed_key(seed))
     _, down, up, _ = _advance(key, kernel, rbm, random_start(start_key, kernel, rbm, _SCOUTS), _SCOUT_STEPS)
     # A divergence falls with the square of the distance.
     lengths = np.sqrt(np.maximum(np.asarray(down - up, np.float64).mean(1), 0) / _BRIDGED_GAP)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 from tqdm.auto import tqdm
 
+from rbmjax._core.progress import progress_bar
 from rbmjax._core.random import next_key
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.enumeration import smaller_layer_hidden
@@ -80,7 +81,7 @@ class LearnedAnnealing:
         self._target = max(_ERROR_AT_ONE_SWEEP / np.sqrt(effort.sweeps), _SMALLEST_TARGET)
         self.rounds: list[ProposalRound] = []
         self._learner: Learner
-        with tqdm(desc="Learning a proposal", unit="draw", disable=not effort.progress, leave=False) as bar:
+        with progress_bar("Learning a proposal", effort.progress, unit="draw") as bar:
             warm = earlier._learner if earlier else None
             self._learner = Learner(self._turned, self._scouts(guides), self._generator, warm)
             is_close = self._teach(1 if earlier else _MAX_LESSONS, bar)

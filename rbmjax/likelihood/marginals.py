@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from rbmjax._core.random import seed_key
 from rbmjax.likelihood.annealing import anneal, base_samples
 from rbmjax.model import RBM
 from rbmjax.units.binary import independent_biases
@@ -19,7 +20,7 @@ def model_marginals(rbm: RBM, seed: int) -> np.ndarray:
     Any answer leaves AIS and tempering correct; a good one makes them efficient.
     """
     marginals = np.full(rbm.visible, 0.5, np.float32)
-    for key in jax.random.split(jax.random.fold_in(jax.random.key(seed), 1), 2):
+    for key in jax.random.split(jax.random.fold_in(seed_key(seed), 1), 2):
         marginals = np.asarray(jnp.mean(annealed_samples(key, rbm, marginals, _CHAINS, _STEPS), 0))
     return marginals
 

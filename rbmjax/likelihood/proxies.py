@@ -8,7 +8,8 @@ import numpy as np
 from jax import Array
 
 from rbmjax._core.random import bits, uniform
-from rbmjax._core.rows import mean_over_rows
+from rbmjax._core.rows import mean_over_rows, probability_rows
+from rbmjax.errors import require_instance
 from rbmjax.model import RBM
 
 _FLIPS_PER_ROW = 8
@@ -16,7 +17,7 @@ _FLIPS_PER_ROW = 8
 
 def reconstruction_error(rbm: RBM, rows: np.ndarray) -> float:
     """The mean squared difference per unit between `rows` and p(v | h), with h ~ p(h | v) under `rbm`."""
-    return mean_over_rows(partial(_reconstruction_errors, rbm), rows)
+    return mean_over_rows(partial(_reconstruction_errors, rbm), _checked_rows(rbm, rows))
 
 
 def pseudo_log_likelihood(rbm: RBM, rows: np.ndarray) -> float:
@@ -24,7 +25,12 @@ def pseudo_log_likelihood(rbm: RBM, rows: np.ndarray) -> float:
 
     Past 128 columns, 8 units a row estimate it.
     """
-    return mean_over_rows(partial(_pseudo_log_likelihoods, rbm), rows)
+    return mean_over_rows(partial(_pseudo_log_likelihoods, rbm), _checked_rows(rbm, rows))
+
+
+def _checked_rows(rbm: RBM, rows: np.ndarray) -> np.ndarray:
+    require_instance("rbm", rbm, RBM, "A loaded model has it as `.rbm`.")
+    return probability_rows(rows, rbm.visible)
 
 
 def _row_keys(v: Array) -> Array:

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbmjax.ratings.table import Ratings, places_in
+from rbmjax.ratings.ids import numbered, places_in
+from rbmjax.ratings.table import Ratings
 
 _SHRINKAGES = (1, 2, 3, 5, 10, 20)
 _ROUNDS = 15
@@ -14,7 +15,7 @@ def baseline_predictions(train: Ratings, users: ArrayLike, items: ArrayLike) -> 
 
     The biases are ridge estimates, whose two strengths are chosen on a tenth of `train`. An unknown id has no bias.
     """
-    item_ids, item = np.unique(train.items, return_inverse=True)
+    item_ids, item = numbered(train.items)
     item_means = np.append(np.bincount(item, train.values) / np.bincount(item), train.values.mean())
     shrinkage = (5.0, 5.0)
     if len(train) >= 20:
@@ -32,9 +33,7 @@ def baseline_predictions(train: Ratings, users: ArrayLike, items: ArrayLike) -> 
 class _BiasModel:
     def __init__(self, train: Ratings, users: ArrayLike, items: ArrayLike) -> None:
         self._train = train
-        (user_ids, self._user), (item_ids, self._item) = (
-            np.unique(ids, return_inverse=True) for ids in (train.users, train.items)
-        )
+        (user_ids, self._user), (item_ids, self._item) = (numbered(ids) for ids in (train.users, train.items))
         self._asked = places_in(user_ids, users), places_in(item_ids, items)
 
     def predict(self, user_shrinkage: float, item_shrinkage: float) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Files of ratings and of titles: delimited text, .xlsx or Parquet."""
 
+import dataclasses
 import math
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from rbmjax.data.readers import is_workbook
 from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.columnar import parquet_lines, workbook_lines
 from rbmjax.data.readers.delimited import delimited_lines
@@ -12,6 +13,7 @@ from rbmjax.data.readers.layout import Line, is_blank
 from rbmjax.data.readers.table import ReadOptions
 from rbmjax.errors import InputError
 from rbmjax.io.storage import existing_file, refuse_pickle
+from rbmjax.ratings.ids import without_decimal
 from rbmjax.ratings.layout import RecordLayout
 from rbmjax.ratings.table import Ratings
 
@@ -43,26 +45,28 @@ def read_ratings(
     entries: list[tuple[str, str, float]] = []
     numbers = []
     options = ReadOptions(key, None, delimiter, skip_rows, encoding=encoding)
-    for number, (*ids, rating) in _records(path, options, roles, columns):
+    notes: list[str] = []
+    for number, (*ids, rating) in _records(path, options, roles, columns, notes):
         if not math.isfinite(value := number_of[rating]):
             problem = "is empty, and is never read as 0" if math.isnan(value) else f"{rating[:40]!r} is not a number"
             raise InputError(f"{path}, line {number}: the rating {problem}. Mend or remove the line.")
         entries.append((user or ids[0], ids[-1], value))
         numbers.append(number)
     users, items, values = zip(*entries, strict=True)
-    return Ratings.of(users, items, values, scale, lambda entry: f"{path}, line {numbers[entry]}")
+    ratings = Ratings.of(users, items, values, scale, lambda entry: f"{path}, line {numbers[entry]}")
+    return dataclasses.replace(ratings, notes=tuple(notes))
 
 
 def read_titles(path: str | Path, *, encoding: str | None = None) -> dict[str, str]:
     """From the `item,title` rows at `path`, such as MovieLens's movies.csv. `encoding` is detected unless given."""
-    lines = _records(existing_file(path), ReadOptions(encoding=encoding), ("item", "title"), None)
+    lines = _records(existing_file(path), ReadOptions(encoding=encoding), ("item", "title"), None, [])
     return {item: title for _, (item, title) in lines}
 
 
 def _records(
-    path: Path, options: ReadOptions, roles: tuple[str, ...], columns: Sequence[str | int] | None
+    path: Path, options: ReadOptions, roles: tuple[str, ...], columns: Sequence[str | int] | None, notes: list[str]
 ) -> Iterator[Line]:
-    """The cells that play `roles`, from each line of data."""
+    """The cells that play `roles`, from each line of data. Other lines are counted in `notes`."""
     lines = [
         (number, [cell.strip() for cell in cells])
         for number, cells in _lines(path, options, len(roles))
@@ -71,6 +75,8 @@ def _records(
     layout = RecordLayout(path, lines, roles, columns)
     width, places = layout.width, layout.places
     rows = [(number, cells) for number, cells in lines[layout.first :] if not layout.is_comment(cells)]
+    if skipped := len(lines) - len(rows) - (layout.names is not None):
+        notes.append(f"{skipped:,} title or comment line(s) skipped")
     if not rows:
         raise InputError(f"{path} is empty: it has a header, and no rows.")
     if (
@@ -85,8 +91,7 @@ def _records(
         chosen = [cells[place] for place in places]
         if not all(chosen[:-1]):
             raise InputError(f"{path}, line {number}: the {roles[chosen.index('')]} is empty. Mend or remove the line.")
-        # A program that held ids as floats writes 12 as 12.0.
-        yield number, [*(re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in chosen[:-1]), chosen[-1]]
+        yield number, [*map(without_decimal, chosen[:-1]), chosen[-1]]
 
 
 def _lines(path: Path, options: ReadOptions, least: int) -> Iterator[Line]:
@@ -95,8 +100,6 @@ def _lines(path: Path, options: ReadOptions, least: int) -> Iterator[Line]:
     refuse_pickle(path, start)
     if start.startswith(b"PAR1"):
         return parquet_lines(path, options)()
-    if start.startswith(b"PK\x03\x04"):
-        if path.suffix.lower() != ".xlsx":
-            raise InputError(f"{path} is an archive. Unpack it, and name the file inside.")
+    if is_workbook(path):
         return workbook_lines(path, options)[0]()
-    return delimited_lines(path, options, text_cells=least)[0]()
+    return delimited_lines(path, options, text_cells=least).lines()

@@ -15,7 +15,11 @@ _NAMES = {
     "rating": re.compile(r"(book|movie|user)?(rating|score|star|grade|value)s?"),
     "title": re.compile(r"(item|movie|film|book|product)?(title|name)"),
 }
+_NO_ID = re.compile(r"time|date", re.IGNORECASE)
 _MAX_TITLE_LINES = 10
+_HIGHEST_RATING = 10
+# Seconds since 1970, or a date as 20240131.
+_LEAST_TIMESTAMP = 10**7
 
 
 class RecordLayout:
@@ -44,9 +48,20 @@ class RecordLayout:
                 self.first, self.places, self.names = at + 1, places, cells
                 return
         self.first, self.places = self._without_known_names(lines, wanted)
+        rows = [
+            cells for _, cells in lines[self.first :][:200] if len(cells) == self.width and not self.is_comment(cells)
+        ]
+        if wanted is None and rows and roles[0] == "user":
+            self._require_triples(rows)
+        elif rows and roles[-1] == "title":
+            self.places[-1] = self._first_words(rows)
 
     def is_comment(self, cells: list[str]) -> bool:
-        return cells[0].startswith("#") and (len(cells) < self.width or cells[0].startswith("# "))
+        if not cells[0].startswith("#"):
+            return False
+        has_number = any(math.isfinite(self._number_of[cell]) for cell in cells[1:])
+        is_prose = cells[0] == "#" or (cells[0].startswith("# ") and not has_number)
+        return len(cells) < self.width or is_prose
 
     def user_column(self) -> int | None:
         return _place_of("user", self.names or [])
@@ -74,7 +89,14 @@ class RecordLayout:
         spare = [place for place, cell in enumerate(cells) if cell and place not in found and "Unnamed" not in cell]
         if None in found and len(spare) != found.count(None):
             raise self._ambiguous(cells)
-        return [spare.pop(0) if place is None else place for place in found]
+        places = [spare.pop(0) if place is None else place for place in found]
+        for role, place, named in zip(self._roles, places, found, strict=True):
+            if named is None and (place > places[-1] or _NO_ID.search(cells[place])):
+                raise InputError(
+                    f"The header of {self._source} names no {role} column: it has {', '.join(cells[:8])}. If one of "
+                    f"them is the {role}, name the {', '.join(self._roles)} with ``columns``."
+                )
+        return places
 
     def _without_known_names(self, lines: list[Line], wanted: list[str] | None) -> tuple[int, list[int]]:
         roles, has_ratings = self._roles, self._roles[-1] == "rating"
@@ -97,8 +119,36 @@ class RecordLayout:
                 return at, places
             if wanted is None and sum(map(bool, cells[indexed:])) > len(roles):
                 raise self._ambiguous(cells)
+            self.names = cells
             return at + 1, places
         raise InputError(f"{self._source} has no rows of {','.join(roles)}. Name its columns with ``columns``.")
+
+    def _require_triples(self, rows: list[list[str]]) -> None:
+        """With nothing named, other kinds of table would pass for user,item,rating."""
+        user, item, rating = self.places
+        numbers = [[self._number_of[cell] for cell in column] for column in zip(*rows, strict=True)]
+        setting = f"``columns={[place + 1 for place in self.places]}``"
+        is_on_scale = all(math.isnan(value) or abs(value) <= _HIGHEST_RATING for value in numbers[item])
+        is_row_per_user = len({cells[user] for cells in rows}) == len(rows) >= (2 if self.names else 10)
+        if is_on_scale and (is_row_per_user or self.width > rating + 2):
+            raise InputError(
+                f"{self._source} looks like a table of users × items. It needs one row per rating: user,item,rating. "
+                f"If it is that already, set {setting}."
+            )
+        if any(abs(value) < _LEAST_TIMESTAMP for column in numbers[rating + 1 :] for value in column):
+            raise InputError(
+                f"{self._source} has {self.width} columns and no header, so the first could be an index, or the last a "
+                f"decimal. Name the user, item and rating, as in {setting} or ``columns=[2, 3, 4]``. Save decimal "
+                "commas with ; between cells."
+            )
+
+    def _first_words(self, rows: list[list[str]]) -> int:
+        """The column of titles, past any of years."""
+        is_words = (
+            2 * sum(math.isinf(self._number_of[cell]) for cell in column) > len(rows)
+            for column in zip(*rows, strict=True)
+        )
+        return next((place for place, holds in enumerate(is_words) if holds and place), 1)
 
     def _is_header(self, cells: list[str], later: list[Line], places: list[int]) -> bool:
         if cells == [str(n) for n in range(len(cells))]:  # As pandas numbers its columns.

@@ -12,7 +12,8 @@ from scipy.special import expit, log_softmax
 from rbmjax.errors import whole_number
 from rbmjax.io.model_file import open_model_file, write_model_file
 from rbmjax.io.storage import reporting_damage
-from rbmjax.ratings.table import Ratings, known_places, places_in, scale_of
+from rbmjax.ratings.ids import as_ids, distinct, known_places, places_in
+from rbmjax.ratings.table import Ratings, scale_of
 
 _BLOCK = 20_000
 _PARAMETERS = ("weights", "shared_weights", "biases", "hidden_biases")
@@ -71,23 +72,23 @@ class Recommender:
     def top(self, user: str | Mapping[str, float], count: int = 10) -> list[tuple[str, float]]:
         """The `count` unseen items with the highest expected ratings. `user` is a known id, or a new user's ratings."""
         if isinstance(user, Mapping):
-            expected, seen = self.predict_for(user), np.array(list(map(str, user)))
+            expected, seen = self.predict_for(user), places_in(self.items, list(user))
         else:
-            self.ratings.require_known(user=user)
+            (place,) = known_places(self.users, [user], "user")
             expected = self.predict([user] * len(self.items), self.items)
-            held_out = self.also_seen[self.users[self.also_seen[:, 0]] == str(user), 1]
-            seen = np.append(self.ratings.items[self.ratings.users == str(user)], self.items[held_out])
-        unseen = np.flatnonzero(~np.isin(self.items, seen))
+            rated = places_in(self.items, self.ratings.items[self.ratings.users == self.users[place]])
+            seen = np.append(rated, self.also_seen[self.also_seen[:, 0] == place, 1])
+        unseen = np.setdiff1d(np.arange(len(self.items)), seen)
         best = unseen[np.argsort(-expected[unseen], kind="stable")][: whole_number("top", count, 1)]
         return list(zip(self.items[best].tolist(), expected[best].tolist(), strict=True))
 
     @functools.cached_property
     def users(self) -> np.ndarray:
-        return np.unique(self.ratings.users)
+        return distinct(self.ratings.users)
 
     @functools.cached_property
     def items(self) -> np.ndarray:
-        return np.unique(self.ratings.items)
+        return distinct(self.ratings.items)
 
     def _by_role(self, of_users: np.ndarray, of_items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return (of_users, of_items) if self.cases == "users" else (of_items, of_users)
@@ -144,8 +145,8 @@ def frequency_biases(unit: np.ndarray, level: np.ndarray, units: int, overall: n
 def save_recommender(path: str | Path, model: Recommender) -> None:
     """Write `model` to `path`, with its training ratings: hidden units and unseen items follow from them."""
     ratings = {
-        "users": model.users,
-        "items": model.items,
+        "users": model.users.astype(str),
+        "items": model.items.astype(str),
         "levels": model.ratings.levels,
         "rating_user": places_in(model.users, model.ratings.users).astype(np.int32),
         "rating_item": places_in(model.items, model.ratings.items).astype(np.int32),
@@ -159,9 +160,8 @@ def load_recommender(path: str | Path) -> Recommender:
     """Read `path`: a file of `save_recommender`, or a folder that holds one as model.npz."""
     archive = open_model_file(path, "ratings")
     with reporting_damage(archive.path, IndexError):
-        users, items, values = (
-            archive.read(f"{name}s")[archive.read(f"rating_{name}")] for name in ("user", "item", "level")
-        )
+        users, items = (as_ids(archive.read(f"{name}s"))[archive.read(f"rating_{name}")] for name in ("user", "item"))
+        values = archive.read("levels")[archive.read("rating_level")]
         ratings, parameters = Ratings(users, items, values, archive.read("levels")), map(archive.read, _PARAMETERS)
         model = Recommender(str(archive.read("cases")), ratings, *parameters, float(archive.read("weight_decay")))  # type: ignore[call-arg, arg-type]
         model.predict(users[:1], items[:1])

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from rbmjax.data.dataset import split_row_numbers
 from rbmjax.errors import InputError
+from rbmjax.ratings.ids import as_ids, distinct, known_places, numbered
 
 _MAX_LEVELS = 101
 
@@ -16,13 +17,14 @@ _MAX_LEVELS = 101
 class Ratings:
     """`users`, `items` and `values` have one entry per known rating. Ids are text.
 
-    `levels` holds every value of the scale, in order.
+    `levels` holds every value of the scale, in order. `notes` say what was skipped or assumed in reading a file.
     """
 
     users: np.ndarray
     items: np.ndarray
     values: np.ndarray
     levels: np.ndarray
+    notes: tuple[str, ...] = ()
 
     @staticmethod
     def of(
@@ -36,7 +38,7 @@ class Ratings:
 
         `scale` is (lowest, highest, step). Without it, five stars or ten points are recognized.
         """
-        users, items, values = np.asarray(users).astype(str), np.asarray(items).astype(str), np.asarray(values, float)
+        users, items, values = as_ids(users), as_ids(items), np.asarray(values, float)
         if not users.shape == items.shape == values.shape == (values.size,) or not values.size:
             raise InputError("Ratings need one user, one item and one value each, and there must be some.")
         levels = _levels(_usual_scale(values) if scale is None else scale)
@@ -45,7 +47,7 @@ class Ratings:
                 f"{place(entry)}: the rating {values[entry]:g} is off the scale of {describe_scale(levels)}. "
                 "Mend it, leave out what is not rated, or set ``scale=[lowest,highest,step]``."
             )
-        pairs = np.unique(users, return_inverse=True)[1] * len(items) + np.unique(items, return_inverse=True)[1]
+        pairs = numbered(users)[1] * len(items) + numbered(items)[1]
         order = np.argsort(pairs, kind="stable")
         for at in np.flatnonzero(np.diff(pairs[order]) == 0)[:1]:
             first, again = order[at], order[at + 1]
@@ -81,7 +83,7 @@ class Ratings:
         """Refuse a `user` or an `item` that has no rating here."""
         for name, ids, asked in (("user", self.users, user), ("item", self.items, item)):
             if asked is not None:
-                known_places(np.unique(ids), [asked], name)
+                known_places(distinct(ids), [asked], name)
 
     def taken(self, entries: np.ndarray) -> "Ratings":
         """The ratings that `entries` indexes."""
@@ -94,24 +96,6 @@ def scale_of(levels: np.ndarray) -> tuple[float, float, float]:
 
 def describe_scale(levels: np.ndarray) -> str:
     return "{:g} to {:g} in steps of {:g}".format(*scale_of(levels))
-
-
-def places_in(known: np.ndarray, ids: ArrayLike) -> np.ndarray:
-    """The place of each id among the sorted `known` ones, or len(known) for one that is not there."""
-    wanted = np.asarray(ids).astype(str)
-    places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
-    return np.where(known[places] == wanted, places, len(known))
-
-
-def known_places(known: np.ndarray, ids: ArrayLike, name: str) -> np.ndarray:
-    places = places_in(known, ids)
-    for unknown in np.asarray(ids)[places == len(known)][:1]:
-        remedy = " For a new user, give their ``ratings``." if name == "user" else ""
-        examples = ", ".join(map(repr, known[:3].tolist()))
-        raise InputError(
-            f"The {name} {str(unknown)!r} is unknown to this model, whose ids look like {examples}.{remedy}"
-        )
-    return places
 
 
 def generated_ratings(users: int = 300, items: int = 120, seed: int = 0) -> Ratings:

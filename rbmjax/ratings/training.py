@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from rbmjax._core.memory import require_memory
+from rbmjax._core.progress import progress_bar
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.model import RBM
+from rbmjax.ratings.ids import numbered
 from rbmjax.ratings.recommender import Recommender, frequency_biases, overall_frequencies
 from rbmjax.ratings.table import Ratings
 from rbmjax.samplers.restarting import Contrastive
@@ -68,7 +69,7 @@ def recommender_stages(
     weight_decay = _WEIGHT_DECAY[cases] if weight_decay is None else weight_decay
     require_between("weight_decay", weight_decay, 0, strict=True)
     roles = (ratings.users, ratings.items) if cases == "users" else (ratings.items, ratings.users)
-    (case_ids, case), (unit_ids, unit) = (np.unique(ids, return_inverse=True) for ids in roles)
+    (case_ids, case), (unit_ids, unit) = (numbered(ids) for ids in roles)
     level, levels = ratings.level_numbers, len(ratings.levels)
     require_memory(40 * len(unit_ids) * levels * hidden, "Training", "Lower ``hidden``.")
 
@@ -82,7 +83,7 @@ def recommender_stages(
     )
     loop = TrainingLoop(trainer, level.astype(np.uint8)[None], start, seed)
 
-    with tqdm(total=updates, desc="Training", unit="update", disable=not progress, leave=False) as bar:
+    with progress_bar("Training", progress, total=updates, unit="update") as bar:
         for pause in np.unique(np.ceil(np.arange(1, stages + 1) * updates / stages)).astype(int).tolist():
             for update in loop.chunks_until(pause):
                 bar.update(update - bar.n)

@@ -10,8 +10,8 @@ from jax import Array
 from typing_extensions import TypeVar
 
 from rbmjax._core.pytree import PyTree, static
-from rbmjax.errors import InputError, whole_number
-from rbmjax.kernels.base import Info, Kernel, require_support
+from rbmjax.errors import whole_number
+from rbmjax.kernels.base import Info, Kernel, require_kernel, require_support
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
@@ -80,8 +80,7 @@ class ChainSampler(Sampler[Carried]):
     chains: int | None = static(None)
 
     def check(self) -> None:
-        if not isinstance(self.kernel, Kernel):
-            raise InputError(f"``kernel`` must be an instance of rbmjax.Kernel, not {self.kernel!r}.")
+        require_kernel(self.kernel)
         whole_number("k", self.k, 1)
         if self.chains is not None:
             whole_number("chains", self.chains, 1)

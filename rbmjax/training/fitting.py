@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import optax
 from numpy.typing import ArrayLike
-from tqdm.auto import tqdm
 
+from rbmjax._core.progress import progress_bar
 from rbmjax._core.rows import binary_rows
 from rbmjax.data.dataset import Dataset
 from rbmjax.diagnostics.moments import moment_errors
@@ -180,12 +180,12 @@ def fit(
         dataset = dataset.with_validation(VALID_FRACTION)
         rows = dataset.train
     updates = whole_number("updates", updates, 1)
-    centering = getattr(optimizer, "allows_centering", True) if centering is None else centering
+    centering = bool(getattr(optimizer, "allows_centering", True)) if centering is None else centering
     sampler, optimizer = named_sampler(sampler or "jump"), optimizer or Adam()
     trainer = Trainer(sampler, dataset.marginals, optimizer, updates, batch, centering, replacement, step_limit)
     watch = Watch(every, likelihood=likelihood, test="final" if isinstance(data, Dataset) else False, keep=keep)
     fitting = Fitting(TrainingLoop(trainer, rows, start, seed, devices), Monitor(dataset, watch, seed))
-    with tqdm(total=updates, desc="Training", unit="update", disable=not progress) as bar:
+    with progress_bar("Training", progress, total=updates, unit="update", leave=True) as bar:
         for update in fitting.chunks():
             bar.update(update - bar.n)
             if update in fitting.due:

@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 
 from rbmjax._core import sharding
 from rbmjax._core.memory import require_memory
+from rbmjax._core.random import seed_key
 from rbmjax.errors import DivergedError, whole_number
 from rbmjax.model import LARGEST_PARAMETER, RBM, checked_model, initial_rbm
 from rbmjax.training.trainer import Trainer, TrainState
@@ -38,7 +39,7 @@ class TrainingLoop:
         hidden = start.hidden if isinstance(start, RBM) else whole_number("hidden", start, 1)
         # Weights, both phases' moments and a step exist under any optimizer. This check needs no allocation.
         require_memory(16 * (rows.shape[1] + trainer.batch) * hidden, "Training", _SMALLER)
-        model_key, run_key = jax.random.split(jax.random.key(whole_number("seed", seed, 0)))
+        model_key, run_key = jax.random.split(seed_key(whole_number("seed", seed, 0)))
         rbm = (
             checked_model(start, any_units=True)
             if isinstance(start, RBM)

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from rbmjax._core.pytree import PyTree, static
 from rbmjax._core.sharding import gathered, split_rows
-from rbmjax.errors import InputError, require_between, whole_number
+from rbmjax.errors import InputError, require_between, require_instance, whole_number
 from rbmjax.kernels.base import Info
 from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
@@ -77,13 +77,11 @@ class Trainer(PyTree):
     def check(self) -> None:
         whole_number("batch", self.batch, 1)
         require_between("updates", self.updates, 1, 2**31 - 1)
-        if not isinstance(self.sampler, Sampler):
-            raise InputError(
-                f"``sampler`` must be an rbmjax.Sampler, not {type(self.sampler).__name__}. "
-                "Wrap a kernel in rbmjax.Persistent."
-            )
+        require_instance("sampler", self.sampler, Sampler, "Wrap a kernel in rbmjax.Persistent.")
         if isinstance(self.optimizer, optax.GradientTransformation):
             self.__dict__["optimizer"] = _Prebuilt(optimizer=self.optimizer)
+        if not isinstance(self.optimizer, Optimizer):
+            raise InputError("``optimizer`` must be an instance, such as rbmjax.Adam() or optax.adam(0.003).")
         if self.step_limit is not None:
             require_between("step_limit", self.step_limit, 0)
         if self.centering and not self.optimizer.allows_centering:

@@ -3,7 +3,10 @@
 import gzip
 import http.server
 import json
+import os
 import struct
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -73,6 +76,10 @@ def test_a_broken_wandb_does_not_fail_a_training(run, monkeypatch):
 def server():
     """Just enough of W&B's service to open runs and take their rows. It refuses files and artifacts."""
     opened, streamed = [], []
+    values = {"lr": 0.01, "sampler": "pt", "sampler.kernel.rungs": 3, "centering": False}
+    assigned = {"type": "run", "program": "", "args": {key: {"value": value} for key, value in values.items()}}
+    commands = [[assigned | {"run_id": name}] for name in ("first", "again")]
+    sweep = {"command": [sys.executable, "-m", "experiments.run", *tiny("wandb.mode=auto"), "${args}"]}
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
@@ -85,9 +92,19 @@ def server():
             elif "upsertBucket" in request.get("query", ""):
                 opened.append(request["variables"].get("name"))
                 project = {"id": "1", "name": "rbmjax", "entity": {"id": "1", "name": "me"}}
-                data = {"upsertBucket": {"bucket": {"id": "1", "name": opened[0], "project": project}}}
+                data = {
+                    "upsertBucket": {"bucket": {"id": "1", "name": [*filter(None, opened)][-1], "project": project}}
+                }
             elif "RunResumeStatus" in request.get("query", ""):
                 data = {"model": {"id": "1", "name": "rbmjax", "bucket": None}}
+            elif "createAgent" in request.get("query", ""):
+                data = {"createAgent": {"agent": {"id": "1"}}}
+            elif "agentHeartbeat" in request.get("query", ""):
+                is_idle = not json.loads(request["variables"]["runState"])
+                data = {"agentHeartbeat": {"commands": json.dumps(commands.pop(0) if commands and is_idle else [])}}
+            elif "sweep(" in request.get("query", ""):
+                found = {"id": "1", "name": "s", "config": json.dumps(sweep), "runs": {"edges": []}}
+                data = {"project": {"sweep": found}}
             lines = request.get("files", {}).get("wandb-history.jsonl", {}).get("content", [])
             streamed.extend((self.path.split("/")[-2], json.loads(line).get("update")) for line in lines)
             reply = json.dumps({"data": data}).encode()
@@ -117,3 +134,23 @@ def test_a_logged_in_user_goes_online_and_a_resumed_run_keeps_its_id(tmp_path, s
     run_id = json.loads(Path(tmp_path, "out", "summary.json").read_text())["wandb_id"]
     assert set(opened) - {None} == {run_id}
     assert set(streamed) == {(run_id, update) for update in (10, 20, 30, 40)}
+
+
+def test_an_agent_sweeps_over_our_keys_and_a_repeated_point_still_reports(tmp_path, server):
+    url, _, streamed = server
+    own = {"WANDB_API_KEY": KEY, "WANDB_BASE_URL": url, "WANDB_MODE": "online"}
+    variables = {key: value for key, value in (os.environ | own).items() if key != "WANDB_SERVICE"}
+    agent = [sys.executable, "-m", "wandb", "agent", "--count", "2", "me/rbmjax/s"]
+    ended = subprocess.run(agent, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=240, check=False)
+    assert (tmp_path / "out/summary.json").exists(), ended.stdout + ended.stderr
+    assert json.loads((tmp_path / "out/summary.json").read_text())["wandb_id"] == "first"
+    assert all(
+        line in (tmp_path / "out/config.yaml").read_text() for line in ("rungs: 3", "lr: 0.01", "centering: false")
+    )
+    assert set(streamed) >= {(name, update) for name in ("first", "again") for update in (10, 40)}
+
+
+def test_going_offline_for_want_of_a_login_is_announced(run, monkeypatch):
+    monkeypatch.delenv("WANDB_MODE")
+    monkeypatch.setattr("wandb.login", lambda **_: False)
+    assert "not logged in" in run("wandb.mode=online").out

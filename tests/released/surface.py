@@ -42,7 +42,7 @@ def signatures():
 
 
 def _parameters(public):
-    if not callable(public) or public in (rbmjax.InputError, rbmjax.TrainingWarning):
+    if not callable(public) or public in (rbmjax.InputError, rbmjax.TrainingWarning, rbmjax.DataWarning):
         return []
     return [
         [name, parameter.kind.name, _default(parameter.default)]

@@ -13,7 +13,6 @@ import jax
 import numpy as np
 from pydantic import BeforeValidator, Field
 from tabulate import tabulate
-from tqdm.auto import tqdm
 
 import rbmjax
 from experiments.commands.benchmark import suites
@@ -31,6 +30,7 @@ from experiments.outputs.summary import read_summary
 from experiments.settings.base import CommandSettings, Count, Counts, Positive, as_list
 from experiments.settings.configs import Json, options
 from experiments.settings.suggestions import nearest
+from rbmjax._core.progress import progress_bar
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_text
 
@@ -60,7 +60,7 @@ def main(values: Json) -> Json:
     output, results = Output("benchmark", settings), Json()
     with output.claimed("README.md", "benchmark.png") as folder, tempfile.TemporaryDirectory() as scratch:
         np.save(rows := Path(scratch, "rows.npy"), rbmjax.data.mnist().train)
-        for name, heat in tqdm(heats, desc="Timing", unit="heat", disable=not settings.progress):
+        for name, heat in progress_bar("Timing", settings.progress, heats, unit="heat", leave=True):
             runnable = [case for case in heat if _obstacle(case) is None]
             measured = iter(race(runnable, rows, jax.default_backend() == "gpu", settings.rounds, settings.seconds))
             results.setdefault(name, []).append(

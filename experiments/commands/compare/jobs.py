@@ -1,28 +1,28 @@
 """Running a study's jobs: in turn, many seeds at once, or through a Hydra launcher."""
 
 import itertools
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import OmegaConf
-from tqdm.auto import tqdm
 
 from experiments.commands.compare.settings import StudySettings
 from experiments.outputs.console import likelihood_text, say
 from experiments.runs.execution import execute
 from experiments.runs.plan import Plan
 from experiments.runs.together import train_together
-from experiments.settings.base import quoted
 from experiments.settings.configs import CONF
+from experiments.settings.literals import literal_yaml
+from rbmjax._core.progress import progress_bar
 from rbmjax.errors import DivergedError, InputError
 
 
 def run_here(jobs: list[tuple[str, Plan]], is_timed: bool, progress: bool) -> None:
     """A diverged job is a result, and the study goes on."""
-    with tqdm(total=len(jobs), desc="Runs", unit="run", disable=not progress, leave=False, smoothing=0) as bar:
+    with progress_bar("Runs", progress, total=len(jobs), unit="run", smoothing=0) as bar:
         for label, members in itertools.groupby(jobs, key=lambda job: job[0]):
             plans = [plan for _, plan in members]
             if not is_timed:  # Seeds that share a vmap have no training time of their own.
@@ -41,20 +41,17 @@ def run_through_launcher(jobs: list[tuple[str, Plan]], launcher: list[str]) -> N
     """As an ordinary sweep of `run`, over one config file per job. Results come back in the run folders."""
     parent = jobs[0][1].settings.folder.parent.absolute()
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".jobs-", dir=parent) as configs:
-        Path(configs, "job").mkdir()
-        Path(configs, "jobs.yaml").write_text("defaults:\n  - job: j0\n")
-        for number, (_, plan) in enumerate(jobs):
-            values = plan.settings.model_dump() | {"invocation": {"folder": str(plan.settings.folder.absolute())}}
-            text = f"# @package _global_\n{OmegaConf.to_yaml(values)}"
-            Path(configs, "job", f"j{number}.yaml").write_text(text, encoding="utf-8")
-        sweep = [
-            f"job={','.join(f'j{number}' for number in range(len(jobs)))}",
-            f"out={quoted(str(parent))}",
-            *launcher,
-        ]
-        sources = ["--config-path", configs, "--config-name", "jobs", "--config-dir", str(CONF)]
-        subprocess.run([sys.executable, "-m", "experiments.run", "-m", *sources, *sweep], check=False)
+    configs = Path(tempfile.mkdtemp(prefix=".jobs-", dir=parent))
+    (configs / "job").mkdir()
+    (configs / "jobs.yaml").write_text("defaults:\n  - job: j0\n")
+    for number, (_, plan) in enumerate(jobs):
+        values = plan.settings.model_dump() | {"invocation": {"folder": str(plan.settings.folder.absolute())}}
+        (configs / "job" / f"j{number}.yaml").write_text(f"# @package _global_\n{literal_yaml(values)}", "utf-8")
+    sweep = [f"job={','.join(f'j{number}' for number in range(len(jobs)))}", f"out={parent}", *launcher]
+    sources = ["--config-path", str(configs), "--config-name", "jobs", "--config-dir", str(CONF)]
+    code = subprocess.run([sys.executable, "-m", "experiments.run", "-m", *sources, *sweep], check=False).returncode
+    if code in (0, 1):  # After an interruption, jobs that are still queued need their configs.
+        shutil.rmtree(configs)
 
 
 def launcher_overrides(settings: StudySettings) -> list[str]:

@@ -91,6 +91,8 @@ def _table_with_gaps(settings: InpaintSettings, model: rbmjax.SavedModel) -> Gap
     data = settings.data
     if settings.mask is not None or data.get("_target_") != "rbmjax.data.from_file" or data["binarize"] is not None:
         return None
+    if data.get("packed"):
+        return None
     keys = ("header", "delimiter", "skip_rows", "row_axis", "max_cells", "encoding")
     options = ReadOptions(data["key"] and str(data["key"]), **{key: data[key] for key in keys if key in data})
     drop = [*(data["drop_columns"] or ()), *filter(None, [data.get("label_column")])]

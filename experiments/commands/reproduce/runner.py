@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from tqdm.auto import tqdm
 
 import rbmjax
 from experiments.commands.reproduce.workers import train_side_by_side
@@ -19,6 +18,7 @@ from experiments.runs.together import train_group, trains_together
 from experiments.settings.composing import run_values
 from experiments.settings.configs import Json
 from experiments.settings.run import RunSettings
+from rbmjax._core.progress import progress_bar
 
 Label = TypeVar("Label", bound=Hashable)
 # The study is one W&B run, with its own figures and progress bar.
@@ -62,7 +62,7 @@ class Runner:
         self.reused += sum(plan.settings.folder.exists() for plan in everything)
         if self.reused:
             say(f"Resuming: {self.reused} of {len(everything)} runs were begun before.")
-        with tqdm(total=len(everything), desc="Runs", unit="run", disable=not self._progress, smoothing=0) as bar:
+        with progress_bar("Runs", self._progress, total=len(everything), unit="run", smoothing=0, leave=True) as bar:
             for count in self._finish(list(plans.values())):
                 bar.update(count)
         return {label: [Trained(plan, execute(plan, quiet=True)) for plan in own] for label, own in plans.items()}

@@ -1,4 +1,4 @@
-"""Formats that hold arrays: .npy, .npz, SciPy sparse, IDX, MATLAB, Matrix Market and HDF5."""
+"""Formats that hold arrays: .npy, .npz, SciPy sparse, IDX, Matrix Market and HDF5."""
 
 import contextlib
 import dataclasses
@@ -6,14 +6,13 @@ import tokenize
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from rbmjax.data.readers.arrays import sliceable_table, streamed_table
-from rbmjax.data.readers.streams import import_extra, open_stream
+from rbmjax.data.readers.streams import import_extra, open_stream, unpacked
 from rbmjax.data.readers.table import Block, ReadOptions, Table, choose_key
-from rbmjax.errors import InputError
 from rbmjax.io.storage import Archive, read_npy_header, reporting_damage, require_within_limit
 
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -34,8 +33,6 @@ def read_npy(path: Path, options: ReadOptions) -> Table:
 
 def read_npz(path: Path, options: ReadOptions) -> Table:
     archive = Archive(path)
-    if not archive.names:
-        raise InputError(f"{path} is a zip file with no NumPy arrays in it. Unpack it, and name the table itself.")
     if {"format", "shape", "data"} <= set(archive.names):
         return _read_sparse(archive, options)
     key = choose_key(path, archive.names, options.key, "array")
@@ -69,38 +66,16 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Table:
     import scipy.io
 
     with reporting_damage(path):
-        rows, columns, entries = scipy.io.mminfo(path)[:3]
+        rows, columns, entries = scipy.io.mminfo(unpacked(path, options.max_cells))[:3]
         require_within_limit(path, (rows, columns), options.max_cells)
         require_within_limit(path, (entries,), options.max_cells)
-        return sliceable_table(str(path), scipy.io.mmread(path), options)
+        return sliceable_table(str(path), scipy.io.mmread(unpacked(path, options.max_cells)), options)
 
 
-def read_mat(path: Path, options: ReadOptions) -> Table:
-    import scipy.io
-
-    with reporting_damage(path, scipy.io.matlab.MatReadError, TypeError, IndexError):
-        variables = {name: (shape, kind) for name, shape, kind in scipy.io.whosmat(path, appendmat=False)}
-        key = choose_key(path, list(variables), options.key, "variable")
-        shape, kind = variables[key]
-        if kind in ("cell", "struct", "object", "char", "opaque", "function"):
-            raise InputError(f"{path} ({key}) is a MATLAB {kind}. Save the numeric matrix itself.")
-        require_within_limit(path, shape, options.max_cells)
-        array = scipy.io.loadmat(path, appendmat=False, variable_names=[key])[key]
-    return _matlab_table(f"{path} ({key})", array, options)
-
-
-def _matlab_table(source: str, array: Any, options: ReadOptions) -> Table:
-    if array.ndim == 3 and array.shape[1] != array.shape[2] and options.row_axis is None:
-        raise InputError(
-            f"{source} has shape {array.shape}, and MATLAB often stacks images along the last axis. "
-            "Set ``row_axis=2`` if so, or ``row_axis=0``."
-        )
-    return sliceable_table(source, array, options)
-
-
-def read_hdf5(path: Path, options: ReadOptions, is_matlab: bool) -> Table:
+def read_hdf5(path: Path, options: ReadOptions) -> Table:
     h5py = import_extra("h5py", "hdf5", path)
-    with reporting_damage(path, KeyError), h5py.File(path, "r") as file:
+    contents = unpacked(path, options.max_cells)
+    with reporting_damage(path, KeyError), h5py.File(contents, "r") as file:
         names: list[str] = []
         file.visititems(lambda name, node: names.append(name) if isinstance(node, h5py.Dataset) else None)
         key = choose_key(
@@ -108,12 +83,10 @@ def read_hdf5(path: Path, options: ReadOptions, is_matlab: bool) -> Table:
         )
         source, dataset = f"{path} ({key})", file[key]
         require_within_limit(source, dataset.shape or (), options.max_cells)
-        if is_matlab:  # MATLAB stores its axes in reverse.
-            return _matlab_table(source, dataset[...].T, options)
         table = sliceable_table(source, dataset if dataset.shape else np.empty(0), options)
 
     def blocks() -> Iterator[Block]:
-        with reporting_damage(path), h5py.File(path, "r") as file:
+        with reporting_damage(path), h5py.File(contents, "r") as file:
             yield from sliceable_table(source, file[key], options).blocks()
 
     return dataclasses.replace(table, blocks=blocks)

@@ -9,7 +9,7 @@ import numpy as np
 
 # N may also be a missing genotype call, so it is a negative zero, which can be told from other zeros.
 _WORDS = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": -0.0}
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", ".", "-"}
+_MISSING = {"", "na", "n/a", "#n/a", "#nv", "<na>", "nan", "null", "none", "?", ".", "-"}
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*|,\d+)?|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _MAX_REMEMBERED = 100_000
 

@@ -12,7 +12,7 @@ import numpy as np
 from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.grid import grid_table
 from rbmjax.data.readers.layout import Line, LineReader
-from rbmjax.data.readers.streams import import_extra
+from rbmjax.data.readers.streams import import_extra, unpacked
 from rbmjax.data.readers.table import BLOCK_CELLS, Block, ReadOptions, Table, choose_key
 from rbmjax.errors import InputError
 from rbmjax.io.storage import reporting_damage, require_within_limit
@@ -22,7 +22,7 @@ _MAX_WORKBOOK_BYTES = 2**29
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:
     parquet, arrow = (import_extra(module, "parquet", path) for module in ("pyarrow.parquet", "pyarrow"))
-    with reporting_damage(path, arrow.ArrowException), parquet.ParquetFile(path) as file:
+    with reporting_damage(path, arrow.ArrowException), parquet.ParquetFile(unpacked(path, options.max_cells)) as file:
         schema, rows = file.schema_arrow, file.metadata.num_rows
     names, cells = list(schema.names), Cells()
     require_within_limit(path, (rows, len(names)), options.max_cells)
@@ -38,7 +38,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
         first = 1
         with (
             reporting_damage(path, arrow.ArrowException),
-            parquet.ParquetFile(path, page_checksum_verification=True) as file,
+            parquet.ParquetFile(unpacked(path, options.max_cells), page_checksum_verification=True) as file,
         ):
             for batch in file.iter_batches(max(1, 4 * BLOCK_CELLS // len(names))):
                 yield Block(
@@ -59,7 +59,10 @@ def parquet_lines(path: Path, options: ReadOptions) -> LineReader:
 
     def read_lines() -> Generator[Line, None, None]:
         yield 0, names
-        with reporting_damage(path, arrow.ArrowException), parquet.ParquetFile(path) as file:
+        with (
+            reporting_damage(path, arrow.ArrowException),
+            parquet.ParquetFile(unpacked(path, options.max_cells)) as file,
+        ):
             rows = (row for batch in file.iter_batches() for row in zip(*batch.to_pydict().values(), strict=True))
             for number, row in enumerate(rows, 1):
                 yield number, ["" if value is None else str(value) for value in row]

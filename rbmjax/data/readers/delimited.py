@@ -2,6 +2,7 @@
 
 import collections
 import csv
+import dataclasses
 import io
 import math
 import re
@@ -14,14 +15,13 @@ import charset_normalizer
 from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.grid import grid_table
 from rbmjax.data.readers.layout import Line, LineReader
-from rbmjax.data.readers.streams import is_compressed, open_stream
+from rbmjax.data.readers.streams import is_compressed, open_stream, past_unpacked_limit, unpacked_limit
 from rbmjax.data.readers.table import ReadOptions, Table
-from rbmjax.errors import InputError
+from rbmjax.errors import InputError, warn_about_data
 from rbmjax.io.storage import require_within_limit
 
 _HEAD_BYTES = 2**22
 _MAX_LINE_BYTES = 2**24
-_UNPACKED_BYTES_PER_CELL = 4
 _MIN_CELLS_PER_LINE = 10
 # On a tie the earlier one wins, so that 1,0;0,0 is two decimals.
 _DELIMITERS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}
@@ -29,14 +29,24 @@ _DELIMITERS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}
 _ENCODING_RANKS = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
 
 
+@dataclasses.dataclass(frozen=True)
+class Delimited:
+    lines: LineReader
+    delimiter: str
+    # Said aloud when the bytes could as well be in another encoding.
+    assumption: str | None
+
+
 def read_text(path: Path, options: ReadOptions) -> Table:
-    read_lines, delimiter = delimited_lines(path, options)
-    table = grid_table(str(path), read_lines, options, "line", splits_words=delimiter == " ")
-    table.delimiter = delimiter
+    text = delimited_lines(path, options)
+    table = grid_table(str(path), text.lines, options, "line", splits_words=text.delimiter == " ")
+    table.delimiter = text.delimiter
+    if text.assumption:
+        table.notes["encoding"] = text.assumption
     return table
 
 
-def delimited_lines(path: Path, options: ReadOptions, text_cells: int = 0) -> tuple[LineReader, str]:
+def delimited_lines(path: Path, options: ReadOptions, text_cells: int = 0) -> Delimited:
     """The file's numbered lines as cells, and its delimiter.
 
     Rows hold numbers unless `text_cells` is given: then they have at least so many cells, of any text.
@@ -48,7 +58,10 @@ def delimited_lines(path: Path, options: ReadOptions, text_cells: int = 0) -> tu
     encoding = options.encoding or _encoding(path, head)
     lines = list(_decoded(path, io.BytesIO(head), encoding))
     whole = lines[:-1] if len(head) >= _HEAD_BYTES and len(lines) > 1 else lines
-    sample = [line for line in whole[options.skip_rows :] if line.strip() and not line.startswith("#")][:200]
+    filled = [line for line in whole[options.skip_rows :] if line.strip()]
+    sample = [line for line in filled if not line.startswith("#")][:200]
+    if not any(re.search(r"\d\W*$", line) for line in sample[1:]):  # Perhaps every id starts with #.
+        sample = [line for line in filled if line in sample or re.search(r"[,;|\t ]\W?\d\b", line[:200])][:200]
     if options.delimiter is not None:
         delimiter = _named_delimiter(options.delimiter)
     else:
@@ -57,20 +70,34 @@ def delimited_lines(path: Path, options: ReadOptions, text_cells: int = 0) -> tu
 
     def read_lines() -> Generator[Line, None, None]:
         with open_stream(path) as stream:
-            number = 0
+            number, spanned = 0, list[str]()
 
             def counted() -> Iterator[str]:
                 nonlocal number
                 for number, line in enumerate(_decoded(path, stream, encoding), 1):  # noqa: B007 (read below)
+                    spanned.append(line)
                     yield line
 
             try:
                 for row in split_lines(counted(), delimiter):
+                    if len(spanned) > 1 and _swallows_rows(spanned, row, delimiter):
+                        raise csv.Error(f"a quoted cell runs on to line {number}, over lines that look like rows")
+                    spanned.clear()
                     yield number, row
             except csv.Error as error:
-                raise InputError(f"{path}, line {number}: {error}. Look for a quote that is never closed.") from None
+                first = number - len(spanned) + 1
+                raise InputError(f"{path}, line {first}: {error}. Close or remove its stray quote.") from None
 
-    return read_lines, delimiter
+    is_assumed = options.encoding is None and encoding == "cp1252"
+    if is_assumed:
+        warn_about_data(f"{path} is not UTF-8, and is read as cp1252. If names look garbled, set ``encoding``.")
+    return Delimited(read_lines, delimiter, "encoding cp1252 assumed" if is_assumed else None)
+
+
+def _swallows_rows(lines: list[str], row: list[str], delimiter: str) -> bool:
+    """A cell may hold line breaks, but not lines that have as many cells as the first."""
+    widths = [len(line.split() if delimiter == " " else line.split(delimiter)) for line in lines if line.strip()]
+    return row[0].startswith("#") or (widths[0] >= max(len(row), 2) and max(widths[1:], default=0) >= len(row))
 
 
 def _encoding(path: Path, head: bytes) -> str:
@@ -100,7 +127,7 @@ def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     if delimiter == "::":  # MovieLens
         return (line.rstrip("\n").split("::") for line in lines)
     if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
@@ -124,7 +151,10 @@ def _delimiter_of_numbers(sample: list[str]) -> str:
         splits_most = 2 * sum(len(row) > 1 for row in rows) >= len(rows) and any(map(math.isfinite, values))
         return splits_most, sum(not math.isinf(value) for value in values) / max(len(values), 1)
 
-    return max(_DELIMITERS.values(), key=merit)
+    best = max(_DELIMITERS.values(), key=merit)
+    # Spaces split at tabs too, but swallow the empty cell between two of them.
+    is_regular = len({line.count("\t") for line in lines}) == 1 and merit("\t") >= (True, 0.6)
+    return "\t" if best == " " and is_regular else best
 
 
 def _delimiter_of_text(sample: list[str], least: int) -> str:
@@ -142,7 +172,7 @@ def _delimiter_of_text(sample: list[str], least: int) -> str:
 def _require_within_limits(path: Path, width: int, max_cells: int) -> None:
     """Text declares no size, so count it first. That is far faster than reading it."""
     newlines = total = line_bytes = 0
-    byte_limit = max(_UNPACKED_BYTES_PER_CELL * max_cells, _MAX_LINE_BYTES) if is_compressed(path) else math.inf
+    byte_limit = unpacked_limit(max_cells) if is_compressed(path) else math.inf
     with open_stream(path) as stream:
         while chunk := stream.read(_HEAD_BYTES):
             ending = b"\n" if b"\n" in chunk else b"\r"
@@ -156,6 +186,4 @@ def _require_within_limits(path: Path, width: int, max_cells: int) -> None:
                     f"{path} has a line past the limit of {_MAX_LINE_BYTES:,} bytes. It must have one line per row."
                 )
             if total > byte_limit:
-                raise InputError(
-                    f"{path} unpacks past the limit of {byte_limit:,} bytes. Unpack it first, or raise ``max_cells``."
-                )
+                raise past_unpacked_limit(path, byte_limit)

@@ -6,12 +6,14 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from rbmjax.data.readers.cells import Cells
-from rbmjax.data.readers.layout import Line, LineReader, find_layout, is_blank, is_comment
+from rbmjax.data.readers.comments import Comments
+from rbmjax.data.readers.layout import Line, LineReader, find_layout, is_blank
 from rbmjax.data.readers.table import BLOCK_CELLS, Block, ReadOptions, Table
 from rbmjax.errors import InputError
 
 _SAMPLE_LINES = 200
 _MIN_SAMPLE_LINES = 8
+_MOST_TOP_COMMENTS = 5000
 
 
 def grid_table(
@@ -21,7 +23,11 @@ def grid_table(
     row_word: str,
     splits_words: bool = False,
 ) -> Table:
-    layout = find_layout(source, _sample(read_lines(), options.skip_rows), options.header, splits_words)
+    sample = _sample(read_lines(), options.skip_rows)
+    comments = Comments.among([cells for _, cells in sample], options.keeps_empty_rows)
+    layout = find_layout(source, sample, options.header, splits_words, comments)
+    # Among rows with ids, a line without even one is padding.
+    keeps_blanks = options.keeps_empty_rows and not comments.keeps_bare_ids
     cells, has_zero, has_letter_n = Cells(), np.zeros(layout.width, bool), np.zeros(layout.width, bool)
 
     def block(numbers: list[int], rows: list[list[str]]) -> Block:
@@ -44,11 +50,15 @@ def grid_table(
         numbers: list[int] = []
         rows: list[list[str]] = []
         blank, last_row, top = 0, layout.first_data_line, max(layout.last_top_line, options.skip_rows)
+        skipped_comments = layout.top_comments
         for number, row in read_lines():
             if is_blank(row):
-                if not (options.keeps_empty_rows and len(row) == layout.width > 1 and number > top):
+                if not (keeps_blanks and len(row) == layout.width > 1 and number > top):
                     continue
-            elif number < layout.first_data_line or is_comment(row):
+            elif number < layout.first_data_line:
+                continue
+            elif row in comments:
+                skipped_comments, blank, last_row = skipped_comments + 1, blank + number - last_row - 1, number
                 continue
             if len(row) != layout.width:
                 row = _fitted(source, f"{row_word} {number}", row, layout.width, layout.empty_columns)
@@ -59,7 +69,9 @@ def grid_table(
                 yield block(numbers, rows)
                 numbers, rows = [], []
         if blank:
-            table.notes["blank"] = f"{blank:,} blank or comment {row_word}(s) skipped"
+            table.notes["blank"] = f"{blank:,} blank {row_word}(s) skipped"
+        if skipped_comments:
+            table.notes["comments"] = f"{skipped_comments:,} comment {row_word}(s) skipped"
         if rows:
             yield block(numbers, rows)
 
@@ -81,7 +93,7 @@ def _sample(lines: Generator[Line, None, None], skip_rows: int) -> list[Line]:
         for number, cells in lines:
             if number > skip_rows and not is_blank(cells):
                 sample.append((number, cells))
-                plain += not is_comment(cells)
+                plain += not cells[0].startswith("#") or len(sample) > _MOST_TOP_COMMENTS
                 if plain >= _SAMPLE_LINES or (plain >= _MIN_SAMPLE_LINES and plain * len(cells) > BLOCK_CELLS // 4):
                     break
     return sample

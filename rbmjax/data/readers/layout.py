@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Generator
 
 from rbmjax.data.readers.cells import Cells
+from rbmjax.data.readers.comments import Comments, commented_names
 from rbmjax.errors import InputError
 
 Line = tuple[int, list[str]]
@@ -26,6 +27,7 @@ class Layout:
     empty_columns: list[int]
     # The last line above the data that is not blank, or 0.
     last_top_line: int = 0
+    top_comments: int = 0
 
 
 def is_blank(cells: list[str]) -> bool:
@@ -37,17 +39,12 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max((place + 1 for place, cell in enumerate(cells) if cell.strip()), default=0)]
 
 
-def is_comment(cells: list[str]) -> bool:
-    # A spreadsheet's error values, such as #N/A, are cells. So is a numbered id, such as #12.
-    return cells[0].startswith("#") and not re.fullmatch(r"#(\d+|[A-Z/0]+[!?]|N/A)", cells[0])
-
-
-def find_layout(source: str, lines: list[Line], header: bool | None, splits_words: bool) -> Layout:
+def find_layout(source: str, lines: list[Line], header: bool | None, splits_words: bool, comments: Comments) -> Layout:
     """`lines` are the first that are not blank. A row that could be data is never passed over.
 
     `splits_words` says that spaces delimit, so that a title may have any number of cells.
     """
-    plain = [line for line in lines if not is_comment(line[1])]
+    plain = [line for line in lines if line[1] not in comments]
     if not plain:
         raise InputError(f"{source} is empty: it has no rows of data.")
     grid = _Grid(source, plain)
@@ -58,23 +55,21 @@ def find_layout(source: str, lines: list[Line], header: bool | None, splits_word
         if not grid.is_title(cells):
             break
         titles += 1
+    while names is None and comments.keeps_bare_ids and titles and len(plain[titles - 1][1]) == grid.width:
+        titles -= 1  # An id with nothing known, above other ids.
     rows = plain[titles + (names is not None) :]
     if not rows or not grid.numeric:
         raise InputError(f"{source} has no rows of numbers. If it has a delimiter that was missed, set ``delimiter``.")
+    top_comments = [line for line in lines if line[0] < rows[0][0] and line[1] in comments]
     if names is None and titles and not splits_words and grid.is_misfit_header(plain[titles - 1][1]):
         rows = plain[titles - 1 :]  # Reading it as a row reports it as ragged.
-    elif names is None and header is not False:
-        names = _commented_header([line for line in lines if line[0] < rows[0][0]], grid.width)
     above = max((number for number, _ in lines if number < rows[0][0]), default=0)
-    return dataclasses.replace(grid.describe(rows, names, titles), last_top_line=above)
-
-
-def _commented_header(earlier: list[Line], width: int) -> list[str] | None:
-    """numpy.savetxt writes its header after a #."""
-    if not earlier or not is_comment(cells := earlier[-1][1]):
-        return None
-    options = [[cells[0].lstrip("# "), *cells[1:]]] if cells[0].strip("# ") else [cells[1:], cells]
-    return next((names for names in options if len(names) == width), None)
+    if names is None and header is not False and top_comments and top_comments[-1][0] == above:
+        names = commented_names(top_comments[-1][1], grid.width)
+        top_comments = top_comments[:-1] if names else top_comments
+    elif names and names[0].startswith("#"):
+        names = commented_names(names, grid.width)
+    return dataclasses.replace(grid.describe(rows, names, titles), last_top_line=above, top_comments=len(top_comments))
 
 
 class _Grid:
@@ -103,7 +98,8 @@ class _Grid:
     def is_title(self, cells: list[str]) -> bool:
         values = [self.value[cell] for cell in cells if cell.strip()]
         numbers = sum(map(math.isfinite, values))
-        if len(cells) == self.width and len(values) >= len(self.numeric):
+        has_only_bits = len(values) > 1 and all(math.isnan(value) or value in _BIT_VALUES for value in values[1:])
+        if len(cells) == self.width and (len(values) >= len(self.numeric) or has_only_bits):
             return False
         has_misplaced_text = any(math.isinf(self.value[cell]) for cell in self._in_numeric_columns(cells))
         return math.isinf(values[0]) and (has_misplaced_text or not numbers or len(cells) < self.width / 2)

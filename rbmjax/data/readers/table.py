@@ -22,6 +22,8 @@ class ReadOptions:
     encoding: str | None = None
     # Whether a line of nothing but delimiters is a row whose every cell is missing.
     keeps_empty_rows: bool = False
+    # The numbers of the columns, for a format that lists only those that are not 0.
+    numbering: range | None = None
 
     def __post_init__(self) -> None:
         self.__dict__["skip_rows"] = whole_number("skip_rows", self.skip_rows, 0)
@@ -60,6 +62,9 @@ class Table:
     # For text and sheets: every numbered line as cells, titles and comments included.
     lines: Callable[[], Iterator[tuple[int, list[str]]]] | None = None
     delimiter: str = ","
+    # For a format that has them apart from its columns.
+    labels: np.ndarray | None = None
+    numbering: range | None = None
 
     def column_label(self, column: int) -> str:
         return repr(self.names[column]) if self.names and self.names[column] else str(column + 1)

@@ -1,11 +1,14 @@
 import gzip
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import rbmjax
-from rbmjax.ratings import read_ratings, read_titles
+from rbmjax.ratings import Ratings, load_recommender, read_ratings, read_titles, save_recommender, train_recommender
+from tests.helpers import ROOT
 
+CASES = ROOT / "tests" / "cases"
 ROWS = [("7", "12", 3.5), ("7", "5", 4.0), ("30", "12", 0.5), ("2", "9", 5.0)]
 FRAME = pd.DataFrame(ROWS, columns=["userId", "movieId", "rating"])
 CLEAN = FRAME.to_csv(index=False)
@@ -95,3 +98,48 @@ def test_positions_are_never_taken_for_names(tmp_path):
 def test_other_tables_are_not_read_as_ratings(tmp_path, contents, words):
     with pytest.raises(rbmjax.InputError, match=words):
         read(tmp_path, contents)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("ratings_no_user.csv", "names no user column"),
+        ("ratings_wide.csv", "users × items"),
+        ("matrix.csv", "users × items"),
+        ("ratings_index_from_1.csv", "4 columns and no header.*columns="),
+        ("ratings_decimal_comma.csv", "4 columns and no header.*columns="),
+        ("ratings_stray_quote.tsv", "line 4: .*stray quote"),
+    ],
+)
+def test_files_that_would_pass_for_ratings_are_refused(name, words):
+    with pytest.raises(rbmjax.InputError, match=words):
+        read_ratings(CASES / name)
+
+
+def test_hash_users_years_and_comments(tmp_path):
+    assert listed(read_ratings(CASES / "ratings_hash_user.csv")) == [
+        ("# 1 fan", "a", 4),
+        ("bob", "a", 3),
+        ("#x", "b", 2),
+    ]
+    assert read_titles(CASES / "titles_year_second.csv")["1"] == "Dinosaur Planet"
+    (tmp_path / "r").write_text(UNTIDY["titles and blanks"])
+    assert read_ratings(tmp_path / "r").notes == ("2 title or comment line(s) skipped",)
+
+
+def test_one_long_id_costs_only_its_own_room(tmp_path):
+    ratings = Ratings.of(["x" * 1000, *(f"u{n % 50}" for n in range(2000))], np.arange(2001), [3] * 2001)
+    model = train_recommender(ratings, hidden=2, updates=1)
+    save_recommender(tmp_path / "m.npz", model)
+    loaded = load_recommender(tmp_path / "m.npz")
+    assert max(ratings.users.nbytes, loaded.ratings.users.nbytes) < 100 * len(ratings)
+    assert loaded.top("x" * 1000, 3) == model.top("x" * 1000, 3)
+
+
+def test_ids_as_floats_are_the_same_users():
+    model = train_recommender(Ratings.of([7, 7, 8, 9], [1, 2, 2, 3], [5, 4, 1, 2]), hidden=2, updates=1)
+    assert model.predict([7.0], [2.0]) == model.predict(["7"], [2]) != model.predict([70], [2])
+    assert model.top(7.0) == model.top("7") and [item for item, _ in model.top({1.0: 5, 2.0: 4})] == ["3"]
+    for call in (lambda: model.predict([np.nan], [1]), lambda: Ratings.of([7.0, np.nan], [1, 1], [3, 3])):
+        with pytest.raises(rbmjax.InputError, match="id is missing"):
+            call()
