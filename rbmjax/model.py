@@ -14,6 +14,8 @@ from jax.typing import ArrayLike
 from rbmjax._core.numerics import contract
 from rbmjax._core.pytree import PyTree
 from rbmjax._core.rows import numeric_array, probabilities
+from rbmjax._native import operations
+from rbmjax._native.calls import is_native, on_cpu
 from rbmjax.errors import InputError
 from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary, independent_biases
@@ -111,7 +113,7 @@ class RBM(PyTree):
 
     def hidden_free_energy(self, h: Array) -> Array:
         """F(`h`) = -log Σ_v exp(-E(v, h))."""
-        visible_terms = self.visible_units.log_partition(self.visible_field(h))
+        visible_terms = _native_visible_terms(self, h) if runs_natively(self, h) else _visible_terms(self, h)
         return -contract(h, self.c) - visible_terms
 
     def moments(self, v: Array) -> "RBM":
@@ -142,6 +144,23 @@ class RBM(PyTree):
         if rows.shape[-1:] != (self.visible,):
             raise InputError(f"The rows have shape {rows.shape}, but the model has {self.visible} visible units.")
         return v if isinstance(v, jax.Array) else cast(Array, rows)
+
+
+def runs_natively(rbm: RBM, states: Array) -> bool:
+    has_one_gain = rbm.gain is None or jnp.ndim(rbm.gain) == 0
+    return type(rbm) is RBM and rbm.is_binary and has_one_gain and is_native(states)
+
+
+def _visible_terms(rbm: RBM, h: Array) -> Array:
+    return rbm.visible_units.log_partition(rbm.visible_field(h))
+
+
+@jax.jit
+def _native_visible_terms(rbm: RBM, h: Array) -> Array:
+    def natively(rbm: RBM, h: Array) -> Array:
+        return operations.visible_sums((rbm.W, rbm.b, rbm.c, rbm.gain), h)
+
+    return on_cpu(natively, _visible_terms, rbm, jnp.asarray(h, jnp.float32))
 
 
 @partial(jax.jit, static_argnames=("hidden", "scale", "uniform"))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from rbmjax.errors import InputError, whole_number
 
 Tree = TypeVar("Tree")
-_AXIS = "chains"
+AXIS = "chains"
 
 
 def device_mesh(devices: int | str) -> Mesh | None:
@@ -25,7 +25,7 @@ def device_mesh(devices: int | str) -> Mesh | None:
             f"``devices='all'``. JAX_NUM_CPU_DEVICES={count} in the environment simulates devices on a CPU."
         )
     # Explicit axes, JAX's default, refuse to contract over sharded chains.
-    return None if count == 1 else Mesh(np.array(available[:count]), (_AXIS,), axis_types=(AxisType.Auto,))
+    return None if count == 1 else Mesh(np.array(available[:count]), (AXIS,), axis_types=(AxisType.Auto,))
 
 
 def using(mesh: Mesh | None) -> contextlib.AbstractContextManager:
@@ -35,9 +35,9 @@ def using(mesh: Mesh | None) -> contextlib.AbstractContextManager:
 
 def split_rows(array: Array, axis: int = 0) -> Array:
     """Spread one axis over the mesh in use, if any. XLA pads it when it does not divide evenly."""
-    if _AXIS not in jax.sharding.get_abstract_mesh().axis_names:
+    if AXIS not in jax.sharding.get_abstract_mesh().axis_names:
         return array
-    return jax.lax.with_sharding_constraint(array, PartitionSpec(*[None] * (axis % array.ndim), _AXIS))
+    return jax.lax.with_sharding_constraint(array, PartitionSpec(*[None] * (axis % array.ndim), AXIS))
 
 
 def copy_to_all(tree: Tree, mesh: Mesh | None) -> Tree:
@@ -55,7 +55,7 @@ def copy_to_all(tree: Tree, mesh: Mesh | None) -> Tree:
 
 def gathered(tree: Tree) -> Tree:
     """Inside `jit`: make every leaf whole on each device, so that any host can read it."""
-    if _AXIS not in jax.sharding.get_abstract_mesh().axis_names:
+    if AXIS not in jax.sharding.get_abstract_mesh().axis_names:
         return tree
     return jax.lax.with_sharding_constraint(tree, PartitionSpec())
 

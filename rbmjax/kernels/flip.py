@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from rbmjax._core.random import uniform
-from rbmjax.kernels.base import Chains, Info, Kernel
+from rbmjax.kernels.base import Chains
+from rbmjax.kernels.native import SweepKernel
 from rbmjax.model import RBM
 from rbmjax.units.binary import Binary
 
@@ -15,20 +16,23 @@ from rbmjax.units.binary import Binary
 _WEAK_FIELD = 0.1
 
 
-class Flip(Kernel[Chains]):
+class Flip(SweepKernel):
     """Flip each unit with probability min(1, p(other) / p(current)) (Brügge, Fischer and Igel 2013).
 
     A step does so for v given h, then for h given v. It costs a Gibbs sweep and stays in place less often.
     Where a field is weak, both directions are damped alike, down to 1/2 at zero: balance holds, and no chain cycles.
     """
 
+    _native_name = "flip"
+
     def supports(self, rbm: RBM) -> bool:
         return isinstance(rbm.visible_units, Binary) and type(rbm.hidden_units) is Binary
 
-    def step(self, key: Array, rbm: RBM, chains: Chains) -> tuple[Chains, Info]:
+    @staticmethod
+    def _sweep(key: Array, rbm: RBM, chains: Chains) -> Chains:
         visible_key, hidden_key = jax.random.split(key)
         v = _flipped(visible_key, chains.v, cast(Binary, rbm.visible_units).log_odds(rbm.visible_field(chains.h)))
-        return Chains(v, _flipped(hidden_key, chains.h, rbm.hidden_field(v))), {}
+        return Chains(v, _flipped(hidden_key, chains.h, rbm.hidden_field(v)))
 
 
 def _flipped(key: Array, units: Array, field: Array) -> Array:

@@ -7,8 +7,9 @@ from jax import Array
 from rbmjax._core.numerics import sum_softplus
 from rbmjax._core.random import bits, uniform
 from rbmjax.kernels.base import Chains, Info, Kernel
+from rbmjax.kernels.native import natively_moved
 from rbmjax.kernels.work import in_sweeps
-from rbmjax.model import RBM
+from rbmjax.model import RBM, runs_natively
 
 
 class WallCrossingHMC(Kernel[Chains]):
@@ -28,25 +29,31 @@ class WallCrossingHMC(Kernel[Chains]):
         return self.sweeps + in_sweeps(rbm, functions=rbm.visible * rbm.hidden)
 
     def step(self, key: Array, rbm: RBM, chains: Chains) -> tuple[Chains, Info]:
-        order_key, energy_key, visible_key = jax.random.split(key, 3)
-        h = chains.h
-        order = jnp.argsort(bits(order_key, h.shape), axis=-1)
-        # No unit is met twice, so the direction of each flip is known in advance.
-        direction = jnp.take_along_axis(1 - 2 * h, order, axis=-1)
-        allowance = -jnp.log(uniform(energy_key, h.shape)) + direction * rbm.c[order]
-        columns = rbm.W.T
+        is_native = runs_natively(rbm, chains.h)
+        moved = natively_moved("scan", _trajectory, key, rbm, chains) if is_native else _trajectory(key, rbm, chains)
+        return moved, {"crossing_rate": (moved.h != chains.h).mean()}
 
-        def meet_wall(carry: tuple[Array, Array], wall: tuple[Array, ...]) -> tuple[tuple[Array, Array], Array]:
-            (field, log_weight), (unit, shift, allowance) = carry, wall
-            beyond = field + shift[:, None] * columns.at[unit].get(mode="promise_in_bounds")
-            log_weight_beyond = sum_softplus(beyond)
-            crosses = log_weight - log_weight_beyond < allowance
-            field = jnp.where(crosses[:, None], beyond, field)
-            return (field, jnp.where(crosses, log_weight_beyond, log_weight)), crosses
 
-        field = rbm.visible_field(h)
-        walls = (order.T, rbm.scaled(direction).T, allowance.T)
-        _, crossed = jax.lax.scan(meet_wall, (field, sum_softplus(field)), walls)
-        flipped = jnp.put_along_axis(jnp.zeros(h.shape, bool), order, crossed.T, axis=-1, inplace=False)
-        h = jnp.where(flipped, 1 - h, h)
-        return Chains(rbm.sample_visible(visible_key, h), h), {"crossing_rate": crossed.mean()}
+def _trajectory(key: Array, rbm: RBM, chains: Chains) -> Chains:
+    order_key, energy_key, visible_key = jax.random.split(key, 3)
+    h = chains.h
+    order = jnp.argsort(bits(order_key, h.shape), axis=-1)
+    # No unit is met twice, so the direction of each flip is known in advance.
+    direction = jnp.take_along_axis(1 - 2 * h, order, axis=-1)
+    allowance = -jnp.log(uniform(energy_key, h.shape)) + direction * rbm.c[order]
+    columns = rbm.W.T
+
+    def meet_wall(carry: tuple[Array, Array], wall: tuple[Array, ...]) -> tuple[tuple[Array, Array], Array]:
+        (field, log_weight), (unit, shift, allowance) = carry, wall
+        beyond = field + shift[:, None] * columns.at[unit].get(mode="promise_in_bounds")
+        log_weight_beyond = sum_softplus(beyond)
+        crosses = log_weight - log_weight_beyond < allowance
+        field = jnp.where(crosses[:, None], beyond, field)
+        return (field, jnp.where(crosses, log_weight_beyond, log_weight)), crosses
+
+    field = rbm.visible_field(h)
+    walls = (order.T, rbm.scaled(direction).T, allowance.T)
+    _, crossed = jax.lax.scan(meet_wall, (field, sum_softplus(field)), walls)
+    flipped = jnp.put_along_axis(jnp.zeros(h.shape, bool), order, crossed.T, axis=-1, inplace=False)
+    h = jnp.where(flipped, 1 - h, h)
+    return Chains(rbm.sample_visible(visible_key, h), h)

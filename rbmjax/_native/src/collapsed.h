@@ -1,0 +1,155 @@
+// The model with v summed out: the weights of hidden states, and the Metropolis scan that `hmc` amounts to.
+#pragma once
+
+#include <numeric>
+
+#include "softplus.h"
+#include "sweeps.h"
+
+namespace rbmjax {
+
+// Σ log(1 + e^(b + gain W h)) for each row h.
+inline void visible_sums(const Threads& threads, Sizes size, const Input& h, const Input& weights, const Input& b,
+                         const Input& gain, const Output& result) {
+  thread_local Scratch<Floats> room;
+  const Panels down = packed_transposed(threads, weights, size.visible, size.hidden, room);
+  threads.run_rows(size.items, size.rows, kTile, down.size() / 2 + 20 * down.vectors(), [&](Size item, Size first, Size end) {
+    thread_local Scratch<int32_t> list_memory;
+    int32_t* memory = list_memory.reserve(kTile * list_room(size.hidden));
+    const Panels W = down.at(weights.place(item));
+    const float *rows = h[item] + first * size.hidden, *own_b = b[item], own_gain = *gain[item];
+    List lists[kTile];
+    SoftplusSum totals[kTile];
+    for (Size row = 0; row < end - first; ++row)
+      lists[row] = list_of(rows + row * size.hidden, size.hidden, memory + row * list_room(size.hidden));
+    for (Size panel = 0; panel < W.count; ++panel) {
+      Floats biases[kWidest], sums[kWidest];
+      for (Size n = 0; n < W.width; ++n) biases[n] = load(own_b, panel * W.width + n, size.visible, kAbsent);
+      for (Size row = 0; row < end - first; ++row) {
+        W.sum(panel, lists[row], sums);
+        SoftplusSum total = totals[row];
+        for (Size n = 0; n < W.width; ++n) total.add(biases[n] + own_gain * sums[n]);
+        totals[row] = total;
+      }
+    }
+    for (Size row = 0; row < end - first; ++row) result[item][first + row] = totals[row].total();
+  });
+}
+
+// Σ log(1 + e^(field + shift)) for each of size.rows fields and each of size.hidden shifts.
+inline void shifted_sums(const Threads& threads, Sizes size, const Input& fields, const Input& shifts, const Output& result) {
+  constexpr Size kFields = 4;
+  thread_local Scratch<Floats> table_room;
+  const Size vectors = ceil_div(size.visible, kLanes), count = size.hidden;
+  Floats* tables = table_room.reserve(2 * count * vectors);
+  std::vector<Shift> prepared(count);
+  for (Size item = 0; item < size.items; ++item) {
+    for (Size number = 0; number < count; ++number) {
+      Floats* values = tables + number * vectors;
+      for (Size n = 0; n < vectors; ++n) values[n] = load(shifts[item] + number * size.visible, n, size.visible);
+      prepared[number] = Shift::of(values, 1, vectors, values + count * vectors);
+    }
+    const float* own_fields = fields[item];
+    float* own_result = result[item];
+    threads.run_rows(1, size.rows, kFields, 3 * count * vectors, [&](Size, Size first, Size end) {
+      thread_local Scratch<Floats> room;
+      Floats* memory = room.reserve(3 * vectors);
+      for (Size row = first; row < end; ++row) {
+        Field field{vectors, memory, memory + vectors, memory + 2 * vectors, {}};
+        for (Size n = 0; n < vectors; ++n) field.values[n] = load(own_fields + row * size.visible, n, size.visible, kAbsent);
+        field.refresh();
+        const double total = field.sum.total();
+        for (Size number = 0; number < count; ++number) own_result[row * count + number] = total + field.rise(prepared[number]);
+      }
+    });
+  }
+}
+
+// The shifts of one model: 2j turns hidden unit j on, and 2j + 1 turns it off.
+inline std::vector<Shift> unit_shifts(const Threads& threads, const Panels& down, float gain) {
+  thread_local Scratch<Floats> room;
+  const Size vectors = down.vectors();
+  Floats* tables = room.reserve(3 * down.size());
+  std::vector<Shift> shifts(2 * down.rows);
+  threads.run_rows(1, down.rows, down.rows, 40 * vectors, [&](Size, Size first, Size end) {
+    for (Size unit = first; unit < end; ++unit) {
+      Floats* values = tables + 3 * unit * vectors;
+      for (Size panel = 0; panel < down.count; ++panel)
+        for (Size n = 0; n < down.width; ++n) values[panel * down.width + n] = gain * down.row(panel, unit)[n];
+      shifts[2 * unit] = Shift::of(values, 1, vectors, values + vectors);
+      shifts[2 * unit + 1] = Shift::of(values, -1, vectors, values + 2 * vectors);
+    }
+  });
+  return shifts;
+}
+
+// All chains share one order, so that they can share a unit's tables while those are in cache.
+inline std::vector<Size> random_order(const uint32_t* key, Size units) {
+  Stream stream(key, UINT32_MAX);
+  std::vector<Size> order(units);
+  std::iota(order.begin(), order.end(), 0);
+  for (Size last = units - 1; last > 0; --last) std::swap(order[last], order[Size(double{stream.uniform()[0]} * (last + 1))]);
+  return order;
+}
+
+// One chain's part in a scan. `memory` has room for three visible layers and one hidden.
+class ScannedChain {
+ public:
+  ScannedChain(Stream stream, const Panels& down, const float* b, float gain, float* h, Floats* memory)
+      : stream_(stream), h_(h), field_{down.vectors(), memory, memory + down.vectors(), memory + 2 * down.vectors(), {}} {
+    thread_local Scratch<int32_t> room;
+    const List list = list_of(h, down.rows, room.reserve(list_room(down.rows)));
+    for (Size panel = 0; panel < down.count; ++panel) down.sum(panel, list, memory + panel * down.width);
+    for (Size n = 0; n < field_.vectors; ++n) memory[n] = load(b, n, down.columns, kAbsent) + gain * memory[n];
+    field_.refresh();
+    noise_ = memory + 3 * field_.vectors;
+    for (Size n = 0; n * kLanes < down.rows; ++n) noise_[n] = stream_.uniform();
+  }
+
+  void offer_flip(Size unit, float bias, const std::vector<Shift>& shifts) {
+    const Shift& shift = shifts[2 * unit + (h_[unit] != 0)];
+    if (std::log(noise_[unit / kLanes][unit % kLanes]) < shift.sign * bias + field_.rise(shift)) {
+      h_[unit] = shift.sign > 0;
+      for (Size n = 0; n < field_.vectors; ++n) field_.values[n] += shift.sign * shift.values[n];
+      field_.refresh();
+    }
+  }
+
+  void draw_visible(float* v, Size units) {
+    for (Size n = 0; n < field_.vectors; ++n)
+      store(stream_.uniform() * (field_.on[n] + field_.off[n]) < field_.on[n] ? all(1) : all(0), v, n, units);
+  }
+
+ private:
+  Stream stream_;
+  float* h_;
+  Field field_;
+  Floats* noise_;
+};
+
+// Offers each hidden unit one flip, in a random order, and then draws v.
+inline void scan(const Threads& threads, Sizes size, const Model& model, const Input& first_h, const Output& v, const Output& h) {
+  constexpr Size kChains = 4;  // So many fields fit the first cache.
+  thread_local Scratch<Floats> down_room;
+  const Panels all_down = packed_transposed(threads, model.W, size.visible, size.hidden, down_room);
+  const Size room_per_chain = 3 * all_down.vectors() + ceil_div(size.hidden, kLanes);
+  for (Size item = 0; item < size.items; ++item) {
+    const Panels down = all_down.at(model.W.place(item));
+    const float gain = *model.gain[item], *b = model.b[item], *c = model.c[item];
+    const std::vector<Shift> shifts = unit_shifts(threads, down, gain);
+    const std::vector<Size> order = random_order(model.key[item], size.hidden);
+    std::copy_n(first_h[item], size.rows * size.hidden, h[item]);
+    threads.run_rows(1, size.rows, kChains, 8 * down.size(), [&](Size, Size first, Size end) {
+      thread_local Scratch<Floats> room;
+      Floats* memory = room.reserve(kChains * room_per_chain);
+      std::vector<ScannedChain> chains;
+      for (Size row = first; row < end; ++row, memory += room_per_chain)
+        chains.emplace_back(Stream(model.key[item], *model.first_chain[item] + row), down, b, gain, h[item] + row * size.hidden, memory);
+      for (Size unit : order)
+        for (ScannedChain& chain : chains) chain.offer_flip(unit, c[unit], shifts);
+      for (Size row = first; row < end; ++row) chains[row - first].draw_visible(v[item] + row * size.visible, size.visible);
+    });
+  }
+}
+
+}  // namespace rbmjax

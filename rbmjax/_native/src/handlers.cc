@@ -1,0 +1,138 @@
+// The kernels as XLA custom calls. Every argument's type and shape is checked here.
+#include "collapsed.h"
+#include "xla/ffi/api/ffi.h"
+
+namespace rbmjax {
+namespace {
+
+namespace ffi = xla::ffi;
+
+// The arguments and results of one call. The first result has `rank` axes of its own, after those of the batch.
+class Call {
+ public:
+  Call(ffi::RemainingArgs arguments, ffi::RemainingRets results, size_t rank) : arguments_(arguments), results_(results) {
+    batch_ = shape_of(result(0));
+    if (batch_.size() < rank) throw std::invalid_argument("The result has too few axes.");
+    batch_.resize(batch_.size() - rank);
+  }
+
+  Size items() const { return product(batch_); }
+
+  // The length of an argument's axis, counted back from 1 for the last.
+  Size length(size_t number, size_t from_end) const {
+    const Shape shape = shape_of(argument(number));
+    if (shape.size() < from_end) throw std::invalid_argument("An argument has too few axes.");
+    return shape[shape.size() - from_end];
+  }
+
+  template <class Value = float>
+  Batched<const Value> input(size_t number, const char* name, const Shape& own) const {
+    return checked<const Value>(argument(number), name, own, true);
+  }
+
+  Output output(size_t number, const char* name, const Shape& own) const {
+    return checked<float>(result(number), name, own, false);
+  }
+
+ private:
+  static Shape shape_of(const ffi::AnyBuffer& buffer) { return {buffer.dimensions().begin(), buffer.dimensions().end()}; }
+
+  ffi::AnyBuffer argument(size_t number) const {
+    if (number >= arguments_.size()) throw std::invalid_argument("An argument is missing.");
+    return *arguments_.get<ffi::AnyBuffer>(number);
+  }
+
+  ffi::AnyBuffer result(size_t number) const {
+    if (number >= results_.size()) throw std::invalid_argument("A result is missing.");
+    return **results_.get<ffi::AnyBuffer>(number);
+  }
+
+  template <class Value>
+  Batched<Value> checked(const ffi::AnyBuffer& buffer, const char* name, const Shape& own, bool may_be_shared) const {
+    if (buffer.element_type() != (std::is_floating_point_v<Value> ? ffi::F32 : ffi::U32))
+      throw std::invalid_argument(std::string(name) + " has the wrong type.");
+    return {name, static_cast<Value*>(buffer.untyped_data()), shape_of(buffer), batch_, own, may_be_shared};
+  }
+
+  ffi::RemainingArgs arguments_;
+  ffi::RemainingRets results_;
+  Shape batch_;
+};
+
+// Calls that move chains begin with the first chain's number, the key, W, b, c, the gain and h. They return v and h.
+struct Move {
+  Sizes size;
+  Model model;
+  Input first_h;
+  Output v, h;
+
+  explicit Move(const Call& call)
+      : size{call.items(), call.length(6, 2), call.length(2, 2), call.length(2, 1)},
+        model{call.input(2, "W", {size.visible, size.hidden}),
+              call.input(3, "b", {size.visible}),
+              call.input(4, "c", {size.hidden}),
+              call.input(5, "gain", {}),
+              call.input<uint32_t>(1, "key", {2}),
+              call.input<uint32_t>(0, "first_chain", {})},
+        first_h(call.input(6, "h", {size.rows, size.hidden})),
+        v(call.output(0, "the new v", {size.rows, size.visible})),
+        h(call.output(1, "the new h", {size.rows, size.hidden})) {}
+};
+
+void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::RemainingArgs in, ffi::RemainingRets out) {
+  const Call call(in, out, name == "visible_sums" ? 1 : 2);
+  if (steps < 1) throw std::invalid_argument("steps must be at least 1.");
+  if (name == "gibbs" || name == "flip" || name == "scan") {
+    const auto [size, model, first_h, v, h] = Move(call);
+    if (name == "scan") return scan(threads, size, model, first_h, v, h);
+    if (name == "gibbs") return sweeps<false>(threads, size, model, steps, nullptr, first_h, v, h);
+    const Input first_v = call.input(7, "v", {size.rows, size.visible});
+    return sweeps<true>(threads, size, model, steps, &first_v, first_h, v, h);
+  }
+  if (name == "weighted") {
+    const Sizes size{call.items(), call.length(1, 2), call.length(0, 2), call.length(0, 1)};
+    return weighted(threads, size, call.input(1, "x", {size.rows, size.visible}),
+                    call.input(0, "W", {size.visible, size.hidden}), call.output(0, "x W", {size.rows, size.hidden}));
+  }
+  if (name == "outer") {
+    const Sizes size{call.items(), call.length(0, 2), call.length(0, 1), call.length(1, 1)};
+    return outer(threads, size, call.input(0, "x", {size.rows, size.visible}), call.input(1, "p", {size.rows, size.hidden}),
+                 call.output(0, "the pairs", {size.visible, size.hidden}), call.output(1, "the totals", {size.visible}));
+  }
+  if (name == "visible_sums") {
+    const Sizes size{call.items(), call.length(3, 2), call.length(0, 2), call.length(0, 1)};
+    return visible_sums(threads, size, call.input(3, "h", {size.rows, size.hidden}),
+                        call.input(0, "W", {size.visible, size.hidden}), call.input(1, "b", {size.visible}),
+                        call.input(2, "gain", {}), call.output(0, "the sums", {size.rows}));
+  }
+  if (name == "shifted_sums") {
+    const Sizes size{call.items(), call.length(1, 2), call.length(1, 1), call.length(0, 2)};
+    return shifted_sums(threads, size, call.input(1, "the fields", {size.rows, size.visible}),
+                        call.input(0, "the shifts", {size.hidden, size.visible}),
+                        call.output(0, "the sums", {size.rows, size.hidden}));
+  }
+  throw std::invalid_argument("There is no such kernel.");
+}
+
+ffi::Error handle(ffi::ThreadPool pool, std::string_view name, int64_t steps, ffi::RemainingArgs in, ffi::RemainingRets out) {
+  const Threads threads{std::max<Size>(pool.num_threads(), 1), [&](std::function<void()> task) { pool.Schedule(std::move(task)); }};
+  try {
+    dispatch(name, steps, threads, in, out);
+  } catch (const std::invalid_argument& error) {
+    return ffi::Error::InvalidArgument(std::string(name) + ": " + error.what());
+  } catch (const std::bad_alloc&) {
+    return {ffi::ErrorCode::kResourceExhausted, std::string(name) + " ran out of memory."};
+  }
+  return ffi::Error::Success();
+}
+
+}  // namespace
+}  // namespace rbmjax
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(rbmjax_kernels, rbmjax::handle,
+                              xla::ffi::Ffi::Bind()
+                                  .Ctx<xla::ffi::ThreadPool>()
+                                  .Attr<std::string_view>("name")
+                                  .Attr<int64_t>("steps")
+                                  .RemainingArgs()
+                                  .RemainingRets());

@@ -1,0 +1,146 @@
+// Vectors as wide as the processor's, and the functions of them that the kernels need.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#endif
+
+namespace rbmjax {
+
+#if defined(__AVX512F__)
+constexpr int kLanes = 16;
+#elif defined(__AVX2__)
+constexpr int kLanes = 8;
+#else
+constexpr int kLanes = 4;
+#endif
+
+using Size = int64_t;
+using Floats = float __attribute__((vector_size(4 * kLanes)));
+using Ints = int32_t __attribute__((vector_size(4 * kLanes)));
+using Words = uint32_t __attribute__((vector_size(4 * kLanes)));
+
+inline Size ceil_div(Size count, Size size) { return (count + size - 1) / size; }
+inline Floats all(float value) { return value - Floats{}; }
+inline Floats min(Floats a, Floats b) { return a < b ? a : b; }
+inline Floats max(Floats a, Floats b) { return a > b ? a : b; }
+inline Floats abs(Floats x) { return (Floats)((Ints)x & 0x7FFFFFFF); }
+
+inline Ints lane_numbers() {
+  Ints numbers{};
+  for (int lane = 0; lane < kLanes; ++lane) numbers[lane] = lane;
+  return numbers;
+}
+
+template <class Vector>
+auto sum_lanes(Vector x) {
+  auto sum = x[0];
+  for (int lane = 1; lane < kLanes; ++lane) sum += x[lane];
+  return sum;
+}
+
+// Vector number `place` of a row of `length` values. Lanes past its end hold `padding`.
+inline Floats load(const float* row, Size place, Size length, float padding = 0) {
+  Floats x = all(padding);
+  const Size first = place * kLanes;
+  if (first + kLanes <= length) {
+    std::memcpy(&x, row + first, sizeof x);
+  } else if (first < length) {
+    std::memcpy(&x, row + first, (length - first) * sizeof(float));
+  }
+  return x;
+}
+
+inline void store(Floats x, float* row, Size place, Size length) {
+  const Size first = place * kLanes;
+  if (first + kLanes <= length) {
+    std::memcpy(row + first, &x, sizeof x);
+  } else if (first < length) {
+    std::memcpy(row + first, &x, (length - first) * sizeof(float));
+  }
+}
+
+// e^x to two units in the last place. x is held within ±87, where the result is a normal number.
+inline Floats exp(Floats x) {
+  constexpr float kRounder = 12582912.0f + 127;  // Adding it leaves round(x / ln 2) + 127 in the lowest bits.
+  x = max(min(x, all(87)), all(-87));
+  const Floats shifted = x * 1.44269504f + kRounder, power = shifted - kRounder;
+  const Floats r = x - power * 0.693359375f + power * 2.12194440e-4f;
+  const Floats tail = 0.49999994f + r * (0.16666521f + r * (0.04166839f + r * (0.00836871f + r * 0.00138146f)));
+  return (1 + r * (1 + r * tail)) * (Floats)((Words)shifted << 23);
+}
+
+// Writes the numbers of the lanes where a < b, counted from `first`, and returns their end.
+// It may write up to a whole vector past that.
+inline int32_t* append_below(Floats a, Floats b, int32_t first, int32_t* end) {
+#if defined(__AVX512F__)
+  const __mmask16 mask = _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+  _mm512_storeu_si512(end, _mm512_maskz_compress_epi32(mask, (__m512i)(lane_numbers() + first)));
+  return end + __builtin_popcount(mask);
+#elif defined(__AVX2__)
+  static constexpr struct Table {
+    int32_t lanes[256][8]{};
+    constexpr Table() {
+      for (int mask = 0; mask < 256; ++mask)
+        for (int lane = 0, count = 0; lane < 8; ++lane)
+          if (mask >> lane & 1) lanes[mask][count++] = lane;
+    }
+  } kSetLanes;
+  const int mask = _mm256_movemask_ps((Floats)(a < b));
+  Ints numbers;
+  std::memcpy(&numbers, kSetLanes.lanes[mask], sizeof numbers);
+  numbers += first;
+  std::memcpy(end, &numbers, sizeof numbers);
+  return end + __builtin_popcount(mask);
+#else
+  const Ints is_below = a < b;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    *end = first + lane;
+    end -= is_below[lane];
+  }
+  return end;
+#endif
+}
+
+// Turns a square of vectors about its diagonal, by interleaving its halves once for each bit of kLanes.
+inline void transpose(Floats (&square)[kLanes]) {
+  for (int round = 1; round < kLanes; round *= 2) {
+    Floats next[kLanes];
+#pragma GCC unroll 8
+    for (int row = 0; row < kLanes / 2; ++row) {
+      const Floats a = square[row], b = square[row + kLanes / 2];
+#if defined(__clang__)
+      for (int lane = 0; lane < 2 * kLanes; ++lane) next[2 * row + lane / kLanes][lane % kLanes] = (lane % 2 ? b : a)[lane / 2];
+#else
+      const Ints low = lane_numbers() / 2 + lane_numbers() % 2 * kLanes;
+      next[2 * row] = __builtin_shuffle(a, b, low);
+      next[2 * row + 1] = __builtin_shuffle(a, b, low + kLanes / 2);
+#endif
+    }
+    std::memcpy(square, next, sizeof next);
+  }
+}
+
+// Memory that is kept from call to call, since fresh pages cost more than the work that is done in them.
+template <class Value>
+class Scratch {
+ public:
+  Value* reserve(Size count) {
+    if (count > capacity_) {
+      values_.reset(new Value[count]);
+      capacity_ = count;
+    }
+    return values_.get();
+  }
+
+ private:
+  std::unique_ptr<Value[]> values_;
+  Size capacity_ = 0;
+};
+
+}  // namespace rbmjax

@@ -1,0 +1,52 @@
+"""Handing a kernel's steps to the native backend."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rbmjax._native import operations
+from rbmjax._native.calls import on_cpu
+from rbmjax.kernels.base import Chains, Info, Kernel
+from rbmjax.model import RBM, runs_natively
+
+Step = Callable[[Array, RBM, Chains], Chains]
+
+
+@partial(jax.jit, static_argnames=("name", "reference", "steps"))
+def natively_moved(name: str, reference: Step, key: Array, rbm: RBM, chains: Chains, steps: int = 1) -> Chains:
+    """`steps` steps of the native kernel `name`. `reference` is one such step in JAX, for an accelerator."""
+
+    def natively(key: Array, rbm: RBM, chains: Chains) -> Chains:
+        return Chains(*operations.moved(name, key, (rbm.W, rbm.b, rbm.c, rbm.gain), chains.v, chains.h, steps))
+
+    def in_jax(key: Array, rbm: RBM, chains: Chains) -> Chains:
+        keys = jax.random.split(key, steps)
+        return jax.lax.scan(lambda chains, key: (reference(key, rbm, chains), None), chains, keys)[0]
+
+    chains = jax.tree.map(lambda states: jnp.asarray(states, jnp.float32), chains)
+    return on_cpu(natively, in_jax, key, *jax.lax.stop_gradient((rbm, chains)))
+
+
+class SweepKernel(Kernel[Chains]):
+    """A kernel whose many steps the native backend takes in one call."""
+
+    _native_name: ClassVar[str]
+
+    @staticmethod
+    def _sweep(key: Array, rbm: RBM, chains: Chains) -> Chains:
+        raise NotImplementedError
+
+    def step(self, key: Array, rbm: RBM, chains: Chains) -> tuple[Chains, Info]:
+        if runs_natively(rbm, chains.h):
+            return natively_moved(self._native_name, self._sweep, key, rbm, chains), {}
+        return self._sweep(key, rbm, chains), {}
+
+    def run(self, key: Array, rbm: RBM, chains: Chains, steps: int) -> tuple[Chains, Info]:
+        # A subclass with a step of its own must get that step.
+        if runs_natively(rbm, chains.h) and type(self).step is SweepKernel.step:
+            return natively_moved(self._native_name, self._sweep, key, rbm, chains, steps), {}
+        return super().run(key, rbm, chains, steps)
