@@ -151,6 +151,10 @@ def runs_natively(rbm: RBM, states: Array) -> bool:
     return type(rbm) is RBM and rbm.is_binary and has_one_gain and is_native(states)
 
 
+def parameters_of(rbm: RBM) -> operations.Parameters:
+    return rbm.W, rbm.b, rbm.c, rbm.gain
+
+
 def _visible_terms(rbm: RBM, h: Array) -> Array:
     return rbm.visible_units.log_partition(rbm.visible_field(h))
 
@@ -158,7 +162,7 @@ def _visible_terms(rbm: RBM, h: Array) -> Array:
 @jax.jit
 def _native_visible_terms(rbm: RBM, h: Array) -> Array:
     def natively(rbm: RBM, h: Array) -> Array:
-        return operations.visible_sums((rbm.W, rbm.b, rbm.c, rbm.gain), h)
+        return operations.visible_sums(parameters_of(rbm), h)
 
     return on_cpu(natively, _visible_terms, rbm, jnp.asarray(h, jnp.float32))
 

@@ -73,3 +73,9 @@ class PyTree:
     def replace(self, **changes: object) -> Self:
         """A copy with the fields named in `changes` changed."""
         return dataclasses.replace(self, **changes)  # type: ignore[type-var]
+
+
+def is_ours(part: object) -> bool:
+    """Whether a kernel or a sampler, with all that it holds, is the library's own."""
+    inner = [value for value in vars(part).values() if isinstance(value, PyTree)]
+    return type(part).__module__.startswith("rbmjax.") and all(map(is_ours, inner))

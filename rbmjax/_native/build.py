@@ -15,7 +15,17 @@ import numpy as np
 import platformdirs
 
 SOURCES = Path(__file__).parent / "src"
-_FLAGS = ["-std=c++17", "-O2", "-shared", "-fPIC", "-pthread", "-ffp-contract=fast", "-fno-math-errno", "-DNDEBUG"]
+_FLAGS = [
+    "-std=c++17",
+    "-O2",
+    "-shared",
+    "-fPIC",
+    "-pthread",
+    "-ffp-contract=fast",
+    "-fno-math-errno",
+    "-fno-strict-aliasing",
+    "-DNDEBUG",
+]
 _AVX2 = ["-mavx2", "-mfma", "-mpopcnt"]
 # Widest first: NumPy's names for each set of instructions, and the flags for it. ARM's NEON needs none.
 _INSTRUCTIONS = {

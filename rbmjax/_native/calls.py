@@ -33,7 +33,16 @@ def on_cpu(native: Callable[..., Result], reference: Callable[..., Result], *arg
     return chosen(*arguments)
 
 
-def call(
+def call(name: str, arguments: Sequence[Array], shapes: Sequence[tuple[int, ...]], steps: int = 1) -> list[Array]:
+    results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in shapes]
+    return list(jax.ffi.ffi_call(TARGET, results, vmap_method="expand_dims")(*arguments, name=name, steps=steps))
+
+
+def is_sharded() -> bool:
+    return AXIS in jax.sharding.get_abstract_mesh().auto_axes
+
+
+def call_on_rows(
     name: str,
     shared: Sequence[Array],
     rows: Sequence[Array],
@@ -43,19 +52,18 @@ def call(
     is_random: bool = False,
     sums_rows: bool = False,
 ) -> list[Array]:
-    """Run one kernel. Each device has all of `shared`, and a part of the first axis of each of `rows`.
+    """Each device has all of `shared`, and a part of the first axis of each of `rows`.
 
     `shapes` are those of one row's results or, with `sums_rows`, of the results that add up over rows.
     """
 
     def run(first_row: Array, shared: Sequence[Array], rows: Sequence[Array]) -> list[Array]:
-        results = [jax.ShapeDtypeStruct(own if sums_rows else (len(rows[0]), *own), jnp.float32) for own in shapes]
-        kernel = jax.ffi.ffi_call(TARGET, results, vmap_method="expand_dims")
-        return list(kernel(*[first_row] * is_random, *shared, *rows, name=name, steps=steps))
+        own_shapes = [own if sums_rows else (len(rows[0]), *own) for own in shapes]
+        return call(name, [*[first_row] * is_random, *shared, *rows], own_shapes, steps)
 
     mesh, count = jax.sharding.get_abstract_mesh(), len(rows[0])
     rows = [jnp.asarray(array, jnp.float32) for array in rows]
-    if AXIS not in mesh.auto_axes:
+    if not is_sharded():
         return run(jnp.uint32(0), shared, rows)
 
     def run_part(shared: Sequence[Array], rows: Sequence[Array]) -> list[Array]:

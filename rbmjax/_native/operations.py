@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rbmjax._core.random import bits
-from rbmjax._native.calls import call
+from rbmjax._native.calls import call, call_on_rows
 
 # W, b, c and the gain.
 Parameters = tuple[Array, Array, Array, Array | None]
@@ -13,35 +13,60 @@ Parameters = tuple[Array, Array, Array, Array | None]
 
 def weighted(x: Array, W: Array) -> Array:
     """x W."""
-    (result,) = call("weighted", [_floats(W)], [_as_rows(x)], [W.shape[1:]])
+    (result,) = call_on_rows("weighted", [_floats(W)], [_as_rows(x)], [W.shape[1:]])
     return result.reshape(*x.shape[:-1], -1)
 
 
 def outer(x: Array, p: Array) -> tuple[Array, Array]:
     """xᵀp, and the sums of x's columns."""
-    pairs, totals = call("outer", [], [x, p], [(x.shape[1], p.shape[1]), x.shape[1:]], sums_rows=True)
+    pairs, totals = call_on_rows("outer", [], [x, p], [(x.shape[1], p.shape[1]), x.shape[1:]], sums_rows=True)
     return pairs, totals
 
 
 def visible_sums(parameters: Parameters, h: Array) -> Array:
     """Σ softplus(b + gain W h)."""
     W, b, _, gain = map(_floats, parameters)
-    return call("visible_sums", [W, b, gain], [_as_rows(h)], [()])[0].reshape(h.shape[:-1])
+    return call_on_rows("visible_sums", [W, b, gain], [_as_rows(h)], [()])[0].reshape(h.shape[:-1])
 
 
 def shifted_sums(fields: Array, shifts: Array) -> Array:
     """Σ softplus(field + shift), as (fields, shifts)."""
-    return call("shifted_sums", [_floats(shifts)], [fields], [(len(shifts),)])[0]
+    return call_on_rows("shifted_sums", [_floats(shifts)], [fields], [(len(shifts),)])[0]
 
 
 def moved(name: str, key: Array, parameters: Parameters, v: Array, h: Array, steps: int) -> tuple[Array, Array]:
     """The chains after `steps` steps of "gibbs" or "flip", or after one "scan"."""
-    words = jax.random.key_data(key)
-    shared = [words if words.shape == (2,) else bits(key, (2,)), *map(_floats, parameters)]
+    shared = [_words(key), *map(_floats, parameters)]
     rows = [_as_rows(h), _as_rows(v)] if name == "flip" else [_as_rows(h)]
     shapes = [parameters[1].shape, parameters[2].shape]
-    new_v, new_h = call(name, shared, rows, shapes, steps=steps, is_random=True)
+    new_v, new_h = call_on_rows(name, shared, rows, shapes, steps=steps, is_random=True)
     return new_v.reshape(*h.shape[:-1], -1), new_h.reshape(h.shape)
+
+
+def gradient(parameters: Parameters, v: Array, batch: Array) -> list[Array]:
+    """The moments of the bits `v` less those of the uint8 `batch`, as W, b and c; then the batch's hidden means."""
+    W, b, c, _ = map(_floats, parameters)
+    return call("gradient", [W, c, _floats(v), batch], [W.shape, b.shape, c.shape, c.shape])
+
+
+def moved_with_gradient(
+    name: str, key: Array, parameters: Parameters, v: Array, h: Array, steps: int, batch: Array
+) -> list[Array]:
+    """The results of `moved`, then those of `gradient` at its chains."""
+    W, b, c, gain = map(_floats, parameters)
+    arguments = [jnp.uint32(0), _words(key), W, b, c, gain, h, *[v] * (name == "flip"), batch]
+    return call(name, arguments, [v.shape, h.shape, W.shape, b.shape, c.shape, c.shape], steps)
+
+
+def rises(parameters: Parameters, step: Parameters, x: Array) -> Array:
+    """How much a `step` raises -F of each row, to first order."""
+    W, _, c, _ = parameters
+    return call_on_rows("rises", list(map(_floats, (W, c, *step[:3]))), [x], [()])[0]
+
+
+def _words(key: Array) -> Array:
+    words = jax.random.key_data(key)
+    return words if words.shape == (2,) else bits(key, (2,))
 
 
 def _floats(parameter: Array | None) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,7 @@ from jax import Array
 from rbmjax._native import operations
 from rbmjax._native.calls import on_cpu
 from rbmjax.kernels.base import Chains, Info, Kernel
-from rbmjax.model import RBM, runs_natively
+from rbmjax.model import RBM, parameters_of, runs_natively
 
 Step = Callable[[Array, RBM, Chains], Chains]
 
@@ -21,7 +21,7 @@ def natively_moved(name: str, reference: Step, key: Array, rbm: RBM, chains: Cha
     """`steps` steps of the native kernel `name`. `reference` is one such step in JAX, for an accelerator."""
 
     def natively(key: Array, rbm: RBM, chains: Chains) -> Chains:
-        return Chains(*operations.moved(name, key, (rbm.W, rbm.b, rbm.c, rbm.gain), chains.v, chains.h, steps))
+        return Chains(*operations.moved(name, key, parameters_of(rbm), chains.v, chains.h, steps))
 
     def in_jax(key: Array, rbm: RBM, chains: Chains) -> Chains:
         keys = jax.random.split(key, steps)
@@ -46,7 +46,12 @@ class SweepKernel(Kernel[Chains]):
         return self._sweep(key, rbm, chains), {}
 
     def run(self, key: Array, rbm: RBM, chains: Chains, steps: int) -> tuple[Chains, Info]:
-        # A subclass with a step of its own must get that step.
-        if runs_natively(rbm, chains.h) and type(self).step is SweepKernel.step:
+        if runs_natively(rbm, chains.h) and native_sweeps(self):
             return natively_moved(self._native_name, self._sweep, key, rbm, chains, steps), {}
         return super().run(key, rbm, chains, steps)
+
+
+def native_sweeps(kernel: Kernel) -> str | None:
+    """The native kernel that does just what `kernel` does. A subclass with a step of its own has none."""
+    is_unchanged = type(kernel).step is SweepKernel.step and type(kernel).run is SweepKernel.run
+    return cast(SweepKernel, kernel)._native_name if is_unchanged else None

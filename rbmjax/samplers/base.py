@@ -4,17 +4,19 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, Generic, Self, cast
 
+import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
 from typing_extensions import TypeVar
 
-from rbmjax._core.pytree import PyTree, static
+from rbmjax._core.pytree import PyTree, is_ours, static
 from rbmjax.errors import whole_number
 from rbmjax.kernels.base import Info, Kernel, require_kernel, require_support
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
+from rbmjax.samplers.fused import can_fuse, fused_gradient
 
 
 class Phase(PyTree):
@@ -26,6 +28,8 @@ class Phase(PyTree):
 
 
 Carried = TypeVar("Carried", default=Any)
+# The gradient of the loss, the batch's hidden means, the next state, and figures to log.
+Estimated = tuple[RBM, Array, Carried, Info]
 
 
 class Sampler(PyTree, Generic[Carried]):
@@ -41,6 +45,11 @@ class Sampler(PyTree, Generic[Carried]):
     def estimate(self, key: Array, rbm: RBM, state: Carried, phase: Phase) -> tuple[RBM, Carried, Info]:
         """The model's moments, the next state, and figures to log, given the update's positive `phase`."""
         raise NotImplementedError(f"{type(self).__name__} must define estimate(self, key, rbm, state, phase).")
+
+    def _gradient(self, key: Array, rbm: RBM, state: Carried, phase: Phase, stored: Array) -> Estimated[Carried]:
+        """What training asks for. `stored` is the batch in the type that the rows are kept in."""
+        moments, state, info = self.estimate(key, rbm, state, phase)
+        return jax.tree.map(jnp.subtract, moments, phase.moments), phase.moments.c, state, info
 
     def sweeps(self, rbm: RBM, batch: int) -> float:
         """The cost of one estimate in Gibbs sweeps, summed over chains, for batches of `batch` rows."""
@@ -94,6 +103,26 @@ class ChainSampler(Sampler[Carried]):
 
     def with_marginals(self, marginals: Array) -> Self:
         return self.replace(kernel=self.kernel.with_marginals(marginals))
+
+    def estimate(self, key: Array, rbm: RBM, state: Carried, phase: Phase) -> tuple[RBM, Carried, Info]:
+        run_key, chains, state = self._before(key, rbm, state, phase)
+        chains, info = self.kernel.run(run_key, rbm, chains, self.k)
+        return rbm.moments(chains.v), *self._after(rbm, state, chains, info, phase)
+
+    def _gradient(self, key: Array, rbm: RBM, state: Carried, phase: Phase, stored: Array) -> Estimated[Carried]:
+        # A user's own kernel might keep rows that are not bits, and a subclass's own estimate must be used.
+        if type(self).estimate is not ChainSampler.estimate or not (can_fuse(rbm, stored) and is_ours(self.kernel)):
+            return super()._gradient(key, rbm, state, phase, stored)
+        run_key, chains, state = self._before(key, rbm, state, phase)
+        gradient, hidden_mean, chains, info = fused_gradient(self.kernel, self.k, run_key, rbm, chains, stored)
+        return gradient, hidden_mean, *self._after(rbm, state, chains, info, phase)
+
+    def _before(self, key: Array, rbm: RBM, state: Carried, phase: Phase) -> tuple[Array, Any, Carried]:
+        """The key of the kernel's steps, the chains that take them, and the state meanwhile."""
+        raise NotImplementedError(f"{type(self).__name__} must define estimate(self, key, rbm, state, phase).")
+
+    def _after(self, rbm: RBM, state: Carried, chains: Any, info: Info, phase: Phase) -> tuple[Carried, Info]:
+        return state, info
 
     def _start_at(self, key: Array, rbm: RBM, batch: Array) -> Any:
         require_support(self.kernel, rbm)

@@ -41,7 +41,7 @@ class Jumping(ChainSampler[JumpChains]):
         state = self.markov_kernel.init(key, rbm, self._start_at(key, rbm, batch).v)
         return state.replace(scouts=Chains(batch[:0], state.chains.h[:0]))
 
-    def estimate(self, key: Array, rbm: RBM, state: JumpChains, phase: Phase) -> tuple[RBM, JumpChains, Info]:
+    def _before(self, key: Array, rbm: RBM, state: JumpChains, phase: Phase) -> tuple[Array, Chains, JumpChains]:
         guide_key, jump_key, local_key = jax.random.split(key, 3)
 
         def jump_and_learn() -> JumpChains:
@@ -50,5 +50,7 @@ class Jumping(ChainSampler[JumpChains]):
             return self.markov_kernel.taught(jumped, rbm.sample_hidden(guide_key, phase.batch))
 
         jumped = jax.lax.cond(jnp.asarray(phase.update) % self.every == 0, jump_and_learn, lambda: state)
-        chains, info = self.kernel.run(local_key, rbm, jumped.chains, self.k)
-        return rbm.moments(chains.v), jumped.replace(chains=chains), info | {"acceptance": jumped.acceptance}
+        return local_key, jumped.chains, jumped
+
+    def _after(self, rbm: RBM, state: JumpChains, chains: Chains, info: Info, phase: Phase) -> tuple[JumpChains, Info]:
+        return state.replace(chains=chains), info | {"acceptance": state.acceptance}

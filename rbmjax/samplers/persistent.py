@@ -19,9 +19,11 @@ class Persistent(ChainSampler[Carried]):
     def init(self, key: Array, rbm: RBM, batch: Array) -> Carried:
         return self._start_at(key, rbm, batch)
 
-    def estimate(self, key: Array, rbm: RBM, state: Carried, phase: Phase) -> tuple[RBM, Carried, Info]:
-        chains, info = self.kernel.run(key, rbm, state, self.k)
-        return rbm.moments(chains.v), self.kernel.adapt(rbm, chains, info, phase.update), info
+    def _before(self, key: Array, rbm: RBM, state: Carried, phase: Phase) -> tuple[Array, Any, Carried]:
+        return key, state, state
+
+    def _after(self, rbm: RBM, state: Carried, chains: Any, info: Info, phase: Phase) -> tuple[Carried, Info]:
+        return self.kernel.adapt(rbm, chains, info, phase.update), info
 
     def ladder_of(self, state: Carried) -> tuple[RBM, ...] | None:
         return self.kernel.ladder_of(state)

@@ -1,5 +1,7 @@
 """Samplers that start their chains anew at every update."""
 
+from typing import Any
+
 import jax
 from jax import Array
 
@@ -13,20 +15,18 @@ from rbmjax.samplers.base import ChainSampler, Phase
 class Contrastive(ChainSampler[tuple]):
     """Contrastive divergence, CD-k (Hinton 2002): chains start at the batch."""
 
-    def estimate(self, key: Array, rbm: RBM, state: tuple, phase: Phase) -> tuple[RBM, tuple, Info]:
+    def _before(self, key: Array, rbm: RBM, state: tuple, phase: Phase) -> tuple[Array, Any, tuple]:
         start_key, run_key = jax.random.split(key)
-        chains, info = self.kernel.run(run_key, rbm, self._start_at(start_key, rbm, phase.batch), self.k)
-        return rbm.moments(chains.v), state, info
+        return run_key, self._start_at(start_key, rbm, phase.batch), state
 
 
 class Fresh(ChainSampler[tuple]):
     """Rdm-k (Decelle, Furtlehner and Seoane 2021): chains start at uniform noise, so `k` must be tens."""
 
-    def estimate(self, key: Array, rbm: RBM, state: tuple, phase: Phase) -> tuple[RBM, tuple, Info]:
+    def _before(self, key: Array, rbm: RBM, state: tuple, phase: Phase) -> tuple[Array, Any, tuple]:
         noise_key, start_key, run_key = jax.random.split(key, 3)
         noise = coin_flips(noise_key, (self.chains or len(phase.batch), rbm.visible))
-        chains, info = self.kernel.run(run_key, rbm, self.kernel.init(start_key, rbm, noise), self.k)
-        return rbm.moments(chains.v), state, info
+        return run_key, self.kernel.init(start_key, rbm, noise), state
 
     @property
     def markov_kernel(self) -> Kernel:

@@ -45,7 +45,7 @@ def _shuffle(seeds: Array, places: Array, rows: np.uint32) -> Array:
         partner = (secret % rows + rows - place) % rows
         return jnp.where(_mix(secret ^ jnp.maximum(place, partner)) & 1, partner, place)
 
-    return jax.lax.fori_loop(0, _SHUFFLE_ROUNDS, swap_or_not, places)
+    return jax.lax.fori_loop(0, _SHUFFLE_ROUNDS, swap_or_not, places, unroll=True)
 
 
 def _mix(x: Array) -> Array:

@@ -107,7 +107,7 @@ class Trainer(PyTree):
     def init(self, key: Array, rbm: RBM, rows: Array) -> TrainState:
         """The state before the first update on `rows`, from the model `rbm` and the random `key`."""
         key, sampler_key = jax.random.split(key)
-        batch, _ = self._next_batch(key, Cursor.start(), rows)
+        batch = split_rows(self._next_batch(key, Cursor.start(), rows)[0].astype(jnp.float32))
         sampler_state = self.sampler.with_marginals(jnp.asarray(self.marginals)).init(sampler_key, rbm, batch)
         optimizer_state = self._optax(key, rows).init(rbm)
         state = TrainState(
@@ -129,17 +129,15 @@ class Trainer(PyTree):
     @jax.jit
     def _update(self, state: TrainState, rows: Array) -> tuple[TrainState, Info]:
         key, rbm = jax.random.wrap_key_data(state.key_data), state.rbm
-        batch, cursor = self._next_batch(key, state.cursor, rows)
+        stored, cursor = self._next_batch(key, state.cursor, rows)
+        batch = split_rows(stored.astype(jnp.float32))
         phase = Phase(batch, rbm.moments(batch), state.update)
-        sampler = self.sampler.with_marginals(jnp.asarray(self.marginals))
-        moments, sampler_state, info = sampler.estimate(
-            jax.random.fold_in(key, state.update), rbm, state.sampler, phase
+        sampler, sampler_key = (
+            self.sampler.with_marginals(jnp.asarray(self.marginals)),
+            jax.random.fold_in(key, state.update),
         )
-
-        gradient = jax.tree.map(jnp.subtract, moments, phase.moments)
-        step, optimizer_state = self._optax(key, rows).update(
-            gradient, state.optimizer, rbm, hidden_mean=phase.moments.c
-        )
+        gradient, hidden_mean, sampler_state, info = sampler._gradient(sampler_key, rbm, state.sampler, phase, stored)
+        step, optimizer_state = self._optax(key, rows).update(gradient, state.optimizer, rbm, hidden_mean=hidden_mean)
         if limit := self._limit:
             chains = sampler.rows_of(sampler_state)
             step, is_bound = limited(step, rbm, [batch] if chains is None else [batch, chains], limit)
@@ -149,8 +147,7 @@ class Trainer(PyTree):
 
     def _next_batch(self, key: Array, cursor: Cursor, rows: Array) -> tuple[Array, Cursor]:
         numbers, cursor = (drawn_batch if self.replacement else next_batch)(key, cursor, len(rows), self.batch)
-        batch = rows.at[split_rows(numbers)].get(mode="promise_in_bounds")
-        return split_rows(batch.astype(jnp.float32)), cursor
+        return rows.at[split_rows(numbers)].get(mode="promise_in_bounds"), cursor
 
     def _optax(self, key: Array, rows: Array) -> optax.GradientTransformationExtraArgs:
         own_key = jax.random.fold_in(key, _BEYOND_ANY_UPDATE)

@@ -11,28 +11,22 @@ namespace rbmjax {
 // Σ log(1 + e^(b + gain W h)) for each row h.
 inline void visible_sums(const Threads& threads, Sizes size, const Input& h, const Input& weights, const Input& b,
                          const Input& gain, const Output& result) {
-  thread_local Scratch<Floats> room;
-  const Panels down = packed_transposed(threads, weights, size.visible, size.hidden, room);
-  threads.run_rows(size.items, size.rows, kTile, down.size() / 2 + 20 * down.vectors(), [&](Size item, Size first, Size end) {
-    thread_local Scratch<int32_t> list_memory;
-    int32_t* memory = list_memory.reserve(kTile * list_room(size.hidden));
+  const Panels down = transposed(threads, weights, size.visible, size.hidden);
+  threads.run_rows(size.items, size.rows, kTile, sweep_work(size), [&](Size item, Size first, Size end) {
+    thread_local Scratch<int32_t> room;
     const Panels W = down.at(weights.place(item));
-    const float *rows = h[item] + first * size.hidden, *own_b = b[item], own_gain = *gain[item];
-    List lists[kTile];
+    const float *own_b = b[item], own_gain = *gain[item];
     SoftplusSum totals[kTile];
-    for (Size row = 0; row < end - first; ++row)
-      lists[row] = list_of(rows + row * size.hidden, size.hidden, memory + row * list_room(size.hidden));
-    for (Size panel = 0; panel < W.count; ++panel) {
-      Floats biases[kWidest], sums[kWidest];
-      for (Size n = 0; n < W.width; ++n) biases[n] = load(own_b, panel * W.width + n, size.visible, kAbsent);
-      for (Size row = 0; row < end - first; ++row) {
-        W.sum(panel, lists[row], sums);
-        SoftplusSum total = totals[row];
-        for (Size n = 0; n < W.width; ++n) total.add(biases[n] + own_gain * sums[n]);
-        totals[row] = total;
-      }
-    }
-    for (Size row = 0; row < end - first; ++row) result[item][first + row] = totals[row].total();
+    Floats biases[kWidest];
+    Tile tile(end - first, size.hidden, room);
+    tile.read(h[item] + first * size.hidden);
+    tile.multiply(W, [&](Size row, Size panel, const Floats* sums) {
+      for (Size n = 0; row == 0 && n < W.width; ++n) biases[n] = load(own_b, panel * W.width + n, size.visible, kAbsent);
+      SoftplusSum total = totals[row];
+      for (Size n = 0; n < W.width; ++n) total.add(biases[n] + own_gain * sums[n]);
+      totals[row] = total;
+    });
+    for (Size row = 0; row < tile.count; ++row) result[item][first + row] = totals[row].total();
   });
 }
 
@@ -128,26 +122,26 @@ class ScannedChain {
 };
 
 // Offers each hidden unit one flip, in a random order, and then draws v.
-inline void scan(const Threads& threads, Sizes size, const Model& model, const Input& first_h, const Output& v, const Output& h) {
+inline void scan(const Threads& threads, const Move& move) {
+  const Sizes size = move.size;
   constexpr Size kChains = 4;  // So many fields fit the first cache.
-  thread_local Scratch<Floats> down_room;
-  const Panels all_down = packed_transposed(threads, model.W, size.visible, size.hidden, down_room);
+  const Panels all_down = transposed(threads, move.W, size.visible, size.hidden);
   const Size room_per_chain = 3 * all_down.vectors() + ceil_div(size.hidden, kLanes);
   for (Size item = 0; item < size.items; ++item) {
-    const Panels down = all_down.at(model.W.place(item));
-    const float gain = *model.gain[item], *b = model.b[item], *c = model.c[item];
+    const Panels down = all_down.at(move.W.place(item));
+    const float gain = *move.gain[item], *b = move.b[item], *c = move.c[item];
     const std::vector<Shift> shifts = unit_shifts(threads, down, gain);
-    const std::vector<Size> order = random_order(model.key[item], size.hidden);
-    std::copy_n(first_h[item], size.rows * size.hidden, h[item]);
+    const std::vector<Size> order = random_order(move.key[item], size.hidden);
+    std::copy_n(move.first_h[item], size.rows * size.hidden, move.h[item]);
     threads.run_rows(1, size.rows, kChains, 8 * down.size(), [&](Size, Size first, Size end) {
       thread_local Scratch<Floats> room;
       Floats* memory = room.reserve(kChains * room_per_chain);
       std::vector<ScannedChain> chains;
       for (Size row = first; row < end; ++row, memory += room_per_chain)
-        chains.emplace_back(Stream(model.key[item], *model.first_chain[item] + row), down, b, gain, h[item] + row * size.hidden, memory);
+        chains.emplace_back(Stream(move.key[item], *move.first_chain[item] + row), down, b, gain, move.h[item] + row * size.hidden, memory);
       for (Size unit : order)
         for (ScannedChain& chain : chains) chain.offer_flip(unit, c[unit], shifts);
-      for (Size row = first; row < end; ++row) chains[row - first].draw_visible(v[item] + row * size.visible, size.visible);
+      for (Size row = first; row < end; ++row) chains[row - first].draw_visible(move.v[item] + row * size.visible, size.visible);
     });
   }
 }

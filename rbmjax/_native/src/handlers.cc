@@ -1,5 +1,6 @@
 // The kernels as XLA custom calls. Every argument's type and shape is checked here.
 #include "collapsed.h"
+#include "gradient.h"
 #include "xla/ffi/api/ffi.h"
 
 namespace rbmjax {
@@ -16,6 +17,7 @@ class Call {
     batch_.resize(batch_.size() - rank);
   }
 
+  size_t arguments() const { return arguments_.size(); }
   Size items() const { return product(batch_); }
 
   // The length of an argument's axis, counted back from 1 for the last.
@@ -49,7 +51,7 @@ class Call {
 
   template <class Value>
   Batched<Value> checked(const ffi::AnyBuffer& buffer, const char* name, const Shape& own, bool may_be_shared) const {
-    if (buffer.element_type() != (std::is_floating_point_v<Value> ? ffi::F32 : ffi::U32))
+    if (buffer.element_type() != (std::is_floating_point_v<Value> ? ffi::F32 : sizeof(Value) == 1 ? ffi::U8 : ffi::U32))
       throw std::invalid_argument(std::string(name) + " has the wrong type.");
     return {name, static_cast<Value*>(buffer.untyped_data()), shape_of(buffer), batch_, own, may_be_shared};
   }
@@ -59,35 +61,59 @@ class Call {
   Shape batch_;
 };
 
-// Calls that move chains begin with the first chain's number, the key, W, b, c, the gain and h. They return v and h.
-struct Move {
-  Sizes size;
-  Model model;
-  Input first_h;
-  Output v, h;
+// A call that moves chains begins with these arguments. Its first results are v and h, and its eighth argument any v.
+Move move_of(const Call& call) {
+  const Sizes size{call.items(), call.length(6, 2), call.length(2, 2), call.length(2, 1)};
+  return {size,
+          call.input<uint32_t>(0, "first_chain", {}),
+          call.input<uint32_t>(1, "key", {2}),
+          call.input(2, "W", {size.visible, size.hidden}),
+          call.input(3, "b", {size.visible}),
+          call.input(4, "c", {size.hidden}),
+          call.input(5, "gain", {}),
+          call.input(6, "h", {size.rows, size.hidden}),
+          call.output(0, "the new v", {size.rows, size.visible}),
+          call.output(1, "the new h", {size.rows, size.hidden})};
+}
 
-  explicit Move(const Call& call)
-      : size{call.items(), call.length(6, 2), call.length(2, 2), call.length(2, 1)},
-        model{call.input(2, "W", {size.visible, size.hidden}),
-              call.input(3, "b", {size.visible}),
-              call.input(4, "c", {size.hidden}),
-              call.input(5, "gain", {}),
-              call.input<uint32_t>(1, "key", {2}),
-              call.input<uint32_t>(0, "first_chain", {})},
-        first_h(call.input(6, "h", {size.rows, size.hidden})),
-        v(call.output(0, "the new v", {size.rows, size.visible})),
-        h(call.output(1, "the new h", {size.rows, size.hidden})) {}
-};
+// With the batch as argument number `batch`, and the gradient from result number `first` on.
+template <bool kFlips>
+void call_gradient(const Threads& threads, const Call& call, Sizes size, const Input& W, const Input& c, size_t batch, size_t first,
+                   const Negative& negative) {
+  const Gradient result{call.output(first, "dW", {size.visible, size.hidden}), call.output(first + 1, "db", {size.visible}),
+                        call.output(first + 2, "dc", {size.hidden}), call.output(first + 3, "the hidden means", {size.hidden})};
+  const Size rows = call.length(batch, 2);
+  gradient<kFlips>(threads, size, W, c, call.input<uint8_t>(batch, "the batch", {rows, size.visible}), rows, negative, result);
+}
+
+// One more argument is a batch, which asks for the gradient too.
+template <bool kFlips>
+void call_sweeps(const Threads& threads, const Call& call, Size steps) {
+  const Move move = move_of(call);
+  std::optional<Input> v;
+  if (kFlips) v.emplace(call.input(7, "v", {move.size.rows, move.size.visible}));
+  const Negative negative{&move, v ? &*v : nullptr, steps};
+  if (call.arguments() <= 7 + kFlips) return sweeps<kFlips>(threads, move, negative.v, steps);
+  call_gradient<kFlips>(threads, call, move.size, move.W, move.c, 7 + kFlips, 2, negative);
+}
 
 void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::RemainingArgs in, ffi::RemainingRets out) {
-  const Call call(in, out, name == "visible_sums" ? 1 : 2);
+  const Call call(in, out, name == "visible_sums" || name == "rises" ? 1 : 2);
   if (steps < 1) throw std::invalid_argument("steps must be at least 1.");
-  if (name == "gibbs" || name == "flip" || name == "scan") {
-    const auto [size, model, first_h, v, h] = Move(call);
-    if (name == "scan") return scan(threads, size, model, first_h, v, h);
-    if (name == "gibbs") return sweeps<false>(threads, size, model, steps, nullptr, first_h, v, h);
-    const Input first_v = call.input(7, "v", {size.rows, size.visible});
-    return sweeps<true>(threads, size, model, steps, &first_v, first_h, v, h);
+  if (name == "gibbs") return call_sweeps<false>(threads, call, steps);
+  if (name == "flip") return call_sweeps<true>(threads, call, steps);
+  if (name == "scan") return scan(threads, move_of(call));
+  if (name == "gradient") {
+    const Sizes size{call.items(), call.length(2, 2), call.length(0, 2), call.length(0, 1)};
+    const Input v = call.input(2, "v", {size.rows, size.visible});
+    return call_gradient<false>(threads, call, size, call.input(0, "W", {size.visible, size.hidden}),
+                                call.input(1, "c", {size.hidden}), 3, 0, {nullptr, &v, 0});
+  }
+  if (name == "rises") {
+    const Sizes size{call.items(), call.length(5, 2), call.length(0, 2), call.length(0, 1)};
+    return rises(threads, size, call.input(5, "x", {size.rows, size.visible}), call.input(0, "W", {size.visible, size.hidden}),
+                 call.input(1, "c", {size.hidden}), call.input(2, "dW", {size.visible, size.hidden}),
+                 call.input(3, "db", {size.visible}), call.input(4, "dc", {size.hidden}), call.output(0, "the rises", {size.rows}));
   }
   if (name == "weighted") {
     const Sizes size{call.items(), call.length(1, 2), call.length(0, 2), call.length(0, 1)};

@@ -1,87 +1,172 @@
-// The two matrix products of an update, for rows x that are mostly zeros: x W, and xᵀ p.
+// The matrix products of an update, for rows x that are mostly zeros: x W, and xᵀ p.
 #pragma once
 
 #include "row_sums.h"
 
 namespace rbmjax {
 
-// Rows that take turns on one panel.
+// Rows that take turns on one panel. A column's bits in them fit one word.
 constexpr Size kTile = 32;
 
 struct Sizes {
   Size items, rows, visible, hidden;
 };
 
-inline void weighted(const Threads& threads, Sizes size, const Input& x, const Input& weights, const Output& result) {
-  thread_local Scratch<Floats> room;
-  const Panels all_weights = packed(threads, weights, size.visible, size.hidden, room);
-  const Size work = size.visible * (4 + all_weights.vectors()) / 4;
-  threads.run_rows(size.items, size.rows, kTile, work, [&](Size item, Size first, Size end) {
-    thread_local Scratch<int32_t> list_memory;
-    int32_t* memory = list_memory.reserve(kTile * list_room(size.visible));
-    const Panels W = all_weights.at(weights.place(item));
-    const float* rows = x[item] + first * size.visible;
-    float* fields = result[item] + first * size.hidden;
-    List lists[kTile];
-    for (Size row = 0; row < end - first; ++row)
-      lists[row] = list_of(rows + row * size.visible, size.visible, memory + row * list_room(size.visible));
+// The lists of up to kTile rows.
+struct Tile {
+  Size count, length;
+  List lists[kTile];
+
+  Tile(Size count, Size length, Scratch<int32_t>& room) : count(count), length(length) {
+    int32_t* memory = room.reserve(kTile * list_room(length));
+    for (Size row = 0; row < count; ++row, memory += list_room(length)) lists[row] = {memory, memory};
+  }
+
+  template <class Value>
+  void read(const Value* rows) {
+    for (Size row = 0; row < count; ++row) lists[row] = list_of(rows + row * length, length, lists[row].begin);
+  }
+
+  // Calls use(row, panel, sums) with each part of each row's product with W.
+  template <class Use>
+  void multiply(const Panels& W, Use use) const {
     for (Size panel = 0; panel < W.count; ++panel) {
-      for (Size row = 0; row < end - first; ++row) {
+      for (Size row = 0; row < count; ++row) {
         Floats sums[kWidest];
         W.sum(panel, lists[row], sums);
-        for (Size n = 0; n < W.width; ++n) store(sums[n], fields + row * size.hidden, panel * W.width + n, size.hidden);
+        use(row, panel, sums);
       }
+    }
+  }
+};
+
+inline Size product_work(Sizes size) { return size.visible * (12 + ceil_div(size.hidden, kLanes)) / 3; }
+
+inline void weighted(const Threads& threads, Sizes size, const Input& x, const Input& weights, const Output& result) {
+  threads.run_rows(size.items, size.rows, kTile, product_work(size), [&](Size item, Size first, Size end) {
+    thread_local Scratch<int32_t> room;
+    const Panels W(weights[item], size.visible, size.hidden);
+    float* fields = result[item] + first * size.hidden;
+    Tile tile(end - first, size.visible, room);
+    tile.read(x[item] + first * size.visible);
+    tile.multiply(W, [&](Size row, Size panel, const Floats* sums) {
+      for (Size n = 0; n < W.width; ++n) store(sums[n], fields + row * size.hidden, panel * W.width + n, size.hidden);
+    });
+  });
+}
+
+// For each row, the first-order rise of -F(v) under a step (dW, db, dc): v·db + p(h | v)·(dc + v dW).
+inline void rises(const Threads& threads, Sizes size, const Input& x, const Input& weights, const Input& c, const Input& dW,
+                  const Input& db, const Input& dc, const Output& result) {
+  threads.run_rows(size.items, size.rows, kTile, 2 * product_work(size), [&](Size item, Size first, Size end) {
+    thread_local Scratch<int32_t> room;
+    const Panels W(weights[item], size.visible, size.hidden), step(dW[item], size.visible, size.hidden);
+    const float *rows = x[item] + first * size.visible, *own_c = c[item], *own_db = db[item], *own_dc = dc[item];
+    Floats totals[kTile] = {};
+    Tile tile(end - first, size.visible, room);
+    tile.read(rows);
+    tile.multiply(W, [&](Size row, Size panel, const Floats* sums) {
+      Floats changes[kWidest];
+      step.sum(panel, tile.lists[row], changes);
+      for (Size n = 0, place = panel * W.width; n < W.width; ++n, ++place) {
+        const Floats term = sigmoid(load(own_c, place, size.hidden) + sums[n]) * (load(own_dc, place, size.hidden) + changes[n]);
+        totals[row] += lane_numbers() < int32_t(size.hidden - place * kLanes) ? term : all(0);
+      }
+    });
+    for (Size row = 0; row < tile.count; ++row) {
+      for (Size place = 0; place * kLanes < size.visible; ++place)
+        totals[row] += load(rows + row * size.visible, place, size.visible) * load(own_db, place, size.visible);
+      result[item][first + row] = sum_lanes(totals[row]);
     }
   });
 }
 
-// For each column of `count` rows of x, the list of the rows where it is not 0.
-inline std::vector<List> column_lists(const float* x, Size count, Size columns) {
-  thread_local Scratch<int32_t> room;
-  int32_t* memory = room.reserve(columns * count + list_room(columns));
-  std::vector<List> lists(columns);
-  for (Size column = 0; column < columns; ++column) lists[column] = {memory + column * count, memory + column * count};
-  bool has_only_bits = true;
-  for (Size row = 0; row < count; ++row) {
-    const List own = list_of(x + row * columns, columns, memory + columns * count);
-    has_only_bits &= !own.values;
-    for (const int32_t* column = own.begin; column < own.end; ++column) *lists[*column].end++ = row;
+// Which cells of some rows are set, column by column: one word for each column of each tile of rows.
+class Columns {
+ public:
+  Columns(Size tiles, Size length) : vectors_(ceil_div(length, kLanes)), length_(length), tiles_(tiles) {
+    thread_local Scratch<Words> room;
+    words_ = room.reserve(tiles * vectors_);
   }
-  for (Size column = 0; !has_only_bits && column < columns; ++column) {
-    lists[column].values = x + column;
-    lists[column].stride = columns;
+
+  // Tiles may be marked side by side.
+  template <class Value>
+  void mark(Size tile, Size first_row, Size count, const Value* rows) {
+    tiles_[tile] = first_row;
+    for (Size place = 0; place < vectors_; ++place) {
+      Words word{};
+      for (Size row = count; row-- > 0;) word += word - (Words)(load(rows + row * length_, place, length_) != 0);
+      words_[tile * vectors_ + place] = word;
+    }
   }
-  return lists;
+
+  // Of the set cells in the first so many `tiles`.
+  Size count(Size column, Size tiles) const {
+    Size cells = 0;
+    for (Size tile = 0; tile < tiles; ++tile) cells += __builtin_popcount(word(tile, column));
+    return cells;
+  }
+
+  List list(Size column, int32_t* room) const {
+    List list{room, room};
+    for (size_t tile = 0; tile < tiles_.size(); ++tile) {
+      const uint32_t bits = word(tile, column);
+#pragma GCC unroll 8
+      for (int bit = 0; bit < kTile; bit += kLanes) list.end = append_lanes(bits >> bit & ((1 << kLanes) - 1), tiles_[tile] + bit, list.end);
+    }
+    return list;
+  }
+
+ private:
+  uint32_t word(Size tile, Size column) const { return ((const uint32_t*)(words_ + tile * vectors_))[column]; }
+
+  Size vectors_, length_;
+  std::vector<int32_t> tiles_;
+  Words* words_;
+};
+
+// Row i of `pairs` becomes, or with `adds` gains, the sum of the rows of p in column i's list.
+// `finish(i, list)` sees that list first, and may give it values.
+template <class Finish>
+void sum_columns(const Threads& threads, const Columns& columns, const Panels& p, Size visible, bool adds, float* pairs, Finish finish) {
+  threads.run_rows(1, visible, kTile, p.size() / 3 + p.rows, [&](Size, Size first, Size end) {
+    thread_local Scratch<int32_t> room;
+    Tile tile(end - first, p.rows, room);
+    for (Size unit = first; unit < end; ++unit) {
+      List& list = tile.lists[unit - first];
+      finish(unit, list = columns.list(unit, list.begin));
+    }
+    tile.multiply(p, [&](Size unit, Size panel, const Floats* sums) {
+      float* row = pairs + (first + unit) * p.columns;
+      for (Size n = 0, place = panel * p.width; n < p.width; ++n, ++place)
+        store(adds ? sums[n] + load(row, place, p.columns) : sums[n], row, place, p.columns);
+    });
+  });
 }
 
 // xᵀ p, and the sums of x's columns.
 inline void outer(const Threads& threads, Sizes size, const Input& x, const Input& p, const Output& pairs, const Output& totals) {
-  constexpr Size kMostRows = 250;  // So many rows of a panel still fit the cache.
-  thread_local Scratch<Floats> room;
+  constexpr Size kMostRows = 8 * kTile;  // So many rows of a panel still fit the cache.
   for (Size item = 0; item < size.items; ++item) {
     for (Size first = 0; first < size.rows; first += kMostRows) {
-      Panels other(std::min(kMostRows, size.rows - first), size.hidden);
-      other.data = room.reserve(other.size());
-      other.fill(p[item] + first * size.hidden, 0, other.rows);
-      const std::vector<List> lists = column_lists(x[item] + first * size.visible, other.rows, size.visible);
-      float *own_pairs = pairs[item], *own_totals = totals[item];
-      threads.run_rows(1, size.visible, 4 * kTile, other.size() / 4, [&](Size, Size first_unit, Size end_unit) {
-        for (Size panel = 0; panel < other.count; ++panel) {
-          for (Size unit = first_unit; unit < end_unit; ++unit) {
-            Floats sums[kWidest];
-            other.sum(panel, lists[unit], sums);
-            float* row = own_pairs + unit * size.hidden;
-            for (Size n = 0, place = panel * other.width; n < other.width; ++n, ++place)
-              store(first ? sums[n] + load(row, place, size.hidden) : sums[n], row, place, size.hidden);
-          }
-        }
-      });
-      for (Size unit = 0; unit < size.visible; ++unit) {
-        const List& list = lists[unit];
-        float total = list.values ? 0 : list.end - list.begin;
-        for (const int32_t* row = list.begin; list.values && row < list.end; ++row) total += list.values[*row * list.stride];
-        own_totals[unit] = first ? own_totals[unit] + total : total;
+      const Size count = std::min(kMostRows, size.rows - first);
+      const float* rows = x[item] + first * size.visible;
+      Columns columns(ceil_div(count, kTile), size.visible);
+      for (Size row = 0; row < count; row += kTile) columns.mark(row / kTile, row, std::min(kTile, count - row), rows + row * size.visible);
+      Floats others{};
+      for (Size place = 0; place * kLanes < count * size.visible; ++place) {
+        const Floats cells = load(rows, place, count * size.visible);
+        others += abs(cells * cells - cells);
       }
+      const bool has_only_bits = sum_lanes(others) == 0;
+      float* own_totals = totals[item];
+      const Panels other(p[item] + first * size.hidden, count, size.hidden);
+      sum_columns(threads, columns, other, size.visible, first > 0, pairs[item], [&](Size unit, List& list) {
+        float total = has_only_bits ? list.end - list.begin : 0;
+        if (!has_only_bits) list = {list.begin, list.end, rows + unit, size.visible};
+        for (const int32_t* row = list.begin; !has_only_bits && row < list.end; ++row) total += list.value(*row);
+        own_totals[unit] = first > 0 ? own_totals[unit] + total : total;
+      });
     }
   }
 }

@@ -12,115 +12,128 @@ namespace rbmjax {
 // The most vectors of a sum that stay in registers.
 constexpr int kWidest = 8;
 
-// The places of a row's values that are not 0. `values` is the row itself, or null if they are all 1.
+// The places of a row's values that are not 0, in order. `values` is the row itself, or null if they are all 1.
 struct List {
   int32_t *begin, *end;
   const float* values = nullptr;
   Size stride = 1;
+
+  float value(int32_t place) const { return values ? values[place * stride] : 1; }
 };
 
 // The room that a list of a row of `length` values needs.
 inline Size list_room(Size length) { return length + 2 * kWidest * kLanes; }
 
-inline List list_of(const float* row, Size length, int32_t* room) {
-  int32_t* end = room;
-  Ints others{};
+// NaN counts as set, and so spreads.
+inline uint32_t set_lanes(Floats x) { return ~lanes_below(abs(x), all(1e-37f)) & ((1 << kLanes) - 1); }
+
+template <class Value>
+List list_of(const Value* row, Size length, int32_t* room) {
+  List list{room, room};
+  Floats others{};
   for (Size place = 0; place * kLanes < length; ++place) {
     const Floats x = load(row, place, length);
-    end = append_below(all(0), x == x ? abs(x) : all(1), place * kLanes, end);  // NaN is listed, and so spreads.
-    others |= (x != 0) & (x != 1);
+    list.end = append_lanes(set_lanes(x), place * kLanes, list.end);
+    others += abs(x * x - x);
   }
-  return {room, end, sum_lanes(others) ? row : nullptr};
+  if constexpr (std::is_same_v<Value, float>) list.values = lanes_below(others, all(1e-37f)) + 1 == 1 << kLanes ? nullptr : row;
+  return list;
 }
 
 template <int kWidth>
-void sum_rows(const Floats* rows, const List& list, Floats* result) {
+void sum_rows(const float* rows, Size stride, const List& list, Floats* result) {
   // A narrow sum is split, so that an addition need not wait for the one before it.
   constexpr int kParts = kWidth <= 2 ? 4 / kWidth : 1;
+  const auto row = [=](int32_t number) { return (const Unaligned*)(rows + number * stride); };
   Floats sums[kParts * kWidth] = {};
   const int32_t* next = list.begin;
   for (; !list.values && list.end - next >= kParts; next += kParts) {
 #pragma GCC unroll 8
-    for (int n = 0; n < kParts * kWidth; ++n) sums[n] += rows[Size{next[n / kWidth]} * kWidth + n % kWidth];
+    for (int n = 0; n < kParts * kWidth; ++n) sums[n] += row(next[n / kWidth])[n % kWidth];
   }
   for (; next < list.end; ++next) {
-    const float value = list.values ? list.values[*next * list.stride] : 1;
 #pragma GCC unroll 8
-    for (int n = 0; n < kWidth; ++n) sums[n] += value * rows[Size{*next} * kWidth + n];
+    for (int n = 0; n < kWidth; ++n) sums[n] += list.value(*next) * row(*next)[n];
   }
 #pragma GCC unroll 8
   for (int n = kParts * kWidth - 1; n >= 0; --n) (n < kWidth ? result[n] = sums[n] : sums[n % kWidth] += sums[n]);
 }
 
-// A matrix cut into panels of a few vectors' width. Each is contiguous, and stays in cache while many lists use it.
-struct Panels {
-  Size rows, columns, count, width;
-  Floats* data = nullptr;
+// A matrix, seen as panels of a few vectors' width. One panel stays in cache while many lists use it.
+class Panels {
+ public:
+  const Size rows, columns, count, width;
 
-  Panels(Size rows, Size columns)
+  // In place. A sum's lanes past the last column then hold other weights.
+  Panels(const float* matrix, Size rows, Size columns)
       : rows(rows),
         columns(columns),
         count(ceil_div(columns, kWidest * kLanes)),
-        width(ceil_div(columns, count * kLanes)) {}
+        width(ceil_div(columns, count * kLanes)),
+        data_(const_cast<float*>(matrix)),
+        row_stride_(columns),
+        panel_stride_(width * kLanes),
+        whole_rows_(rows - ceil_div(vectors() * kLanes - columns, columns)) {}
+
+  // In `room`, for `matrices` of them to be filled. Each panel is contiguous.
+  Panels(Scratch<Floats>& room, Size rows, Size columns, Size matrices = 1) : Panels(nullptr, rows, columns) {
+    data_ = (float*)room.reserve(matrices * size());
+    row_stride_ = width * kLanes;
+    panel_stride_ = rows * row_stride_;
+    whole_rows_ = rows;
+  }
 
   // Of one row with its padding, and of the whole.
   Size vectors() const { return count * width; }
   Size size() const { return rows * vectors(); }
-  Floats* row(Size panel, Size row) const { return data + (panel * rows + row) * width; }
+  Floats* row(Size panel, Size number) const { return (Floats*)(data_ + panel * panel_stride_ + number * row_stride_); }
 
-  // The same layout, for matrix number `place` of several that lie one after another.
+  // Matrix number `place` of those in a room.
   Panels at(Size place) const {
     Panels other = *this;
-    other.data += place * size();
+    other.data_ += place * size() * kLanes;
     return other;
   }
 
   void sum(Size panel, const List& list, Floats* result) const {
     static constexpr decltype(&sum_rows<1>) kSums[kWidest] = {sum_rows<1>, sum_rows<2>, sum_rows<3>, sum_rows<4>,
                                                               sum_rows<5>, sum_rows<6>, sum_rows<7>, sum_rows<8>};
-    kSums[width - 1](row(panel, 0), list, result);
+    List whole = list;
+    while (whole.end > whole.begin && whole.end[-1] >= whole_rows_) --whole.end;
+    kSums[width - 1](data_ + panel * panel_stride_, row_stride_, whole, result);
+    for (const int32_t* last = whole.end; last < list.end; ++last)
+      for (Size n = 0; n < width; ++n) result[n] += list.value(*last) * load(data_ + *last * columns, panel * width + n, columns);
   }
 
-  void fill(const float* matrix, Size first_row, Size end_row) const {
-    for (Size number = first_row; number < end_row; ++number)
-      for (Size panel = 0; panel < count; ++panel)
-        for (Size n = 0; n < width; ++n) row(panel, number)[n] = load(matrix + number * columns, panel * width + n, columns);
-  }
-
-  // One panel, from a matrix of `columns` × `rows`.
-  void fill_transposed(const float* matrix, Size panel) const {
-    for (Size place = 0; place * kLanes < rows; ++place) {
-      for (Size n = 0; n < width; ++n) {
-        Floats square[kLanes];
-#pragma GCC unroll 16
-        for (int lane = 0; lane < kLanes; ++lane) {
-          const Size column = (panel * width + n) * kLanes + lane;
-          square[lane] = column < columns ? load(matrix + column * rows, place, rows) : all(0);
-        }
-        transpose(square);
-        for (Size lane = 0; lane < std::min<Size>(kLanes, rows - place * kLanes); ++lane)
-          row(panel, place * kLanes + lane)[n] = square[lane];
-      }
-    }
-  }
+ private:
+  float* data_;
+  Size row_stride_, panel_stride_;
+  // Those that can be read in whole vectors without leaving the matrix.
+  Size whole_rows_;
 };
 
-// Every distinct matrix of `matrices`, as panels in `room`.
-inline Panels packed(const Threads& threads, const Input& matrices, Size rows, Size columns, Scratch<Floats>& room) {
-  Panels panels(rows, columns);
-  panels.data = room.reserve(matrices.count() * panels.size());
-  threads.run_rows(matrices.count(), rows, rows, 8 * panels.vectors(),
-                   [&](Size place, Size first, Size end) { panels.at(place).fill(matrices.at(place), first, end); });
-  return panels;
-}
-
-inline Panels packed_transposed(const Threads& threads, const Input& matrices, Size rows, Size columns, Scratch<Floats>& room) {
-  Panels panels(columns, rows);
-  panels.data = room.reserve(matrices.count() * panels.size());
-  threads.run(matrices.count() * panels.count, matrices.count() * 12 * panels.size(), [&](Size n) {
-    panels.at(n / panels.count).fill_transposed(matrices.at(n / panels.count), n % panels.count);
+// The transposes of all distinct `matrices`, each of `rows` × `columns`.
+inline Panels transposed(const Threads& threads, const Input& matrices, Size rows, Size columns) {
+  thread_local Scratch<Floats> room;
+  const Panels all_panels(room, columns, rows, matrices.count());
+  threads.run(matrices.count() * all_panels.count, matrices.count() * 16 * all_panels.size(), [&](Size task) {
+    const Size panel = task % all_panels.count;
+    const Panels panels = all_panels.at(task / all_panels.count);
+    const float* matrix = matrices.at(task / all_panels.count);
+    for (Size n = 0; n < panels.width; ++n) {
+      for (Size place = 0, first = (panel * panels.width + n) * kLanes; place * kLanes < columns; ++place) {
+        Floats square[kLanes];
+#pragma GCC unroll 16
+        for (int lane = 0; lane < kLanes; ++lane)
+          square[lane] = first + lane < rows ? load(matrix + (first + lane) * columns, place, columns) : all(0);
+        transpose(square);
+#pragma GCC unroll 16
+        for (int lane = 0; lane < kLanes; ++lane)
+          if (place * kLanes + lane < columns) panels.row(panel, place * kLanes + lane)[n] = square[lane];
+      }
+    }
   });
-  return panels;
+  return all_panels;
 }
 
 }  // namespace rbmjax

@@ -22,6 +22,7 @@ constexpr int kLanes = 4;
 
 using Size = int64_t;
 using Floats = float __attribute__((vector_size(4 * kLanes)));
+typedef float Unaligned __attribute__((vector_size(4 * kLanes), aligned(4)));
 using Ints = int32_t __attribute__((vector_size(4 * kLanes)));
 using Words = uint32_t __attribute__((vector_size(4 * kLanes)));
 
@@ -46,22 +47,35 @@ auto sum_lanes(Vector x) {
 
 // Vector number `place` of a row of `length` values. Lanes past its end hold `padding`.
 inline Floats load(const float* row, Size place, Size length, float padding = 0) {
-  Floats x = all(padding);
+  const Size first = place * kLanes;
+  if (first + kLanes <= length) return *(const Unaligned*)(row + first);
+  Floats part = all(padding);
+  if (first < length) std::memcpy(&part, row + first, (length - first) * sizeof(float));
+  return part;
+}
+
+inline Floats load(const uint8_t* row, Size place, Size length) {
+  uint8_t __attribute__((vector_size(kLanes))) bytes{};
   const Size first = place * kLanes;
   if (first + kLanes <= length) {
-    std::memcpy(&x, row + first, sizeof x);
+    std::memcpy(&bytes, row + first, sizeof bytes);
   } else if (first < length) {
-    std::memcpy(&x, row + first, (length - first) * sizeof(float));
+    std::memcpy(&bytes, row + first, length - first);
   }
-  return x;
+#if defined(__AVX512F__)
+  return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32((__m128i)bytes));
+#else
+  return __builtin_convertvector(__builtin_convertvector(bytes, Ints), Floats);
+#endif
 }
 
 inline void store(Floats x, float* row, Size place, Size length) {
   const Size first = place * kLanes;
   if (first + kLanes <= length) {
-    std::memcpy(row + first, &x, sizeof x);
+    *(Unaligned*)(row + first) = x;
   } else if (first < length) {
-    std::memcpy(row + first, &x, (length - first) * sizeof(float));
+    const Floats part = x;
+    std::memcpy(row + first, &part, (length - first) * sizeof(float));
   }
 }
 
@@ -75,40 +89,44 @@ inline Floats exp(Floats x) {
   return (1 + r * (1 + r * tail)) * (Floats)((Words)shifted << 23);
 }
 
-// Writes the numbers of the lanes where a < b, counted from `first`, and returns their end.
-// It may write up to a whole vector past that.
-inline int32_t* append_below(Floats a, Floats b, int32_t first, int32_t* end) {
+inline Floats sigmoid(Floats x) { return x == x ? 1 / (1 + exp(-x)) : x; }
+
+// One bit for each lane where a < b.
+inline uint32_t lanes_below(Floats a, Floats b) {
 #if defined(__AVX512F__)
-  const __mmask16 mask = _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
-  _mm512_storeu_si512(end, _mm512_maskz_compress_epi32(mask, (__m512i)(lane_numbers() + first)));
-  return end + __builtin_popcount(mask);
+  return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
 #elif defined(__AVX2__)
+  return _mm256_movemask_ps((Floats)(a < b));
+#else
+  return sum_lanes((a < b) & (1 << lane_numbers()));
+#endif
+}
+
+// Writes the numbers of the lanes in `mask`, counted from `first`, and returns their end.
+// It may write up to a whole vector past that.
+inline int32_t* append_lanes(uint32_t mask, int32_t first, int32_t* end) {
+#if defined(__AVX512F__)
+  const Ints numbers = (Ints)_mm512_maskz_compress_epi32(mask, (__m512i)(lane_numbers() + first));
+#else
   static constexpr struct Table {
-    int32_t lanes[256][8]{};
+    int32_t lanes[1 << kLanes][kLanes]{};
     constexpr Table() {
-      for (int mask = 0; mask < 256; ++mask)
-        for (int lane = 0, count = 0; lane < 8; ++lane)
+      for (int mask = 0; mask < 1 << kLanes; ++mask)
+        for (int lane = 0, count = 0; lane < kLanes; ++lane)
           if (mask >> lane & 1) lanes[mask][count++] = lane;
     }
   } kSetLanes;
-  const int mask = _mm256_movemask_ps((Floats)(a < b));
   Ints numbers;
   std::memcpy(&numbers, kSetLanes.lanes[mask], sizeof numbers);
   numbers += first;
+#endif
   std::memcpy(end, &numbers, sizeof numbers);
   return end + __builtin_popcount(mask);
-#else
-  const Ints is_below = a < b;
-  for (int lane = 0; lane < kLanes; ++lane) {
-    *end = first + lane;
-    end -= is_below[lane];
-  }
-  return end;
-#endif
 }
 
 // Turns a square of vectors about its diagonal, by interleaving its halves once for each bit of kLanes.
 inline void transpose(Floats (&square)[kLanes]) {
+#pragma GCC unroll 4
   for (int round = 1; round < kLanes; round *= 2) {
     Floats next[kLanes];
 #pragma GCC unroll 8
@@ -122,7 +140,8 @@ inline void transpose(Floats (&square)[kLanes]) {
       next[2 * row + 1] = __builtin_shuffle(a, b, low + kLanes / 2);
 #endif
     }
-    std::memcpy(square, next, sizeof next);
+#pragma GCC unroll 16
+    for (int row = 0; row < kLanes; ++row) square[row] = next[row];
   }
 }
 

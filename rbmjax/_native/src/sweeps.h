@@ -6,50 +6,49 @@
 
 namespace rbmjax {
 
-// A model whose weights are scaled by `gain`, and the key of its chains, the first of which has number `first_chain`.
-struct Model {
-  Input W, b, c, gain;
-  Batched<const uint32_t> key, first_chain;
+// Chains on a model whose weights are scaled by `gain`. They are numbered from `first_chain`, and end in v and h.
+struct Move {
+  Sizes size;
+  Batched<const uint32_t> first_chain, key;
+  Input W, b, c, gain, first_h;
+  Output v, h;
 };
 
-// One layer of a tile of chains. Their states are lists; as rows they are only written where someone reads them.
+// One layer of a tile of chains. Their states are lists, and are written as rows only where someone reads those.
 class Layer {
  public:
-  Layer(Panels incoming, const float* biases, float gain, Scratch<int32_t>& room)
-      : incoming_(incoming), biases_(biases), gain_(gain), room_(room.reserve(kTile * list_room(incoming.columns))) {}
+  Tile states;
 
-  void read(const float* rows, Size chains) {
-    for (Size chain = 0; chain < chains; ++chain) lists_[chain] = list_of(rows + chain * units(), units(), room_of(chain));
-  }
+  Layer(Panels incoming, const float* biases, float gain, Size chains, Scratch<int32_t>& room)
+      : states(chains, incoming.columns, room), incoming_(incoming), biases_(biases), gain_(gain) {}
 
   // Draws the layer given the `other`, into `rows` too unless that is null. To flip, `rows` must hold the last state.
-  template <bool kFlips>
-  void draw(const Layer& other, Stream* streams, Size chains, float* rows) {
-    const Size width = incoming_.width, count = units();
+  // `see(chain, panel, n, field)` is shown each vector of fields.
+  template <bool kFlips, class See>
+  void draw(const Layer& other, Stream* streams, float* rows, See see) {
+    const Size width = incoming_.width, units = incoming_.columns;
     const float gain = gain_;
-    for (Size chain = 0; chain < chains; ++chain) lists_[chain] = {room_of(chain), room_of(chain)};
-    for (Size panel = 0; panel < incoming_.count; ++panel) {
-      Floats biases[kWidest], sums[kWidest];
-      for (Size n = 0; n < width; ++n) biases[n] = load(biases_, panel * width + n, count, kNeverOn);
-      for (Size chain = 0; chain < chains; ++chain) {
-        incoming_.sum(panel, other.lists_[chain], sums);
-        Stream stream = streams[chain];
-        int32_t* end = lists_[chain].end;
-        for (Size n = 0, place = panel * width; n < width; ++n, ++place) {
-          const Floats field = biases[n] + gain * sums[n], noise = stream.uniform();
-          // The unit is on where this is below 1.
-          const Floats test = kFlips ? flip_test(field, noise, load(rows + chain * count, place, count))
-                                     : noise * (1 + exp(-field));
-          end = append_below(test, all(1), place * kLanes, end);
-          if (rows) store(test < 1 ? all(1) : all(0), rows + chain * count, place, count);
-        }
-        streams[chain] = stream;
-        lists_[chain].end = end;
+    Floats biases[kWidest];
+    for (Size chain = 0; chain < states.count; ++chain) states.lists[chain] = {states.lists[chain].begin, states.lists[chain].begin};
+    other.states.multiply(incoming_, [&](Size chain, Size panel, const Floats* sums) {
+      for (Size n = 0; chain == 0 && n < width; ++n) biases[n] = load(biases_, panel * width + n, units, kNeverOn);
+      Stream stream = streams[chain];
+      int32_t* end = states.lists[chain].end;
+      Floats tests[kWidest];  // A unit is on where its test is below 1.
+      for (Size n = 0; n < width; ++n) {
+        const Floats field = biases[n] + gain * sums[n], noise = stream.uniform();
+        see(chain, panel, n, field);
+        tests[n] = kFlips ? flip_test(field, noise, load(rows + chain * units, panel * width + n, units))
+                          : noise * (1 + exp(-field));
+        end = append_lanes(lanes_below(tests[n], all(1)), (panel * width + n) * kLanes, end);
       }
-    }
-    for (Size chain = 0; chain < chains; ++chain) {  // Infinite weights could have turned padding on.
-      List& list = lists_[chain];
-      while (list.end > list.begin && list.end[-1] >= count) --list.end;
+      streams[chain] = stream;
+      states.lists[chain].end = end;
+      for (Size n = 0; rows && n < width; ++n) store(tests[n] < 1 ? all(1) : all(0), rows + chain * units, panel * width + n, units);
+    });
+    for (Size chain = 0; chain < states.count; ++chain) {  // Infinite weights could have turned padding on.
+      List& list = states.lists[chain];
+      while (list.end > list.begin && list.end[-1] >= units) --list.end;
     }
   }
 
@@ -61,42 +60,45 @@ class Layer {
     return noise < damping * exp(min((1 - 2 * state) * field, all(0))) ? state : 1 - state;
   }
 
-  Size units() const { return incoming_.columns; }
-  int32_t* room_of(Size chain) const { return room_ + chain * list_room(units()); }
-
   Panels incoming_;
   const float* biases_;
   float gain_;
-  int32_t* room_;
-  List lists_[kTile];
 };
 
-// `steps` times: v given h, then h given v. Gibbs sampling has no use for the first v.
+inline Size sweep_work(Sizes size) { return size.visible * (4 + ceil_div(size.hidden, kLanes)); }
+
+// `steps` times, for the chains from `first` to `end` of one item: v given h, then h given v. Flips need `first_v`.
+// `see` is shown the last hidden fields.
+template <bool kFlips, class See>
+void sweep_tile(const Move& move, const Panels& all_down, const Input* first_v, Size steps, Size item, Size first, Size end, See see) {
+  thread_local Scratch<int32_t> visible_room, hidden_room;
+  const Sizes size = move.size;
+  const Size chains = end - first;
+  const float gain = *move.gain[item], *first_h = move.first_h[item] + first * size.hidden;
+  Layer visible(all_down.at(move.W.place(item)), move.b[item], gain, chains, visible_room);
+  Layer hidden(Panels(move.W[item], size.visible, size.hidden), move.c[item], gain, chains, hidden_room);
+  float *v = move.v[item] + first * size.visible, *h = move.h[item] + first * size.hidden;
+  Stream streams[kTile];
+  for (Size chain = 0; chain < chains; ++chain) streams[chain] = Stream(move.key[item], *move.first_chain[item] + first + chain);
+  hidden.states.read(first_h);
+  if (kFlips) {
+    std::copy_n((*first_v)[item] + first * size.visible, chains * size.visible, v);
+    std::copy_n(first_h, chains * size.hidden, h);
+  }
+  const auto ignore = [](Size, Size, Size, Floats) {};
+  for (Size step = 1; step < steps; ++step) {
+    visible.draw<kFlips>(hidden, streams, kFlips ? v : nullptr, ignore);
+    hidden.draw<kFlips>(visible, streams, kFlips ? h : nullptr, ignore);
+  }
+  visible.draw<kFlips>(hidden, streams, v, ignore);
+  hidden.draw<kFlips>(visible, streams, h, see);
+}
+
 template <bool kFlips>
-void sweeps(const Threads& threads, Sizes size, const Model& model, Size steps, const Input* first_v,
-            const Input& first_h, const Output& v, const Output& h) {
-  thread_local Scratch<Floats> up_room, down_room;
-  const Panels up = packed(threads, model.W, size.visible, size.hidden, up_room);
-  const Panels down = packed_transposed(threads, model.W, size.visible, size.hidden, down_room);
-  const Size work = steps * (up.size() / 4 + down.size() / 2 + 30 * (up.vectors() + down.vectors()));
-  threads.run_rows(size.items, size.rows, kTile, work, [&](Size item, Size first, Size end) {
-    thread_local Scratch<int32_t> visible_room, hidden_room;
-    const Size chains = end - first, place = model.W.place(item);
-    Layer visible(down.at(place), model.b[item], *model.gain[item], visible_room);
-    Layer hidden(up.at(place), model.c[item], *model.gain[item], hidden_room);
-    float *own_v = v[item] + first * size.visible, *own_h = h[item] + first * size.hidden;
-    Stream streams[kTile];
-    for (Size chain = 0; chain < chains; ++chain) streams[chain] = {model.key[item], uint32_t(*model.first_chain[item] + first + chain)};
-    hidden.read(first_h[item] + first * size.hidden, chains);
-    if (kFlips) {
-      std::copy_n((*first_v)[item] + first * size.visible, chains * size.visible, own_v);
-      std::copy_n(first_h[item] + first * size.hidden, chains * size.hidden, own_h);
-    }
-    for (Size step = 1; step <= steps; ++step) {
-      const bool is_read = kFlips || step == steps;
-      visible.draw<kFlips>(hidden, streams, chains, is_read ? own_v : nullptr);
-      hidden.draw<kFlips>(visible, streams, chains, is_read ? own_h : nullptr);
-    }
+void sweeps(const Threads& threads, const Move& move, const Input* first_v, Size steps) {
+  const Panels down = transposed(threads, move.W, move.size.visible, move.size.hidden);
+  threads.run_rows(move.size.items, move.size.rows, kTile, steps * sweep_work(move.size), [&](Size item, Size first, Size end) {
+    sweep_tile<kFlips>(move, down, first_v, steps, item, first, end, [](Size, Size, Size, Floats) {});
   });
 }
 

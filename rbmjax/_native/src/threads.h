@@ -11,6 +11,9 @@
 
 namespace rbmjax {
 
+// The first row and the end of one of `count` even stretches of `rows` rows.
+inline std::pair<Size, Size> stretch(Size number, Size count, Size rows) { return {rows * number / count, rows * (number + 1) / count}; }
+
 struct Threads {
   // Vector operations that take about as long as waking a thread.
   static constexpr Size kWorkPerThread = 40'000;
@@ -41,12 +44,17 @@ struct Threads {
     if (progress->is_out_of_memory) throw std::bad_alloc();
   }
 
+  // How many stretches of at most `most` rows to cut `rows` rows into, so that every thread gets as many.
+  Size tiles(Size rows, Size most) const { return std::min(rows, ceil_div(rows, most * count) * count); }
+
   // Calls task(item, first, end) on stretches of at most `most` of the `rows` rows of each of `items` items.
   template <class Task>
   void run_rows(Size items, Size rows, Size most, Size work_per_row, Task task) const {
-    const Size tiles = std::max(ceil_div(rows, most), std::min(rows, ceil_div(4 * count, items)));
-    run(items * tiles, items * rows * work_per_row,
-        [&](Size n) { task(n / tiles, rows * (n % tiles) / tiles, rows * (n % tiles + 1) / tiles); });
+    const Size each = tiles(rows, most);
+    run(items * each, items * rows * work_per_row, [&](Size n) {
+      const auto [first, end] = stretch(n % each, each, rows);
+      task(n / each, first, end);
+    });
   }
 };
 

@@ -1,0 +1,45 @@
+"""A kernel's steps and the moments of both phases, in as few native calls as possible."""
+
+from typing import Any
+
+import jax
+from jax import Array
+
+from rbmjax._native import operations
+from rbmjax._native.calls import is_sharded, on_cpu
+from rbmjax.kernels.base import Chains, Info, Kernel
+from rbmjax.kernels.native import native_sweeps
+from rbmjax.model import RBM, parameters_of, runs_natively
+
+
+def can_fuse(rbm: RBM, batch: Array) -> bool:
+    return runs_natively(rbm, batch) and rbm.gain is None and batch.dtype == "uint8" and not is_sharded()
+
+
+def fused_gradient(
+    kernel: Kernel, steps: int, key: Array, rbm: RBM, chains: Any, batch: Array
+) -> tuple[RBM, Array, Any, Info]:
+    """The gradient of the loss, the batch's hidden means, and the results of `kernel.run`."""
+    if (name := native_sweeps(kernel)) is None or type(chains) is not Chains:
+        chains, info = kernel.run(key, rbm, chains, steps)
+        *gradient, hidden_mean = on_cpu(_native_gradient, _gradient, rbm, chains.v, batch)
+        return rbm.with_parameters(*gradient), hidden_mean, chains, info
+
+    def natively(key: Array, rbm: RBM, chains: Chains, batch: Array) -> list[Array]:
+        return operations.moved_with_gradient(name, key, parameters_of(rbm), chains.v, chains.h, steps, batch)
+
+    def in_jax(key: Array, rbm: RBM, chains: Chains, batch: Array) -> list[Array]:
+        chains, _ = kernel.run(key, rbm, chains, steps)
+        return [chains.v, chains.h, *_gradient(rbm, chains.v, batch)]
+
+    v, h, *gradient, hidden_mean = on_cpu(natively, in_jax, key, rbm, chains, batch)
+    return rbm.with_parameters(*gradient), hidden_mean, Chains(v, h), {}
+
+
+def _native_gradient(rbm: RBM, v: Array, batch: Array) -> list[Array]:
+    return operations.gradient(parameters_of(rbm), v, batch)
+
+
+def _gradient(rbm: RBM, v: Array, batch: Array) -> list[Array]:
+    positive = rbm.moments(batch.astype("float32"))
+    return [*jax.tree.leaves(jax.tree.map(jax.numpy.subtract, rbm.moments(v), positive)), positive.c]
