@@ -16,5 +16,6 @@ mixing:
   chains: 32
   steps: 4000              # after a warm-up of as many
 seed: 0
+backend: auto              # native: C++ kernels on a CPU; jax: the reference; auto: native where that works
 out: null                  # null: named from the settings, under results/runs/
 progress: true

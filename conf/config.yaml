@@ -44,6 +44,7 @@ wandb:
   entity: null
   group: null              # null: one group per sweep
 
+backend: auto              # native: C++ kernels on a CPU; jax: the reference; auto: native where that works
 devices: 1                 # a number, or all
 distributed:               # several hosts
   coordinator: null        # HOST:PORT of process 0, or auto on a TPU pod

@@ -11,5 +11,6 @@ ladder:                    # a second estimate of log Z, for a model that ptt tr
   chains: 32
   steps: 2000              # of warm-up, and as many measured; 0 leaves it out
 seed: 0
+backend: auto              # native: C++ kernels on a CPU; jax: the reference; auto: native where that works
 out: null                  # null: named from the settings, under results/runs/
 progress: true

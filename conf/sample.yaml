@@ -11,5 +11,6 @@ ais:                       # the effort behind draws from a model that is too la
   chains: 128
   max_steps: 16000
 seed: 0
+backend: auto              # native: C++ kernels on a CPU; jax: the reference; auto: native where that works
 out: null                  # null: named from the settings, under results/runs/
 progress: true

@@ -17,6 +17,7 @@ COMMANDS = {
     "recommend": "predict ratings, and list a user's top unseen items",
     "stack": "train a deep belief network, and export its features",
     "benchmark": "time training beside other libraries",
+    "accelerator": "check and time rbmjax on a GPU or TPU",
 }
 
 
@@ -24,7 +25,7 @@ def main() -> None:
     name = sys.argv.pop(1) if len(sys.argv) > 1 else "--help"
     if name in ("-h", "--help"):
         print("usage: rbmjax COMMAND key=value ...\n")
-        print(*(f"  {command:<10} {job}" for command, job in COMMANDS.items()), sep="\n")
+        print(*(f"  {command:<12} {job}" for command, job in COMMANDS.items()), sep="\n")
         print("\n`rbmjax COMMAND --help` shows examples and keys.")
     elif name in COMMANDS:
         importlib.import_module(f"experiments.{name}").main()

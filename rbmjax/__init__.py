@@ -2,6 +2,7 @@
 
 from rbmjax import data, ratings
 from rbmjax._core.pytree import PyTree, static
+from rbmjax._native.backend import backend
 from rbmjax.applications.inpainting import inpaint
 from rbmjax.applications.posterior import sample_posterior
 from rbmjax.applications.stack import Stack, load_stack, save_stack, train_stack
@@ -83,6 +84,7 @@ __all__ = [
     "audit_correctness",
     "audit_gradient",
     "audit_mixing",
+    "backend",
     "compare",
     "data",
     "evaluate",

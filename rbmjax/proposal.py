@@ -8,6 +8,8 @@ from jax import Array
 from rbmjax._core.numerics import contract, sum_softplus
 from rbmjax._core.pytree import PyTree
 from rbmjax._core.random import uniform
+from rbmjax._native import operations
+from rbmjax._native.calls import is_native, on_cpu
 
 
 class Proposal(PyTree):
@@ -44,13 +46,18 @@ class Proposal(PyTree):
 
     def completed(self, key: Array, h: Array, kept: Array) -> Array:
         """Each row of `h` with its first `kept` bits as they are, and the others drawn given those."""
-        count, bits = h.shape
+        bits, noise = h.shape[1], uniform(key, h.shape[::-1])
+        forced = jnp.where(h.T > 0, -jnp.inf, jnp.inf)
+        thresholds = jnp.where(jnp.arange(bits)[:, None] < kept, forced, jnp.log(noise) - jnp.log1p(-noise))
+        if not is_native(h):
+            return self._drawn(thresholds)
+        return on_cpu(lambda q, x: operations.completed(x.T, *jax.tree.leaves(q)), Proposal._drawn, self, thresholds)
+
+    def _drawn(self, thresholds: Array) -> Array:
+        bits, count = thresholds.shape
         encoder, readout, direct = self._masked()
         encoders, readouts = encoder.T.reshape(bits, -1, bits), readout.reshape(bits, -1, bits)
         feature_biases = self.feature_bias.reshape(bits, -1, 1)
-        noise = uniform(key, (bits, count))
-        forced = jnp.where(h.T > 0, -jnp.inf, jnp.inf)
-        thresholds = jnp.where(jnp.arange(bits)[:, None] < kept, forced, jnp.log(noise) - jnp.log1p(-noise))
 
         # Draws lie along the last axis, so that each bit is one contiguous row.
         def draw_bit(bit: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -41,6 +41,7 @@ for name in (
     "JAX_COMPILATION_CACHE_DIR",
     "RBMJAX_DATA",
     "RBMJAX_LOCKS",
+    "RBMJAX_NATIVE_CACHE",
 ):
     os.environ[name] = str(HOME / name.lower())
 
@@ -79,6 +80,15 @@ def command(tmp_path, monkeypatch, capsys):
         return Outcome(code, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(params=["auto", "jax"])
+def backend(request):
+    """Runs a test on the default backend, which is native where that works, and on JAX."""
+    import rbmjax
+
+    with rbmjax.backend(request.param):
+        yield
 
 
 @pytest.fixture

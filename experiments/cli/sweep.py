@@ -26,6 +26,7 @@ from experiments.settings.base import RUNS, plain_settings, quoted
 from experiments.settings.configs import Json
 from experiments.settings.keys import with_keys
 from experiments.settings.literals import escaped
+from rbmjax._native.backend import asked
 from rbmjax.errors import DataWarning
 from rbmjax.io.storage import write_text
 
@@ -41,7 +42,7 @@ def run_job(command: str, config: DictConfig, config_name: str, invocation: Json
         values = plain_settings(config, hydra.runtime.choices)
         values["invocation"] = values.get("invocation", {}) | invocation | {"typed": typed, "sweep": sweep}
         enable_compilation_cache()
-        with _saying_data_warnings(config_name):
+        with _saying_data_warnings(config_name), asked(str(values.get("backend", "auto"))):
             return importlib.import_module(command).main(values)
 
     if hydra.mode != RunMode.MULTIRUN:

@@ -10,8 +10,9 @@ from experiments.figures.audit import correctness_figure, gradient_figure, mixin
 from experiments.figures.style import save
 from experiments.outputs.console import print_table, say
 from experiments.outputs.folder import Output
+from experiments.outputs.runtime import announced_backend
 from experiments.runs.model_data import own_training_rows
-from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural, Positive, Section
+from experiments.settings.base import AbsolutePath, Backend, CommandSettings, Count, Natural, Positive, Section
 from experiments.settings.configs import Json
 from experiments.settings.objects import DataSection, build_data, build_sampler
 from rbmjax.diagnostics.correctness import PASSED, CorrectnessAudit, sampler_verdict
@@ -49,6 +50,7 @@ class AuditSettings(CommandSettings):
     gradient: GradientSettings
     mixing: MixingSettings
     seed: Natural
+    backend: Backend
 
 
 def main(values: Json) -> Json:
@@ -72,7 +74,7 @@ def main(values: Json) -> Json:
         _print_gradient(gradient, gradient_model)
         figures = {"gradient": gradient_figure(gradient)}
         results: Json = {"gradient": [dataclasses.asdict(quality) for quality in gradient]}
-        results["gradient_model"] = gradient_model
+        results |= {"gradient_model": gradient_model, "backend": announced_backend(settings.backend)}
         correctness = None
         if kernel is not None:
             correctness = rbmjax.audit_correctness(kernel, seed=settings.seed, **settings.correctness.model_dump())

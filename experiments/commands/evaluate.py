@@ -7,9 +7,10 @@ from pydantic import Field
 import rbmjax
 from experiments.outputs.console import say, say_scores
 from experiments.outputs.folder import Output
+from experiments.outputs.runtime import announced_backend
 from experiments.outputs.summary import log_z_keys
 from experiments.runs.model_data import data_for, data_section
-from experiments.settings.base import AbsolutePath, AISSettings, CommandSettings, Count, Natural, Section
+from experiments.settings.base import AbsolutePath, AISSettings, Backend, CommandSettings, Count, Natural, Section
 from experiments.settings.configs import Json
 from experiments.settings.objects import DataSection
 from rbmjax._core.rows import binary_rows
@@ -27,6 +28,7 @@ class EvaluateSettings(CommandSettings):
     ais: AISSettings
     ladder: LadderSettings
     seed: Natural
+    backend: Backend
 
 
 def main(values: Json) -> Json:
@@ -34,11 +36,11 @@ def main(values: Json) -> Json:
     model = rbmjax.load_model(settings.model)
     settings = settings.model_copy(update={"data": data_section(settings.model, settings.data, settings.invocation)})
     data = data_for(model, settings.model, settings.data, settings.invocation)
-    results: Json = {}
+    results: Json = {"backend": announced_backend(settings.backend)}
     if data is not None:
         binary_rows(data.test[:1], model.rbm.visible)
         say(f"Data: {data.description}; scoring {len(data.test):,} rows.")
-        results = {"data": data.description, "data_fingerprint": data.fingerprint, "test_rows": len(data.test)}
+        results |= {"data": data.description, "data_fingerprint": data.fingerprint, "test_rows": len(data.test)}
 
     output = Output("evaluate", settings)
     with output.claimed():

@@ -7,9 +7,10 @@ import numpy as np
 import rbmjax
 from experiments.outputs.console import say
 from experiments.outputs.folder import Output
+from experiments.outputs.runtime import announced_backend
 from experiments.outputs.summary import log_z_keys
 from experiments.runs.model_data import data_for, data_section, image_shape_of, own_training_rows
-from experiments.settings.base import AbsolutePath, AISSettings, CommandSettings, Count, Natural
+from experiments.settings.base import AbsolutePath, AISSettings, Backend, CommandSettings, Count, Natural
 from experiments.settings.configs import Json
 from experiments.settings.objects import DataSection, build_kernel
 from rbmjax.generation import Sampling, begin_sampling
@@ -28,6 +29,7 @@ class SampleSettings(CommandSettings):
     data: DataSection
     ais: AISSettings
     seed: Natural
+    backend: Backend
 
     @property
     def names_sampler(self) -> bool:
@@ -60,7 +62,12 @@ def main(values: Json) -> Json:
                 samples_figure(model.rbm, shown, image_shape, _title(settings, sampling), None), folder / "samples.png"
             )
         say(f"Drew {shape[0]:,} rows of {shape[1]:,} units: {sampling.kind}.")
-        results: Json = {"shape": shape, "kind": sampling.kind, "reliable": None}
+        results: Json = {
+            "shape": shape,
+            "kind": sampling.kind,
+            "reliable": None,
+            "backend": announced_backend(settings.backend),
+        }
         if sampling.evaluation is None:
             say("`audit` with the same model tells whether the chains mix.")
             return output.finish(results)

@@ -6,7 +6,7 @@ from experiments.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, pa
 from experiments.settings.configs import Json
 
 _COLOURS = {"rbmjax": BLUE, "matmuls": GREY, "sklearn": ORANGE, "rbms": GREEN, "learnergy": PURPLE}
-_NAMES = {"matmuls": "its matmuls alone", "sklearn": "scikit-learn"}
+_NAMES = {"matmuls": "dense matmuls alone", "sklearn": "scikit-learn"}
 
 
 def speed_figure(heats: list[list[Json]]) -> Figure:

@@ -28,9 +28,13 @@ def owner_of(folder: Path) -> str | None:
 class Output:
     def __init__(self, command: str, settings: CommandSettings, digest: str | None = None) -> None:
         self._command, self._settings = command, settings.model_dump(exclude={"out", "progress", "wandb"})
-        self.name = f"{command}-{digest or short_hash(self._settings)}"
+        self.name = f"{command}-{digest or short_hash(self._earlier_settings())}"
         parent = RUNS if settings.out is None else Path(settings.out).expanduser()
         self.folder = parent / self.name if settings.out is None or settings.invocation.sweep else parent
+
+    def _earlier_settings(self) -> Json:
+        """Without what was added later and left alone, so that a command keeps the name of its folder."""
+        return {key: value for key, value in self._settings.items() if (key, value) != ("backend", "auto")}
 
     @contextlib.contextmanager
     def claimed(self, *files: str, is_resumable: bool = False) -> Iterator[Path]:

@@ -7,7 +7,10 @@ from importlib import metadata
 import jax
 import platformdirs
 
+from experiments.outputs.console import say
 from experiments.settings.configs import Json
+from rbmjax._core.sharding import is_on_cpu
+from rbmjax._native.backend import obstacle, resolved
 
 
 def enable_compilation_cache() -> None:
@@ -21,6 +24,14 @@ def enable_compilation_cache() -> None:
             return
         jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def announced_backend(name: str) -> str:
+    """The backend that `name` stands for here. On a CPU, having to do without the native one is said."""
+    chosen = resolved(name)
+    if name == "auto" and chosen == "jax" and is_on_cpu() and "RBMJAX_BACKEND" not in os.environ:
+        say(f"Using JAX and not the faster native kernels: {obstacle()}.")
+    return chosen
 
 
 def usable_cores() -> list[int]:

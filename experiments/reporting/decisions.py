@@ -28,6 +28,7 @@ class Decisions:
     margin: float | None = None
     # Whether seeds were ever added after a look at the scores, which the tests must then allow for.
     is_sequential: bool = False
+    backend: str = "jax"
 
     def write(self, folder: Path) -> None:
         write_text(folder / "study.json", json.dumps({"format_version": FORMAT_VERSION} | vars(self), indent=2) + "\n")

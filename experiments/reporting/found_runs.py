@@ -105,6 +105,7 @@ def read_run(folder: Path) -> Run:
         sweeps=summary["sweeps"],
         work=summary.get("work"),
         device=summary["device"],
+        code=summary.get("code", "jax"),
         shared_a_vmap=bool(summary.get("seeds_in_vmap")),
         split=split,
         folder=folder,

@@ -31,7 +31,7 @@ def ranking_records(ranking: Ranking[Run]) -> list[Json]:
             | {"wins": standing.label == ranking.winner, "split": ranking.group.split, "group": ranking.group.title}
             | {"worst": standing.worst, "work": standing.average("work"), "baseline": ranking.group.baseline}
             | {"failed": standing.failed, "collapsed": standing.collapsed, "warned": len(standing.warned)}
-            | {"contender": standing.label in ranking.contender_labels}
+            | {"contender": standing.label in ranking.contender_labels, "code": standing.code}
         )
 
     return list(map(record, range(1, len(ranking.standings) + 1), ranking.standings))

@@ -4,10 +4,12 @@ import contextlib
 
 import jax
 
+import rbmjax
 from experiments.outputs.console import say
 from experiments.outputs.locking import claimed
 from experiments.outputs.runtime import device_name
 from experiments.outputs.tracking import agent_run_id, track_again
+from experiments.runs.backends import continued_backend
 from experiments.runs.folder import Earlier, RunFolder
 from experiments.runs.hosts import first_host_decides
 from experiments.runs.plan import Plan
@@ -17,6 +19,7 @@ from experiments.settings.configs import Json
 from experiments.settings.keys import with_keys
 from rbmjax._core import sharding
 from rbmjax._core.progress import progress_bar
+from rbmjax._native.backend import current
 from rbmjax.errors import DivergedError
 from rbmjax.training.fitting import Fitting
 from rbmjax.training.monitor import Point
@@ -31,6 +34,7 @@ def execute(plan: Plan, quiet: bool = False) -> Json:
             if is_first:
                 stack.enter_context(claimed(folder.path))
                 earlier = folder.earlier_work(settings, plan.fingerprints)
+        chosen = continued_backend(settings.backend, earlier.backend, folder.path)
         if sharding.from_each_host(earlier.summary is not None)[0]:
             if not quiet:
                 say(f"{folder.path} is already finished: nothing to train.")
@@ -38,13 +42,15 @@ def execute(plan: Plan, quiet: bool = False) -> Json:
                 track_again(settings, folder.path, earlier.summary or {}, folder.read_metrics())
             return earlier.summary or {}
 
+        # Hosts must compile the same program.
+        stack.enter_context(rbmjax.backend("native" if all(sharding.from_each_host(chosen == "native")) else "jax"))
         fitting = plan.fitting()
         with first_host_decides():
             writer = RunWriter(plan, folder, fitting, earlier.checkpoint) if is_first else None
         if jax.process_count() > 1:
             fitting.loop.state = sharding.from_first_host(fitting.loop.state)
         if not quiet:
-            say(f"Training {settings.name} on {device_name(plan.device_count)}.")
+            say(f"Training {settings.name} on {device_name(plan.device_count)}, with backend={current()}.")
         _train(plan, fitting, writer, quiet)
         with first_host_decides():
             return writer.finish() if writer else {}

@@ -31,6 +31,12 @@ class Earlier:
     # Set if that run is finished, and scored as the new settings ask.
     summary: Json | None = None
 
+    @property
+    def backend(self) -> str | None:
+        """The one that it began on. Folders from before there was a choice have none on record."""
+        record = self.checkpoint.notes if self.checkpoint else self.summary
+        return record.get("backend", "jax") if record else None
+
 
 class RunFolder:
     def __init__(self, path: Path) -> None:

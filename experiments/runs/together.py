@@ -2,16 +2,20 @@
 
 import contextlib
 
+import rbmjax
 from experiments.outputs.locking import claimed
 from experiments.runs.execution import execute
 from experiments.runs.folder import RunFolder
 from experiments.runs.plan import Plan
 from experiments.runs.signals import Stopped, deferred_signals
 from experiments.runs.writer import RunWriter
+from rbmjax._core.sharding import is_on_cpu
 from rbmjax.training.lockstep import Lockstep
 
 # Sampled units per update, above which one seed already keeps a CPU busy. docs/speed.md has the measurement.
 _MAX_UNITS = 4000
+# A guess, until an accelerator has been measured.
+_MAX_ACCELERATOR_UNITS = 1_000_000
 _MIN_SEEDS = 4
 # Fewer updates in all would not repay a second compilation.
 _MIN_UPDATES = 100_000
@@ -26,7 +30,7 @@ def train_together(plans: list[Plan]) -> None:
     if not trains_together(plans):
         return
     first = plans[0]
-    with contextlib.ExitStack() as stack:
+    with rbmjax.backend(first.settings.backend), contextlib.ExitStack() as stack:
         for plan in plans:
             stack.enter_context(claimed(plan.settings.folder))
         fittings = [plan.fitting() for plan in plans]
@@ -59,7 +63,8 @@ def trains_together(plans: list[Plan]) -> bool:
         return False
     plan, seeds = plans[0], len(plans)
     units = plan.sweeps_per_update() * (plan.data.train.shape[1] + plan.settings.hidden)
-    return plan.device_count == 1 and units <= _MAX_UNITS and seeds * plan.settings.updates >= _MIN_UPDATES
+    most = _MAX_UNITS if is_on_cpu() else _MAX_ACCELERATOR_UNITS
+    return plan.device_count == 1 and units <= most and seeds * plan.settings.updates >= _MIN_UPDATES
 
 
 def train_group(plans: list[Plan]) -> int:

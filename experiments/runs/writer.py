@@ -13,8 +13,10 @@ from experiments.runs.plan import Plan
 from experiments.runs.results import UNITS, metrics_of, point_of, results_of
 from experiments.settings.configs import Json
 from experiments.settings.keys import keys_under
+from rbmjax._native.backend import current
 from rbmjax.io.checkpoint import Checkpoint
 from rbmjax.likelihood.effort import Effort
+from rbmjax.samplers.fused import code_of
 from rbmjax.training.fitting import Fitting
 
 
@@ -119,6 +121,8 @@ class RunWriter:
             "resumed_from": self._resumed_from,
             **self._plan.fingerprints,
             "wandb_id": self._wandb_id,
+            "backend": current(),
+            "code": code_of(self._plan.trainer.sampler),
             "seeds_in_vmap": self._seeds_in_vmap,
         }
 

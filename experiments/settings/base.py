@@ -3,7 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -41,6 +41,7 @@ Counts = Annotated[list[Count], BeforeValidator(as_list), Field(min_length=1)]
 Natural = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0, le=2**32 - 1)]
 Positive = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, BeforeValidator(_not_boolean), Field(ge=0, allow_inf_nan=False)]
+Backend = Literal["auto", "native", "jax"]
 AbsolutePath = Annotated[str, Field(min_length=1), AfterValidator(absolute)]
 
 

@@ -10,6 +10,7 @@ from experiments.settings.base import (
     RUNS,
     AbsolutePath,
     AISSettings,
+    Backend,
     CommandSettings,
     Count,
     Natural,
@@ -111,6 +112,7 @@ class RunSettings(CommandSettings):
     snapshots: Natural | list[Count]
     figures: bool
     wandb: WandbSettings
+    backend: Backend = "auto"
     devices: Annotated[int | Literal["all"], BeforeValidator(_check_devices)]
     distributed: DistributedSettings
 

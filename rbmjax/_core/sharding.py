@@ -33,9 +33,17 @@ def using(mesh: Mesh | None) -> contextlib.AbstractContextManager:
     return contextlib.nullcontext() if mesh is None else jax.set_mesh(mesh)
 
 
+def is_on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def is_sharded() -> bool:
+    return AXIS in jax.sharding.get_abstract_mesh().auto_axes
+
+
 def split_rows(array: Array, axis: int = 0) -> Array:
     """Spread one axis over the mesh in use, if any. XLA pads it when it does not divide evenly."""
-    if AXIS not in jax.sharding.get_abstract_mesh().axis_names:
+    if not is_sharded():
         return array
     return jax.lax.with_sharding_constraint(array, PartitionSpec(*[None] * (axis % array.ndim), AXIS))
 
@@ -55,7 +63,7 @@ def copy_to_all(tree: Tree, mesh: Mesh | None) -> Tree:
 
 def gathered(tree: Tree) -> Tree:
     """Inside `jit`: make every leaf whole on each device, so that any host can read it."""
-    if AXIS not in jax.sharding.get_abstract_mesh().axis_names:
+    if not is_sharded():
         return tree
     return jax.lax.with_sharding_constraint(tree, PartitionSpec())
 

@@ -14,7 +14,8 @@ from rbmjax._native.build import BuildError, built_library
 from rbmjax.errors import InputError
 
 TARGET = "rbmjax_kernels"
-_asked = jax.make_user_context(os.environ.get("RBMJAX_BACKEND") or "auto")
+# Calling it gives a context, in which nothing is built until a kernel needs it.
+asked = jax.make_user_context("auto")
 
 
 @contextlib.contextmanager
@@ -24,12 +25,12 @@ def backend(name: str) -> Iterator[str]:
     "native" is the C++ kernels for binary units on a CPU, and "jax" the reference for every unit and device.
     "auto" is native where that works. Both draw from the same distributions, with different random numbers.
     """
-    with _asked(chosen := resolved(name)):
+    with asked(chosen := resolved(name)):
         yield chosen
 
 
 def current() -> str:
-    return resolved(_asked.value)
+    return resolved(asked.value)
 
 
 def resolved(name: str) -> str:

@@ -73,7 +73,7 @@ def _compile(flags: list[str], library: Path) -> None:
         raise BuildError("no C++ compiler was found")
     # Other processes may be building too, so the library appears whole or not at all.
     with tempfile.TemporaryDirectory(dir=library.parent) as scratch:
-        partial, inputs = Path(scratch, library.name), ["-isystem", jax.ffi.include_dir(), SOURCES / "handlers.cc"]
+        partial, inputs = Path(scratch, library.name), ["-isystem", jax.ffi.include_dir(), str(SOURCES / "handlers.cc")]
         ended = subprocess.run([*compiler, *flags, *inputs, "-o", partial], capture_output=True, check=False)
         if ended.returncode or not partial.exists():
             library.with_suffix(".log").write_bytes(ended.stderr)

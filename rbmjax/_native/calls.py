@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.sharding import PartitionSpec
 
-from rbmjax._core.sharding import AXIS
+from rbmjax._core.sharding import AXIS, is_sharded
 from rbmjax._native.backend import TARGET, backend, current
 
 Result = TypeVar("Result")
@@ -36,10 +36,6 @@ def on_cpu(native: Callable[..., Result], reference: Callable[..., Result], *arg
 def call(name: str, arguments: Sequence[Array], shapes: Sequence[tuple[int, ...]], steps: int = 1) -> list[Array]:
     results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in shapes]
     return list(jax.ffi.ffi_call(TARGET, results, vmap_method="expand_dims")(*arguments, name=name, steps=steps))
-
-
-def is_sharded() -> bool:
-    return AXIS in jax.sharding.get_abstract_mesh().auto_axes
 
 
 def call_on_rows(

@@ -34,13 +34,21 @@ def shifted_sums(fields: Array, shifts: Array) -> Array:
     return call_on_rows("shifted_sums", [_floats(shifts)], [fields], [(len(shifts),)])[0]
 
 
-def moved(name: str, key: Array, parameters: Parameters, v: Array, h: Array, steps: int) -> tuple[Array, Array]:
-    """The chains after `steps` steps of "gibbs" or "flip", or after one "scan"."""
+def moved(name: str, key: Array, parameters: Parameters, v: Array, h: Array, steps: int) -> list[Array]:
+    """v and h after `steps` steps of "gibbs" or "flip", and that v's product with W. A "scan" gives v and h alone."""
     shared = [_words(key), *map(_floats, parameters)]
     rows = [_as_rows(h), _as_rows(v)] if name == "flip" else [_as_rows(h)]
-    shapes = [parameters[1].shape, parameters[2].shape]
-    new_v, new_h = call_on_rows(name, shared, rows, shapes, steps=steps, is_random=True)
-    return new_v.reshape(*h.shape[:-1], -1), new_h.reshape(h.shape)
+    shapes = [parameters[1].shape, *[parameters[2].shape] * (1 if name == "scan" else 2)]
+    results = call_on_rows(name, shared, rows, shapes, steps=steps, is_random=True)
+    return [result.reshape(*h.shape[:-1], -1) for result in results]
+
+
+def completed(
+    thresholds: Array, encoder: Array, feature_bias: Array, readout: Array, direct: Array, bias: Array
+) -> Array:
+    """A proposal's bits, each on where its log-odds exceed its threshold. The weights need no mask."""
+    shared = [encoder.T, feature_bias, readout.T, direct.T, bias]
+    return call_on_rows("complete", list(map(_floats, shared)), [thresholds], [bias.shape])[0]
 
 
 def gradient(parameters: Parameters, v: Array, batch: Array) -> list[Array]:
@@ -52,7 +60,7 @@ def gradient(parameters: Parameters, v: Array, batch: Array) -> list[Array]:
 def moved_with_gradient(
     name: str, key: Array, parameters: Parameters, v: Array, h: Array, steps: int, batch: Array
 ) -> list[Array]:
-    """The results of `moved`, then those of `gradient` at its chains."""
+    """The v and h of `moved`, then the results of `gradient` there."""
     W, b, c, gain = map(_floats, parameters)
     arguments = [jnp.uint32(0), _words(key), W, b, c, gain, h, *[v] * (name == "flip"), batch]
     return call(name, arguments, [v.shape, h.shape, W.shape, b.shape, c.shape, c.shape], steps)

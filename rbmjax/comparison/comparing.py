@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from tabulate import tabulate
 
 from rbmjax._core.rows import binary_rows
+from rbmjax._native.backend import asked, backend
 from rbmjax.comparison.budget import DEFAULT_SECONDS, Budget
 from rbmjax.comparison.in_memory import FittedTrial, MemoryArena
-from rbmjax.comparison.procedure import Rules, conduct
+from rbmjax.comparison.procedure import Rules, conduct, fair_backend
 from rbmjax.comparison.ranking import Ranking
 from rbmjax.comparison.samples import drawn_from, qualities
 from rbmjax.comparison.standings import Standing
@@ -101,6 +102,8 @@ def compare(
 ) -> Comparison:
     """Train with each sampler on the same budget, and say which is best by the likelihood of test rows.
 
+    With a sampler or kernel of your own, all entries run on JAX, unless this is called inside `rbmjax.backend`.
+
     Args:
         data: A `Dataset`, or rows of zeros and ones, of which a tenth become the test rows.
         samplers: Names or `Sampler` objects. A dictionary gives them labels.
@@ -128,10 +131,11 @@ def compare(
         label: Trainer(sampler, dataset.marginals, optimizer, length, batch, centering, step_limit=step_limit)
         for label, sampler in _labelled(samplers).items()
     }
-    arena = MemoryArena(dataset, trainers, whole_number("hidden", hidden, 1), progress)
-    if budget:
-        arena.allot(budget)
-    (ranking,) = conduct(arena, rules)
+    with backend(fair_backend(asked.value, (trainer.sampler for trainer in trainers.values()))):
+        arena = MemoryArena(dataset, trainers, whole_number("hidden", hidden, 1), progress)
+        if budget:
+            arena.allot(budget)
+        (ranking,) = conduct(arena, rules)
     return _result(ranking, dataset, list(arena.warnings))
 
 

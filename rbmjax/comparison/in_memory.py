@@ -15,6 +15,7 @@ from rbmjax.errors import DivergedError, Message
 from rbmjax.likelihood.baseline import independent_log_likelihood
 from rbmjax.likelihood.effort import Effort
 from rbmjax.model import RBM, initial_rbm
+from rbmjax.samplers.fused import code_of
 from rbmjax.training.fitting import VALID_FRACTION, Fit, Fitting
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.monitor import Monitor, Watch
@@ -99,7 +100,13 @@ class MemoryArena:
     def _run(self, trainer: Trainer, data: Dataset, seed: int, split: str) -> FittedTrial:
         watch = Watch(test="final" if split == "test" else False)
         fitting = Fitting(TrainingLoop(trainer, data.train, self._hidden, seed), Monitor(data, watch, seed))
-        trial = FittedTrial(seed=seed, status="diverged", lr=_recipe(trainer).lr, updates=int(trainer.updates))
+        trial = FittedTrial(
+            seed=seed,
+            status="diverged",
+            lr=_recipe(trainer).lr,
+            updates=int(trainer.updates),
+            code=code_of(trainer.sampler),
+        )
         try:
             for _ in fitting.chunks():
                 pass

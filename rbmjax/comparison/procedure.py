@@ -1,15 +1,17 @@
 """The course of a study: tune, train, mend missed budgets, and spend more only on the contenders."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
+from rbmjax._core.pytree import is_ours
 from rbmjax.comparison.budget import Budget
 from rbmjax.comparison.ranking import Ranking, rank
 from rbmjax.comparison.statistics import FIRST_LOOK
 from rbmjax.comparison.trials import AnyTrial, Contestant, Group, Trial
 from rbmjax.comparison.tuning import best_trial, learning_rates
 from rbmjax.errors import Message
+from rbmjax.samplers.base import Sampler
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +61,11 @@ class Arena(Protocol[AnyTrial]):
 
     def rescore(self, key: str, seed: int, max_steps: int) -> bool:
         """Estimate one run's log Z with more effort. False if it has had that much."""
+
+
+def fair_backend(asked: str, samplers: Iterable[Sampler]) -> str:
+    """A user's own sampler has no native code, and would lose on time for that alone."""
+    return "jax" if asked == "auto" and not all(map(is_ours, samplers)) else asked
 
 
 def conduct(arena: Arena[AnyTrial], rules: Rules) -> list[Ranking[AnyTrial]]:

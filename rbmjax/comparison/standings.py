@@ -47,6 +47,10 @@ class Standing(Generic[AnyTrial]):
         return None if self.diverged else min(self.scores.values(), default=None)
 
     @property
+    def code(self) -> str:
+        return " and ".join(sorted({trial.code for trial in self.contestant.trials}))
+
+    @property
     def warned(self) -> list[AnyTrial]:
         """The trials with a warning, the lowest score first."""
         trials = (trial for trial in self.contestant.trials if trial.warnings)

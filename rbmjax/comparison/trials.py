@@ -23,6 +23,8 @@ class Trial:
     sweeps: float = 0.0
     work: float | None = None
     device: str = ""
+    # What its sampler ran: "native", "partly native" or "jax".
+    code: str = "jax"
     # Whether its seconds are an equal share of those of several seeds.
     shared_a_vmap: bool = False
 

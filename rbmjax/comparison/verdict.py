@@ -116,9 +116,13 @@ def compute_used(ranking: Ranking) -> tuple[str, bool]:
     used = f"A run took {seconds.min():.3g} to {seconds.max():.3g} s on {' and '.join(sorted(devices))}"
     if was_shared:
         used += " (seeds that shared a vmap are billed equal shares of its time)"
+    if (codes := {standing.code for standing in finished}) != {"jax"}:
+        users = {code: [standing.label for standing in finished if standing.code == code] for code in sorted(codes)}
+        used += "".join(f". {listed(labels)} ran {code.replace('jax', 'JAX')} code" for code, labels in users.items())
     for key, factor in _EQUAL_COUNTS.items():
         if spent[key].max() <= factor * spent[key].min():
             return f"Compute was equal in {key}. {used}.", True
-    if seconds.max() <= _EQUAL_SECONDS * seconds.min() and len(devices) == 1 and not was_shared:
+    has_one_backend = len({trial.code == "jax" for trial in trials}) == 1
+    if seconds.max() <= _EQUAL_SECONDS * seconds.min() and len(devices) == 1 and has_one_backend and not was_shared:
         return f"Compute was about equal in seconds. {used}.", True
     return f"Compute was unequal, so this ranks these runs and not their samplers. {used}.", False

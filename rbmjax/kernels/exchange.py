@@ -7,6 +7,7 @@ from jax import Array
 
 from rbmjax._core.pytree import PyTree
 from rbmjax._core.random import uniform
+from rbmjax._core.sharding import is_sharded
 from rbmjax.kernels.base import Chains
 
 # How far a replica is on a round trip from the model to the hottest rung and back.
@@ -50,6 +51,11 @@ def sources_after(swaps: Array) -> Array:
 
 
 def take_rungs(replicas: Array, source: Array) -> Array:
+    if not is_sharded():  # One gather of whole rows. The form below leaves each chain on its device, but transposes.
+        rungs, chains = source.shape
+        rows = replicas.reshape(rungs * chains, *replicas.shape[2:])
+        return rows.at[source * chains + np.arange(chains, dtype=np.int32)].get(mode="promise_in_bounds")
+
     def take(of_one_chain: Array, rungs: Array) -> Array:
         return of_one_chain.at[rungs].get(mode="promise_in_bounds")
 

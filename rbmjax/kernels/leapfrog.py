@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import ndtri
 
+from rbmjax._core.numerics import contract
 from rbmjax._core.pytree import static
 from rbmjax._core.random import uniform
 from rbmjax.errors import require_between, whole_number
@@ -73,7 +74,9 @@ class LeapfrogHMC(Kernel[SteppedChains]):
     def _trajectory(self, rbm: RBM, x: Array, momentum: Array, step_size: Array) -> tuple[Array, Array]:
         def force(x: Array) -> Array:
             soft = jax.nn.sigmoid(x / self.softness)
-            return rbm.hidden_field(rbm.visible_given(soft)) * soft * (1 - soft) / self.softness - x
+            # These rows are dense, so a plain product beats the native one.
+            field = rbm.c + rbm.scaled(contract(rbm.visible_given(soft), rbm.W))
+            return field * soft * (1 - soft) / self.softness - x
 
         def leap(_: int, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
             x, momentum, pull = carry

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rbmjax._core.numerics import contract
 from rbmjax._native import operations
 from rbmjax._native.calls import on_cpu
 from rbmjax.kernels.base import Chains, Info, Kernel
@@ -21,7 +22,7 @@ def natively_moved(name: str, reference: Step, key: Array, rbm: RBM, chains: Cha
     """`steps` steps of the native kernel `name`. `reference` is one such step in JAX, for an accelerator."""
 
     def natively(key: Array, rbm: RBM, chains: Chains) -> Chains:
-        return Chains(*operations.moved(name, key, parameters_of(rbm), chains.v, chains.h, steps))
+        return Chains(*operations.moved(name, key, parameters_of(rbm), chains.v, chains.h, steps)[:2])
 
     def in_jax(key: Array, rbm: RBM, chains: Chains) -> Chains:
         keys = jax.random.split(key, steps)
@@ -55,3 +56,23 @@ def native_sweeps(kernel: Kernel) -> str | None:
     """The native kernel that does just what `kernel` does. A subclass with a step of its own has none."""
     is_unchanged = type(kernel).step is SweepKernel.step and type(kernel).run is SweepKernel.run
     return cast(SweepKernel, kernel)._native_name if is_unchanged else None
+
+
+def tempered_step(
+    kernel: Kernel, key: Array, rbm: RBM, beta: Array, base: Array, chains: Chains
+) -> tuple[Chains, Array]:
+    """One step on `rbm.tempered(beta, base)`, and the chains' `tempering_slope` after it."""
+
+    def in_jax(key: Array, rbm: RBM, beta: Array, base: Array, chains: Chains) -> tuple[Chains, Array]:
+        chains, _ = kernel.step(key, rbm.tempered(beta, base), chains)
+        return chains, rbm.tempering_slope(base, chains.v, chains.h)
+
+    def natively(key: Array, rbm: RBM, beta: Array, base: Array, chains: Chains) -> tuple[Chains, Array]:
+        # The sweep has found v W already.
+        v, h, product = operations.moved(str(name), key, parameters_of(rbm.tempered(beta, base)), chains.v, chains.h, 1)
+        hidden_terms = contract((rbm.c + rbm.scaled(product)) * h, jnp.ones(rbm.hidden))
+        return Chains(v, h), contract(v, rbm.b - base) + hidden_terms
+
+    if (name := native_sweeps(kernel)) and runs_natively(rbm, chains.h):
+        return on_cpu(natively, in_jax, key, rbm, beta, base, chains)
+    return in_jax(key, rbm, beta, base, chains)

@@ -1,6 +1,7 @@
 """Parallel tempering."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Self
 
@@ -13,7 +14,8 @@ from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel, require_kernel
 from rbmjax.kernels.exchange import Exchange, take_rungs
 from rbmjax.kernels.gibbs import Gibbs
-from rbmjax.model import RBM
+from rbmjax.kernels.native import native_sweeps, tempered_step
+from rbmjax.model import RBM, runs_natively
 from rbmjax.units.binary import Binary, independent_biases
 
 
@@ -79,17 +81,28 @@ class Tempering(Kernel[Exchange]):
 
     def step(self, key: Array, rbm: RBM, chains: Exchange) -> tuple[Exchange, Info]:
         move_key, swap_key = jax.random.split(key)
-        replicas = self._on_rungs(move_key, rbm, lambda *args: self.kernel.step(*args)[0], chains.replicas)
-
-        acceptance = jnp.exp(jnp.minimum(self.swap_log_ratio(rbm, replicas), 0))
+        replicas, log_ratio = self._moved(move_key, rbm, chains.replicas)
+        acceptance = jnp.exp(jnp.minimum(log_ratio, 0))
         source = chains.draw_sources(swap_key, acceptance)
         chains, round_trips = chains.swapped(jax.tree.map(lambda x: take_rungs(x, source), replicas), source)
         return chains, {"swap_rate": acceptance.mean(1), "round_trips": round_trips}
 
     def swap_log_ratio(self, rbm: RBM, replicas: Chains) -> Array:
         """log [p_r(x_{r+1}) p_{r+1}(x_r) / p_r(x_r) p_{r+1}(x_{r+1})] for the `replicas` x, per pair and chain."""
-        slope = rbm.tempering_slope(self.base_biases(rbm), replicas.v, replicas.h)
+        return self._log_ratio(rbm.tempering_slope(self.base_biases(rbm), replicas.v, replicas.h))
+
+    def _log_ratio(self, slope: Array) -> Array:
         return -jnp.diff(self.betas)[:, None] * jnp.diff(slope, axis=0)
+
+    def _moved(self, key: Array, rbm: RBM, replicas: Chains) -> tuple[Chains, Array]:
+        """Every rung after a step, and the log ratios of their swaps. Native sweeps find both at once."""
+        has_own_ratio = type(self).swap_log_ratio is not Tempering.swap_log_ratio
+        if has_own_ratio or not (native_sweeps(self.kernel) and runs_natively(rbm, replicas.h)):
+            replicas = self._on_rungs(key, rbm, lambda *args: self.kernel.step(*args)[0], replicas)
+            return replicas, self.swap_log_ratio(rbm, replicas)
+        on_rungs = jax.vmap(functools.partial(tempered_step, self.kernel), (0, None, 0, None, 0))
+        replicas, slope = on_rungs(jax.random.split(key, self.rungs), rbm, self.betas, self.base_biases(rbm), replicas)
+        return replicas, self._log_ratio(slope)
 
     def _on_rungs(self, key: Array, rbm: RBM, function: Callable[..., Chains], *replicas: Chains) -> Chains:
         # W is not mapped over, so all rungs share one matmul.

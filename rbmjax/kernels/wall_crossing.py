@@ -6,10 +6,16 @@ from jax import Array
 
 from rbmjax._core.numerics import sum_softplus
 from rbmjax._core.random import bits, uniform
+from rbmjax._core.sharding import is_on_cpu
+from rbmjax._native.backend import current
 from rbmjax.kernels.base import Chains, Info, Kernel
 from rbmjax.kernels.native import natively_moved
 from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM, runs_natively
+
+# The multiply-adds for each weight in a native scan, with the crossings' share.
+_NATIVE_PRODUCTS = 12
+_WALLS_PER_LAUNCH = 8
 
 
 class WallCrossingHMC(Kernel[Chains]):
@@ -26,6 +32,8 @@ class WallCrossingHMC(Kernel[Chains]):
         return 1.5
 
     def work(self, rbm: RBM) -> float:
+        if current() == "native":  # It multiplies from tables, where JAX takes an exponential for each weight.
+            return self.sweeps + in_sweeps(rbm, products=_NATIVE_PRODUCTS)
         return self.sweeps + in_sweeps(rbm, functions=rbm.visible * rbm.hidden)
 
     def step(self, key: Array, rbm: RBM, chains: Chains) -> tuple[Chains, Info]:
@@ -53,7 +61,10 @@ def _trajectory(key: Array, rbm: RBM, chains: Chains) -> Chains:
 
     field = rbm.visible_field(h)
     walls = (order.T, rbm.scaled(direction).T, allowance.T)
-    _, crossed = jax.lax.scan(meet_wall, (field, sum_softplus(field)), walls)
+    # An accelerator pays for each turn of a loop.
+    _, crossed = jax.lax.scan(
+        meet_wall, (field, sum_softplus(field)), walls, unroll=1 if is_on_cpu() else _WALLS_PER_LAUNCH
+    )
     flipped = jnp.put_along_axis(jnp.zeros(h.shape, bool), order, crossed.T, axis=-1, inplace=False)
     h = jnp.where(flipped, 1 - h, h)
     return Chains(rbm.sample_visible(visible_key, h), h)

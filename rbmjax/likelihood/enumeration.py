@@ -4,11 +4,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rbmjax._core.sharding import is_on_cpu
 from rbmjax.errors import InputError
 from rbmjax.model import RBM
 
-# Cells in one block's fields. Small enough to stay in a CPU's cache.
-_BLOCK_CELLS = 2**19
+# Cells in one block's fields. Small enough to stay in a CPU's cache, and large enough to fill an accelerator.
+_BLOCK_CELLS, _ACCELERATOR_CELLS = 2**19, 2**25
 # The most units to enumerate again and again: for a gradient, and for log Z or samples, which cost less.
 ROUTINE_UNITS = 20
 ROUTINE_LOG_Z_UNITS = 22
@@ -37,7 +38,8 @@ def smaller_layer_hidden(rbm: RBM) -> RBM:
 
 def block_layout(rbm: RBM) -> tuple[int, int]:
     """How many blocks cover the hidden states, and the states in each."""
-    size = 2 ** min(rbm.hidden, max(_BLOCK_CELLS // rbm.visible, 16).bit_length() - 1)
+    cells = _BLOCK_CELLS if is_on_cpu() else _ACCELERATOR_CELLS
+    size = 2 ** min(rbm.hidden, max(cells // rbm.visible, 16).bit_length() - 1)
     return 2**rbm.hidden // size, size
 
 

@@ -16,6 +16,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from rbmjax._core.numerics import contract
+from rbmjax._core.sharding import is_on_cpu
+from rbmjax._native import operations
+from rbmjax._native.calls import is_native, on_cpu
 from rbmjax.likelihood.enumeration import binary_digits
 from rbmjax.model import RBM
 
@@ -36,10 +39,17 @@ def factorised_log_weights(rbm: RBM, first: Array, count: int) -> Array:
     x = binary_digits(first + jnp.arange(0, count, 2**low), rbm.hidden)
     # Centring B halves its range, which is what bounds the factors from below.
     centre = rbm.W[:, :low].sum(1) / 2
-    x_linear, *x_tables = _tables(rbm.visible_field(x) + centre)
-    y_linear, y_off, y_on = _tables(contract(y, rbm.W, right_axis=1) - centre)
+    fields = rbm.visible_field(x) + centre, contract(y, rbm.W, right_axis=1) - centre
+    sums = on_cpu(operations.shifted_sums, _shifted_sums, *fields) if is_native(x) else _shifted_sums(*fields)
+    return (sums + contract(x, rbm.c)[:, None] + contract(y, rbm.c)).ravel()
+
+
+def _shifted_sums(x_fields: Array, y_fields: Array) -> Array:
+    """Σ softplus(A + B) for each A of `x_fields` and each B of `y_fields`."""
+    x_linear, *x_tables = _tables(x_fields)
+    y_linear, y_off, y_on = _tables(y_fields)
     # Each column of padding has the factor 2.
-    padding = -rbm.visible % _FACTORS_PER_LOG * jnp.log(2.0)
+    padding = -x_fields.shape[1] % _FACTORS_PER_LOG * jnp.log(2.0)
 
     def log_factors(tables: list[Array]) -> Array:
         x_off, x_on = tables
@@ -49,10 +59,10 @@ def factorised_log_weights(rbm: RBM, first: Array, count: int) -> Array:
         logs = jnp.log(jnp.where(product < _SMALLEST_PRODUCT, jnp.nan, product))
         return contract(logs, jnp.ones(logs.shape[-1]))
 
-    size = min(_HIGH_STATES_PER_BLOCK, len(x))
+    size = min(_HIGH_STATES_PER_BLOCK, len(x_fields)) if is_on_cpu() else len(x_fields)
     logs = jax.lax.map(log_factors, [table.reshape(-1, size, *table.shape[1:]) for table in x_tables])
-    linear = (x_linear + contract(x, rbm.c))[:, None] + y_linear + contract(y, rbm.c)
-    return (logs.reshape(linear.shape) - padding + linear).ravel()
+    linear = x_linear[:, None] + y_linear
+    return logs.reshape(linear.shape) - padding + linear
 
 
 def _tables(field: Array) -> tuple[Array, Array, Array]:

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from rbmjax._core.random import next_key
+from rbmjax._native.backend import backend, current
 from rbmjax.likelihood.proposal_steps import CHAINS, annealed, drawn, log_weights, taught, wandered
 from rbmjax.likelihood.weights import Weighted
 from rbmjax.model import RBM
@@ -93,5 +94,11 @@ class Learner:
         """Blocks have one shape, so that a step compiles once. Two at a time keep a CPU's cores a third busier."""
         blocks = np.split(states.astype(np.float32), len(states) // CHAINS)
         keys = [next_key(self.generator) for _ in blocks]
+        chosen = current()
+
+        def run(key: Array, block: np.ndarray) -> Result:
+            with backend(chosen):  # Each thread has a choice of its own.
+                return jax.block_until_ready(step(key, block))
+
         with ThreadPoolExecutor(2) as pool:
-            return list(pool.map(lambda key, block: jax.block_until_ready(step(key, block)), keys, blocks))
+            return list(pool.map(run, keys, blocks))

@@ -7,7 +7,9 @@ from jax import Array
 
 from rbmjax._core.numerics import contract
 from rbmjax._core.random import uniform
-from rbmjax.model import RBM
+from rbmjax.kernels.base import Chains
+from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.model import RBM, runs_natively
 from rbmjax.proposal import Proposal
 
 CHAINS = 512
@@ -57,7 +59,12 @@ def annealed(key: Array, rbm: RBM, proposal: Proposal, h: Array, steps: int, rev
         # Squared, since the weights vary most near q.
         return jnp.where(reverse, 1 - step / steps, step / steps) ** 2
 
+    # JAX keeps each chain's visible field for its next sweep. The native kernels are quicker to find it again.
+    is_native = runs_natively(rbm, h)
+
     def weighed(h: Array) -> tuple[Array, Array, Array]:
+        if is_native:
+            return h, h[:, :0], log_weights(rbm, proposal, h)
         field = rbm.visible_field(h)
         return h, field, contract(h, rbm.c) + rbm.visible_units.log_partition(field) - proposal.log_probability(h)
 
@@ -65,9 +72,11 @@ def annealed(key: Array, rbm: RBM, proposal: Proposal, h: Array, steps: int, rev
         h, field, log_w, total = carry
         total += jnp.abs(beta(step + 1) - beta(step)) * (log_w - first)
         visible_key, hidden_key, test_key = jax.random.split(jax.random.fold_in(key, step), 3)
-        new_h, new_field, new_log_w = weighed(
-            rbm.sample_hidden(hidden_key, rbm.visible_units.sample(visible_key, field))
-        )
+        if is_native:
+            swept = _swept(visible_key, rbm, h)
+        else:
+            swept = rbm.sample_hidden(hidden_key, rbm.visible_units.sample(visible_key, field))
+        new_h, new_field, new_log_w = weighed(swept)
         accepted = jnp.log(uniform(test_key, log_w.shape)) < (1 - beta(step + 1)) * (log_w - new_log_w)
         h, field = jnp.where(accepted[:, None], new_h, h), jnp.where(accepted[:, None], new_field, field)
         return h, field, jnp.where(accepted, new_log_w, log_w), total
@@ -83,8 +92,11 @@ def wandered(key: Array, rbm: RBM, h: Array) -> Array:
     """The states of the next few Gibbs sweeps, as (snapshots, chains, hidden)."""
 
     def sweep(h: Array, key: Array) -> tuple[Array, Array]:
-        visible_key, hidden_key = jax.random.split(key)
-        h = rbm.sample_hidden(hidden_key, rbm.sample_visible(visible_key, h))
+        h = _swept(key, rbm, h)
         return h, h.astype(jnp.uint8)
 
     return jax.lax.scan(sweep, h, jax.random.split(key, _SNAPSHOTS))[1]
+
+
+def _swept(key: Array, rbm: RBM, h: Array) -> Array:
+    return Gibbs().step(key, rbm, Chains(jnp.zeros((len(h), rbm.visible), jnp.float32), h))[0].h

@@ -5,10 +5,14 @@ from typing import Any
 import jax
 from jax import Array
 
+from rbmjax._core.pytree import is_ours
+from rbmjax._core.sharding import is_sharded
 from rbmjax._native import operations
-from rbmjax._native.calls import is_sharded, on_cpu
+from rbmjax._native.backend import current
+from rbmjax._native.calls import on_cpu
 from rbmjax.kernels.base import Chains, Info, Kernel
 from rbmjax.kernels.native import native_sweeps
+from rbmjax.kernels.wall_crossing import WallCrossingHMC
 from rbmjax.model import RBM, parameters_of, runs_natively
 
 
@@ -43,3 +47,21 @@ def _native_gradient(rbm: RBM, v: Array, batch: Array) -> list[Array]:
 def _gradient(rbm: RBM, v: Array, batch: Array) -> list[Array]:
     positive = rbm.moments(batch.astype("float32"))
     return [*jax.tree.leaves(jax.tree.map(jax.numpy.subtract, rbm.moments(v), positive)), positive.c]
+
+
+def has_native_steps(kernel: Kernel | None) -> bool:
+    """Whether the steps themselves run natively. Any other kernel has only some of its products with W done so."""
+    if kernel is None or not is_ours(kernel):
+        return False
+    return (
+        bool(native_sweeps(kernel))
+        or isinstance(kernel, WallCrossingHMC)
+        or has_native_steps(getattr(kernel, "kernel", None))
+    )
+
+
+def code_of(sampler: object) -> str:
+    """What a sampler runs under the backend in use: "native", "partly native" or "jax"."""
+    if current() == "jax":
+        return "jax"
+    return "native" if has_native_steps(getattr(sampler, "kernel", None)) else "partly native"

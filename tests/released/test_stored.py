@@ -35,7 +35,7 @@ def test_a_finished_run_is_found_by_its_old_name_and_left_alone(command, name):
 @each_run
 def test_an_interrupted_run_ends_where_the_unbroken_one_did(command, name):
     shutil.copytree(STORED / "interrupted" / name, "out")
-    assert command("run", *typed(name), "out=out").summary()["resumed_from"] == 10
+    assert command("run", *typed(name), "out=out").summary().items() >= {"resumed_from": 10, "backend": "jax"}.items()
     with np.load("out/model.npz") as resumed, np.load(STORED / "finished" / name / "model.npz") as unbroken:
         for array in unbroken:  # Processors round differently.
             np.testing.assert_allclose(resumed[array], unbroken[array], atol=1e-5)
@@ -68,7 +68,7 @@ def test_folders_of_every_released_format_open_and_resume(command, fixture):
     assert "nothing to train" in command("run", *repeat, "out=out").out
     assert command("run", *repeat, "out=out", "updates=30").summary()["resumed_from"] == 20
     assert metrics()[: len(rows)] == rows
-    command("run", *repeat, "out=whole", "updates=30").summary("whole")
+    command("run", *repeat, "out=whole", "updates=30", "++backend=jax").summary("whole")
     np.testing.assert_allclose(rbmjax.load_model("out").rbm.W, rbmjax.load_model("whole").rbm.W, atol=1e-3)
 
 

@@ -26,6 +26,8 @@ class Case:
     # `update`, or `enumeration` or `ais` for one exact log Z or one AIS step.
     work: str = "update"
     min_updates: int = 0
+    backend: str = "auto"
+    step_limit: float = 0
 
 
 def timed(work: Callable[[int], object]) -> Timed:

@@ -31,15 +31,17 @@ from experiments.settings.base import CommandSettings, Count, Counts, Positive, 
 from experiments.settings.configs import Json, options
 from experiments.settings.suggestions import nearest
 from rbmjax._core.progress import progress_bar
+from rbmjax._native.backend import current, obstacle
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_text
 
-Suite = Literal["peers", "samplers", "scaling", "likelihood", "startup"]
-_METHOD = """MNIST at pixel > 127, batches of 100, float32, and all {cores} cores of {processor} ({device}).
+Suite = Literal["peers", "backends", "samplers", "scaling", "likelihood", "startup"]
+_METHOD = """MNIST at pixel > 127, batches of 100, float32, and all {cores} cores of {processor}
+({device}, backend {backend}).
 Each contestant has a process of its own. They take turns for {rounds} rounds of about {seconds:g} s each, after
 compiling and warming up. Times are medians, with the quartiles in brackets. rbmjax's clock is the `train_seconds`
 of a run. Memory is the process's peak on the host, with its libraries and the data. "Matmuls alone" are the
-matrix products of the same update, with nothing between them. The speed-up is over the fastest peer.
+dense matrix products of the same update in JAX, with nothing between them. The speed-up is over the fastest peer.
 Versions: {versions}."""
 
 
@@ -61,11 +63,11 @@ def main(values: Json) -> Json:
     with output.claimed("README.md", "benchmark.png") as folder, tempfile.TemporaryDirectory() as scratch:
         np.save(rows := Path(scratch, "rows.npy"), rbmjax.data.mnist().train)
         for name, heat in progress_bar("Timing", settings.progress, heats, unit="heat", leave=True):
-            runnable = [case for case in heat if _obstacle(case) is None]
+            runnable = [case for case in heat if obstacle_to(case) is None]
             measured = iter(race(runnable, rows, jax.default_backend() == "gpu", settings.rounds, settings.seconds))
             results.setdefault(name, []).append(
                 [
-                    next(measured) if case in runnable else dataclasses.asdict(case) | {"status": _obstacle(case)}
+                    next(measured) if case in runnable else dataclasses.asdict(case) | {"status": obstacle_to(case)}
                     for case in heat
                 ]
             )
@@ -93,15 +95,18 @@ def _heats(suite: str, settings: BenchmarkSettings) -> suites.Heats:
         raise InputError(f"There is no sampler {name!r}.{nearest(name, shipped)}")
     return {
         "peers": suites.peers(settings.hidden, settings.k, settings.peers),
+        "backends": suites.backends(settings.hidden),
         "samplers": suites.samplers(settings.hidden, settings.k, settings.samplers),
         "scaling": suites.scaling(settings.samplers, shipped["pt"]["kernel"]["rungs"], shipped["pt"]["chains"]),
         "likelihood": suites.likelihood(),
     }[suite]
 
 
-def _obstacle(case: Case) -> str | None:
+def obstacle_to(case: Case) -> str | None:
     if case.library in PACKAGES and importlib.util.find_spec(case.library) is None:
         return "missing"
+    if case.backend == "native" and obstacle():
+        return "not available"
     return "only k = 1" if case.library == "sklearn" and case.k != 1 else None
 
 
@@ -117,6 +122,7 @@ def _method(settings: BenchmarkSettings) -> str:
             (line.split(":")[1].strip() for line in info if line.startswith("model name")), platform.machine()
         ),
         device=device_name(),
+        backend=current(),
         rounds=settings.rounds,
         seconds=settings.seconds,
         versions=", ".join(versions),

@@ -22,6 +22,11 @@ _ENUMERATION_BLOCK = 512
 
 
 def prepare_ours(case: Case, rows: np.ndarray) -> Timed:
+    on_backend = rbmjax.backend(case.backend)
+    return on_backend(on_backend(_prepared)(case, rows))
+
+
+def _prepared(case: Case, rows: np.ndarray) -> Timed:
     sampler = build_sampler(options("sampler")[case.sampler], k=case.k, chains=case.chains)
     marginals, key = column_means(rows), jax.random.key(0)
     rbm = rbmjax.initial_rbm(key, marginals, case.hidden)
@@ -36,7 +41,10 @@ def prepare_ours(case: Case, rows: np.ndarray) -> Timed:
     is_plain = case.optimizer == "sgd"
     optimizer = rbmjax.SGD(LEARNING_RATE, "constant") if is_plain else rbmjax.Adam()
     loop = TrainingLoop(
-        rbmjax.Trainer(sampler, marginals, optimizer, 10**6, BATCH, not is_plain, step_limit=0), rows, rbm, seed=0
+        rbmjax.Trainer(sampler, marginals, optimizer, 10**6, BATCH, not is_plain, step_limit=case.step_limit),
+        rows,
+        rbm,
+        seed=0,
     )
 
     def run(count: int) -> float:

@@ -22,6 +22,15 @@ def peers(sizes: Sequence[int], ks: Sequence[int], libraries: Sequence[str]) -> 
             yield [*_with_limit(plain), dataclasses.replace(plain, optimizer="adam"), *others]
 
 
+def backends(sizes: Sequence[int]) -> Heats:
+    """Each case on the native backend, then on JAX."""
+    for hidden in sizes:
+        cases = [Case("rbmjax", hidden, 1, name, optimizer="adam") for name in ("pcd", "pt", "hmc")]
+        cases += [Case("rbmjax", hidden, 1, "jump", optimizer="adam", step_limit=1), Case("rbmjax", hidden, work="ais")]
+        cases += [Case("rbmjax", ROUTINE_UNITS, work="enumeration")] * (hidden == sizes[0])
+        yield [dataclasses.replace(case, backend=name) for case in cases for name in ("native", "jax")]
+
+
 def samplers(sizes: Sequence[int], ks: Sequence[int], names: Sequence[str]) -> Heats:
     for hidden in sizes:
         for k in ks:

@@ -3,6 +3,7 @@
 from experiments.settings.configs import Json
 
 Table = tuple[str, list[str], list[list[str]]]
+_WORK = {"enumeration": "exact log Z", "ais": "one AIS step of 256 chains"}
 
 
 def _time(result: Json | None) -> str:
@@ -28,12 +29,26 @@ def _peers(heats: list[list[Json]]) -> Table:
         fastest = min(measured, key=lambda other: other["microseconds"], default=None)
         memory = " / ".join(_number(result, "peak_megabytes", ",.0f") or "–" for result in (plain, *others))
         times = [*map(_time, (plain, *others)), _ratio(fastest, plain, "{:.1f}×"), _time(limit)]
-        shares = [_ratio(limit, plain, "{:.0%}"), _ratio(adam, plain)]
-        rows.append([str(plain["hidden"]), str(plain["k"]), *times, *shares, memory])
+        rows.append([str(plain["hidden"]), str(plain["k"]), *times, _ratio(adam, plain), memory])
     names = [result["library"] for result in heats[0][3:]]
-    columns = ["hidden", "k", "rbmjax", *names, "speed-up", "matmuls alone", "share of that rate"]
+    columns = ["hidden", "k", "rbmjax", *names, "speed-up", "matmuls alone"]
     columns += ["Adam + centering", "peak MB, same order"]
     return "Beside other libraries: plain SGD, 100 chains, µs per update", columns, rows
+
+
+def _backends(heats: list[list[Json]]) -> Table:
+    def name(result: Json) -> str:
+        return _WORK.get(result["work"]) or f"an update of {result['sampler']}" + ", with the step limit" * bool(
+            result["step_limit"]
+        )
+
+    rows = [
+        [name(native), str(native["hidden"]), _time(native), _time(plain), _ratio(plain, native, "{:.1f}×")]
+        for heat in heats
+        for native, plain in zip(heat[::2], heat[1::2], strict=True)
+    ]
+    rows.sort(key=lambda row: row[0])
+    return "The two backends: Adam and centering, k = 1, µs", ["work", "hidden", "native", "jax", "speed-up"], rows
 
 
 def _samplers(heats: list[list[Json]]) -> Table:
@@ -85,12 +100,12 @@ def _scaling(heats: list[list[Json]]) -> list[Table]:
 
 
 def _likelihood(heats: list[list[Json]]) -> Table:
-    names = {"enumeration": "exact log Z", "ais": "one AIS step of 256 chains"}
-    return "Likelihood", ["work", "hidden", "µs"], [[names[r["work"]], str(r["hidden"]), _time(r)] for r in heats[0]]
+    return "Likelihood", ["work", "hidden", "µs"], [[_WORK[r["work"]], str(r["hidden"]), _time(r)] for r in heats[0]]
 
 
 def tables(results: Json) -> list[Table]:
-    found = [build(results[name]) for name, build in (("peers", _peers), ("samplers", _samplers)) if name in results]
+    builders = {"peers": _peers, "backends": _backends, "samplers": _samplers}
+    found = [build(results[name]) for name, build in builders.items() if name in results]
     found += _scaling(results["scaling"]) if "scaling" in results else []
     found += [_likelihood(results["likelihood"])] if "likelihood" in results else []
     if "startup" in results:

@@ -12,7 +12,7 @@ namespace rbmjax {
 inline void visible_sums(const Threads& threads, Sizes size, const Input& h, const Input& weights, const Input& b,
                          const Input& gain, const Output& result) {
   const Panels down = transposed(threads, weights, size.visible, size.hidden);
-  threads.run_rows(size.items, size.rows, kTile, sweep_work(size), [&](Size item, Size first, Size end) {
+  threads.run_rows(size.items, size.rows, tile_rows(size), sweep_work(size), [&](Size item, Size first, Size end) {
     thread_local Scratch<int32_t> room;
     const Panels W = down.at(weights.place(item));
     const float *own_b = b[item], own_gain = *gain[item];
@@ -21,7 +21,8 @@ inline void visible_sums(const Threads& threads, Sizes size, const Input& h, con
     Tile tile(end - first, size.hidden, room);
     tile.read(h[item] + first * size.hidden);
     tile.multiply(W, [&](Size row, Size panel, const Floats* sums) {
-      for (Size n = 0; row == 0 && n < W.width; ++n) biases[n] = load(own_b, panel * W.width + n, size.visible, kAbsent);
+      for (Size n = 0; row == 0 && n < W.width; ++n)
+        biases[n] = load(own_b, panel * W.width + n, size.visible, kAbsent);
       SoftplusSum total = totals[row];
       for (Size n = 0; n < W.width; ++n) total.add(biases[n] + own_gain * sums[n]);
       totals[row] = total;
@@ -31,7 +32,8 @@ inline void visible_sums(const Threads& threads, Sizes size, const Input& h, con
 }
 
 // Σ log(1 + e^(field + shift)) for each of size.rows fields and each of size.hidden shifts.
-inline void shifted_sums(const Threads& threads, Sizes size, const Input& fields, const Input& shifts, const Output& result) {
+inline void shifted_sums(const Threads& threads, Sizes size, const Input& fields, const Input& shifts,
+                         const Output& result) {
   constexpr Size kFields = 4;
   thread_local Scratch<Floats> table_room;
   const Size vectors = ceil_div(size.visible, kLanes), count = size.hidden;
@@ -49,11 +51,10 @@ inline void shifted_sums(const Threads& threads, Sizes size, const Input& fields
       thread_local Scratch<Floats> room;
       Floats* memory = room.reserve(3 * vectors);
       for (Size row = first; row < end; ++row) {
-        Field field{vectors, memory, memory + vectors, memory + 2 * vectors, {}};
-        for (Size n = 0; n < vectors; ++n) field.values[n] = load(own_fields + row * size.visible, n, size.visible, kAbsent);
-        field.refresh();
-        const double total = field.sum.total();
-        for (Size number = 0; number < count; ++number) own_result[row * count + number] = total + field.rise(prepared[number]);
+        for (Size n = 0; n < vectors; ++n) memory[n] = load(own_fields + row * size.visible, n, size.visible, kAbsent);
+        const Field field(vectors, memory);
+        for (Size number = 0; number < count; ++number)
+          own_result[row * count + number] = field.total() + field.rise(prepared[number]);
       }
     });
   }
@@ -82,36 +83,30 @@ inline std::vector<Size> random_order(const uint32_t* key, Size units) {
   Stream stream(key, UINT32_MAX);
   std::vector<Size> order(units);
   std::iota(order.begin(), order.end(), 0);
-  for (Size last = units - 1; last > 0; --last) std::swap(order[last], order[Size(double{stream.uniform()[0]} * (last + 1))]);
+  for (Size last = units - 1; last > 0; --last)
+    std::swap(order[last], order[Size(double{stream.uniform()[0]} * (last + 1))]);
   return order;
 }
 
-// One chain's part in a scan. `memory` has room for three visible layers and one hidden.
+// One chain's part in a scan. `memory` begins with its field, and has room for two more and for a hidden layer.
 class ScannedChain {
  public:
-  ScannedChain(Stream stream, const Panels& down, const float* b, float gain, float* h, Floats* memory)
-      : stream_(stream), h_(h), field_{down.vectors(), memory, memory + down.vectors(), memory + 2 * down.vectors(), {}} {
-    thread_local Scratch<int32_t> room;
-    const List list = list_of(h, down.rows, room.reserve(list_room(down.rows)));
-    for (Size panel = 0; panel < down.count; ++panel) down.sum(panel, list, memory + panel * down.width);
-    for (Size n = 0; n < field_.vectors; ++n) memory[n] = load(b, n, down.columns, kAbsent) + gain * memory[n];
-    field_.refresh();
-    noise_ = memory + 3 * field_.vectors;
-    for (Size n = 0; n * kLanes < down.rows; ++n) noise_[n] = stream_.uniform();
+  ScannedChain(Stream stream, Size vectors, Size hidden, float* h, Floats* memory)
+      : stream_(stream), h_(h), field_(vectors, memory), noise_(memory + 3 * vectors) {
+    for (Size n = 0; n * kLanes < hidden; ++n) noise_[n] = stream_.uniform();
   }
 
   void offer_flip(Size unit, float bias, const std::vector<Shift>& shifts) {
     const Shift& shift = shifts[2 * unit + (h_[unit] != 0)];
-    if (std::log(noise_[unit / kLanes][unit % kLanes]) < shift.sign * bias + field_.rise(shift)) {
+    const double rise = field_.rise(shift);
+    if (std::log(((const float*)noise_)[unit]) < shift.sign * bias + rise) {
       h_[unit] = shift.sign > 0;
-      for (Size n = 0; n < field_.vectors; ++n) field_.values[n] += shift.sign * shift.values[n];
-      field_.refresh();
+      field_.apply(shift, rise);
     }
   }
 
   void draw_visible(float* v, Size units) {
-    for (Size n = 0; n < field_.vectors; ++n)
-      store(stream_.uniform() * (field_.on[n] + field_.off[n]) < field_.on[n] ? all(1) : all(0), v, n, units);
+    for (Size n = 0; n * kLanes < units; ++n) store(field_.draw(n, stream_.uniform()) ? all(1) : all(0), v, n, units);
   }
 
  private:
@@ -124,7 +119,8 @@ class ScannedChain {
 // Offers each hidden unit one flip, in a random order, and then draws v.
 inline void scan(const Threads& threads, const Move& move) {
   const Sizes size = move.size;
-  constexpr Size kChains = 4;  // So many fields fit the first cache.
+  // A few fields fit the first cache. Tables that overflow the second are better shared among many.
+  const Size most_chains = is_large(size) ? kTile : 4;
   const Panels all_down = transposed(threads, move.W, size.visible, size.hidden);
   const Size room_per_chain = 3 * all_down.vectors() + ceil_div(size.hidden, kLanes);
   for (Size item = 0; item < size.items; ++item) {
@@ -133,15 +129,25 @@ inline void scan(const Threads& threads, const Move& move) {
     const std::vector<Shift> shifts = unit_shifts(threads, down, gain);
     const std::vector<Size> order = random_order(move.key[item], size.hidden);
     std::copy_n(move.first_h[item], size.rows * size.hidden, move.h[item]);
-    threads.run_rows(1, size.rows, kChains, 8 * down.size(), [&](Size, Size first, Size end) {
+    threads.run_rows(1, size.rows, most_chains, 8 * down.size(), [&](Size, Size first, Size end) {
       thread_local Scratch<Floats> room;
-      Floats* memory = room.reserve(kChains * room_per_chain);
+      thread_local Scratch<int32_t> list_memory;
+      Floats* memory = room.reserve(most_chains * room_per_chain);
+      float* h = move.h[item] + first * size.hidden;
+      Tile tile(end - first, size.hidden, list_memory);
+      tile.read(h);
+      tile.multiply(down, [&](Size row, Size panel, const Floats* sums) {
+        for (Size n = 0, place = panel * down.width; n < down.width; ++n, ++place)
+          memory[row * room_per_chain + place] = load(b, place, size.visible, kAbsent) + gain * sums[n];
+      });
       std::vector<ScannedChain> chains;
-      for (Size row = first; row < end; ++row, memory += room_per_chain)
-        chains.emplace_back(Stream(move.key[item], *move.first_chain[item] + row), down, b, gain, move.h[item] + row * size.hidden, memory);
+      for (Size row = 0; row < tile.count; ++row)
+        chains.emplace_back(Stream(move.key[item], *move.first_chain[item] + first + row), down.vectors(), size.hidden,
+                            h + row * size.hidden, memory + row * room_per_chain);
       for (Size unit : order)
         for (ScannedChain& chain : chains) chain.offer_flip(unit, c[unit], shifts);
-      for (Size row = first; row < end; ++row) chains[row - first].draw_visible(move.v[item] + row * size.visible, size.visible);
+      for (Size row = first; row < end; ++row)
+        chains[row - first].draw_visible(move.v[item] + row * size.visible, size.visible);
     });
   }
 }

@@ -25,40 +25,45 @@ class Phases {
   Phases(const Threads& threads, Sizes size, Size batch)
       : size_(size),
         batch_(batch),
-        chain_tiles_(threads.tiles(size.rows, kTile)),
-        batch_tiles_(threads.tiles(batch, kTile)),
-        p_(room(), batch + size.rows, size.hidden),
+        chain_tiles_(threads.tiles(size.rows, tile_rows(size))),
+        batch_tiles_(threads.tiles(batch, tile_rows(size))),
+        p_(room(), batch + size.rows, size.hidden, 1),
         columns_(chain_tiles_ + batch_tiles_, size.visible) {}
 
   // The chains' tiles are the longer tasks, so they come first.
   Size tasks() const { return chain_tiles_ + batch_tiles_; }
   bool is_of_chains(Size task) const { return task < chain_tiles_; }
   std::pair<Size, Size> rows_of(Size task) const {
-    return is_of_chains(task) ? stretch(task, chain_tiles_, size_.rows) : stretch(task - chain_tiles_, batch_tiles_, batch_);
+    return is_of_chains(task) ? stretch(task, chain_tiles_, size_.rows)
+                              : stretch(task - chain_tiles_, batch_tiles_, batch_);
   }
 
-  void set(Size task, Size row, Size panel, Size n, Floats field) const {
-    p_.row(panel, is_of_chains(task) ? batch_ + row : row)[n] = sigmoid(field) * (is_of_chains(task) ? 1.f / size_.rows : -1.f / batch_);
+  // Room for the v W of a task's rows.
+  float* inputs() const {
+    thread_local Scratch<float> room;
+    return room.reserve(kTile * size_.hidden);
   }
 
   template <class Value>
-  void mark(Size task, const Value* rows) {
+  void find_inputs(Size task, const Value* rows, const Panels& W) const {
     const auto [first, end] = rows_of(task);
-    const bool is_late = is_of_chains(task);
-    columns_.mark(is_late ? batch_tiles_ + task : task - chain_tiles_, first + is_late * batch_, end - first, rows + first * size_.visible);
+    weigh_tile(rows + first * size_.visible, end - first, W, inputs());
   }
 
-  // For rows whose hidden fields no sweep has found.
+  // Once their `inputs` are there.
   template <class Value>
-  void add(Size task, const Value* rows, const Panels& W, const float* c) {
-    thread_local Scratch<int32_t> room;
-    const Size first = rows_of(task).first;
-    Tile tile(rows_of(task).second - first, size_.visible, room);
-    tile.read(rows + first * size_.visible);
-    tile.multiply(W, [&](Size row, Size panel, const Floats* sums) {
-      for (Size n = 0; n < W.width; ++n) set(task, first + row, panel, n, load(c, panel * W.width + n, size_.hidden) + sums[n]);
-    });
-    mark(task, rows);
+  void add(Size task, const Value* rows, const float* c) {
+    const auto [first, end] = rows_of(task);
+    const bool is_negative = is_of_chains(task);
+    const Size place_in_p = first + is_negative * batch_;
+    const float *input = inputs(), share = is_negative ? 1.f / size_.rows : -1.f / batch_;
+    for (Size panel = 0; panel < p_.count; ++panel)
+      for (Size row = 0; row < end - first; ++row)
+        for (Size n = 0, place = panel * p_.width; n < p_.width; ++n, ++place)
+          p_.row(panel, place_in_p + row)[n] =
+              share * sigmoid(load(c, place, size_.hidden) + load(input + row * size_.hidden, place, size_.hidden));
+    columns_.mark(is_negative ? batch_tiles_ + task : task - chain_tiles_, place_in_p, end - first,
+                  rows + first * size_.visible);
   }
 
   void write(const Threads& threads, const Gradient& gradient, Size item) const {
@@ -90,21 +95,26 @@ class Phases {
 
 // size.rows counts the chains, and `batch_rows` the rows of the batch.
 template <bool kFlips>
-void gradient(const Threads& threads, Sizes size, const Input& weights, const Input& c, const Batched<const uint8_t>& batch,
-              Size batch_rows, const Negative& negative, const Gradient& result) {
-  std::optional<Panels> down;
-  if (negative.move) down.emplace(transposed(threads, weights, size.visible, size.hidden));
+void gradient(const Threads& threads, Sizes size, const Input& weights, const Input& c,
+              const Batched<const uint8_t>& batch, Size batch_rows, const Negative& negative, const Gradient& result) {
+  std::optional<Weights> both_ways;
+  if (negative.move) both_ways.emplace(threads, *negative.move, negative.steps);
   for (Size item = 0; item < size.items; ++item) {
-    const Panels W(weights[item], size.visible, size.hidden);
+    const Panels W = both_ways ? both_ways->up(item) : Panels(weights[item], size.visible, size.hidden);
     Phases phases(threads, size, batch_rows);
     const Size work = (batch_rows + size.rows) * product_work(size) + size.rows * negative.steps * sweep_work(size);
     threads.run(phases.tasks(), work, [&](Size task) {
-      if (!phases.is_of_chains(task)) return phases.add(task, batch[item], W, c[item]);
-      if (!negative.move) return phases.add(task, (*negative.v)[item], W, c[item]);
-      const Size first = phases.rows_of(task).first, end = phases.rows_of(task).second;
-      sweep_tile<kFlips>(*negative.move, *down, negative.v, negative.steps, item, first, end,
-                         [&](Size chain, Size panel, Size n, Floats field) { phases.set(task, first + chain, panel, n, field); });
-      phases.mark(task, negative.move->v[item]);
+      if (!phases.is_of_chains(task)) {
+        phases.find_inputs(task, batch[item], W);
+        phases.add(task, batch[item], c[item]);
+      } else if (negative.move) {
+        const auto [first, end] = phases.rows_of(task);
+        sweep_tile<kFlips>(*negative.move, *both_ways, negative.v, negative.steps, item, first, end, phases.inputs());
+        phases.add<float>(task, negative.move->v[item], c[item]);
+      } else {
+        phases.find_inputs(task, (*negative.v)[item], W);
+        phases.add(task, (*negative.v)[item], c[item]);
+      }
     });
     phases.write(threads, result, item);
   }

@@ -1,6 +1,7 @@
 // The kernels as XLA custom calls. Every argument's type and shape is checked here.
 #include "collapsed.h"
 #include "gradient.h"
+#include "proposal.h"
 #include "xla/ffi/api/ffi.h"
 
 namespace rbmjax {
@@ -11,7 +12,8 @@ namespace ffi = xla::ffi;
 // The arguments and results of one call. The first result has `rank` axes of its own, after those of the batch.
 class Call {
  public:
-  Call(ffi::RemainingArgs arguments, ffi::RemainingRets results, size_t rank) : arguments_(arguments), results_(results) {
+  Call(ffi::RemainingArgs arguments, ffi::RemainingRets results, size_t rank)
+      : arguments_(arguments), results_(results) {
     batch_ = shape_of(result(0));
     if (batch_.size() < rank) throw std::invalid_argument("The result has too few axes.");
     batch_.resize(batch_.size() - rank);
@@ -37,7 +39,9 @@ class Call {
   }
 
  private:
-  static Shape shape_of(const ffi::AnyBuffer& buffer) { return {buffer.dimensions().begin(), buffer.dimensions().end()}; }
+  static Shape shape_of(const ffi::AnyBuffer& buffer) {
+    return {buffer.dimensions().begin(), buffer.dimensions().end()};
+  }
 
   ffi::AnyBuffer argument(size_t number) const {
     if (number >= arguments_.size()) throw std::invalid_argument("An argument is missing.");
@@ -78,26 +82,30 @@ Move move_of(const Call& call) {
 
 // With the batch as argument number `batch`, and the gradient from result number `first` on.
 template <bool kFlips>
-void call_gradient(const Threads& threads, const Call& call, Sizes size, const Input& W, const Input& c, size_t batch, size_t first,
-                   const Negative& negative) {
-  const Gradient result{call.output(first, "dW", {size.visible, size.hidden}), call.output(first + 1, "db", {size.visible}),
-                        call.output(first + 2, "dc", {size.hidden}), call.output(first + 3, "the hidden means", {size.hidden})};
+void call_gradient(const Threads& threads, const Call& call, Sizes size, const Input& W, const Input& c, size_t batch,
+                   size_t first, const Negative& negative) {
+  const Gradient result{call.output(first, "dW", {size.visible, size.hidden}),
+                        call.output(first + 1, "db", {size.visible}), call.output(first + 2, "dc", {size.hidden}),
+                        call.output(first + 3, "the hidden means", {size.hidden})};
   const Size rows = call.length(batch, 2);
-  gradient<kFlips>(threads, size, W, c, call.input<uint8_t>(batch, "the batch", {rows, size.visible}), rows, negative, result);
+  gradient<kFlips>(threads, size, W, c, call.input<uint8_t>(batch, "the batch", {rows, size.visible}), rows, negative,
+                   result);
 }
 
-// One more argument is a batch, which asks for the gradient too.
+// One more argument is a batch, which asks for the gradient in place of v W.
 template <bool kFlips>
 void call_sweeps(const Threads& threads, const Call& call, Size steps) {
   const Move move = move_of(call);
   std::optional<Input> v;
   if (kFlips) v.emplace(call.input(7, "v", {move.size.rows, move.size.visible}));
   const Negative negative{&move, v ? &*v : nullptr, steps};
-  if (call.arguments() <= 7 + kFlips) return sweeps<kFlips>(threads, move, negative.v, steps);
+  if (call.arguments() <= 7 + kFlips)
+    return sweeps<kFlips>(threads, move, negative.v, steps, call.output(2, "v W", {move.size.rows, move.size.hidden}));
   call_gradient<kFlips>(threads, call, move.size, move.W, move.c, 7 + kFlips, 2, negative);
 }
 
-void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::RemainingArgs in, ffi::RemainingRets out) {
+void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::RemainingArgs in,
+              ffi::RemainingRets out) {
   const Call call(in, out, name == "visible_sums" || name == "rises" ? 1 : 2);
   if (steps < 1) throw std::invalid_argument("steps must be at least 1.");
   if (name == "gibbs") return call_sweeps<false>(threads, call, steps);
@@ -111,9 +119,10 @@ void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::Re
   }
   if (name == "rises") {
     const Sizes size{call.items(), call.length(5, 2), call.length(0, 2), call.length(0, 1)};
-    return rises(threads, size, call.input(5, "x", {size.rows, size.visible}), call.input(0, "W", {size.visible, size.hidden}),
-                 call.input(1, "c", {size.hidden}), call.input(2, "dW", {size.visible, size.hidden}),
-                 call.input(3, "db", {size.visible}), call.input(4, "dc", {size.hidden}), call.output(0, "the rises", {size.rows}));
+    return rises(threads, size, call.input(5, "x", {size.rows, size.visible}),
+                 call.input(0, "W", {size.visible, size.hidden}), call.input(1, "c", {size.hidden}),
+                 call.input(2, "dW", {size.visible, size.hidden}), call.input(3, "db", {size.visible}),
+                 call.input(4, "dc", {size.hidden}), call.output(0, "the rises", {size.rows}));
   }
   if (name == "weighted") {
     const Sizes size{call.items(), call.length(1, 2), call.length(0, 2), call.length(0, 1)};
@@ -122,8 +131,9 @@ void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::Re
   }
   if (name == "outer") {
     const Sizes size{call.items(), call.length(0, 2), call.length(0, 1), call.length(1, 1)};
-    return outer(threads, size, call.input(0, "x", {size.rows, size.visible}), call.input(1, "p", {size.rows, size.hidden}),
-                 call.output(0, "the pairs", {size.visible, size.hidden}), call.output(1, "the totals", {size.visible}));
+    return outer(threads, size, call.input(0, "x", {size.rows, size.visible}),
+                 call.input(1, "p", {size.rows, size.hidden}), call.output(0, "the pairs", {size.visible, size.hidden}),
+                 call.output(1, "the totals", {size.visible}));
   }
   if (name == "visible_sums") {
     const Sizes size{call.items(), call.length(3, 2), call.length(0, 2), call.length(0, 1)};
@@ -137,11 +147,25 @@ void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::Re
                         call.input(0, "the shifts", {size.hidden, size.visible}),
                         call.output(0, "the sums", {size.rows, size.hidden}));
   }
+  if (name == "complete") {
+    const Size features = call.length(0, 2), bits = call.length(0, 1), rows = call.length(5, 2);
+    const Proposal q{bits,
+                     features,
+                     call.input(0, "the encoder", {features, bits}),
+                     call.input(1, "the feature biases", {features}),
+                     call.input(2, "the readout", {bits, features}),
+                     call.input(3, "the direct weights", {bits, bits}),
+                     call.input(4, "the biases", {bits})};
+    return complete(threads, call.items(), rows, q, call.input(5, "the thresholds", {rows, bits}),
+                    call.output(0, "h", {rows, bits}));
+  }
   throw std::invalid_argument("There is no such kernel.");
 }
 
-ffi::Error handle(ffi::ThreadPool pool, std::string_view name, int64_t steps, ffi::RemainingArgs in, ffi::RemainingRets out) {
-  const Threads threads{std::max<Size>(pool.num_threads(), 1), [&](std::function<void()> task) { pool.Schedule(std::move(task)); }};
+ffi::Error handle(ffi::ThreadPool pool, std::string_view name, int64_t steps, ffi::RemainingArgs in,
+                  ffi::RemainingRets out) {
+  const Threads threads{std::max<Size>(pool.num_threads(), 1),
+                        [&](std::function<void()> task) { pool.Schedule(std::move(task)); }};
   try {
     dispatch(name, steps, threads, in, out);
   } catch (const std::invalid_argument& error) {

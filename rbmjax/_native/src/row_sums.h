@@ -36,7 +36,8 @@ List list_of(const Value* row, Size length, int32_t* room) {
     list.end = append_lanes(set_lanes(x), place * kLanes, list.end);
     others += abs(x * x - x);
   }
-  if constexpr (std::is_same_v<Value, float>) list.values = lanes_below(others, all(1e-37f)) + 1 == 1 << kLanes ? nullptr : row;
+  if constexpr (std::is_same_v<Value, float>)
+    list.values = lanes_below(others, all(1e-37f)) + 1 == 1 << kLanes ? nullptr : row;
   return list;
 }
 
@@ -44,16 +45,16 @@ template <int kWidth>
 void sum_rows(const float* rows, Size stride, const List& list, Floats* result) {
   // A narrow sum is split, so that an addition need not wait for the one before it.
   constexpr int kParts = kWidth <= 2 ? 4 / kWidth : 1;
-  const auto row = [=](int32_t number) { return (const Unaligned*)(rows + number * stride); };
+  const auto part = [=](int32_t row, int n) -> Floats { return *(const Unaligned*)(rows + row * stride + n * kLanes); };
   Floats sums[kParts * kWidth] = {};
   const int32_t* next = list.begin;
   for (; !list.values && list.end - next >= kParts; next += kParts) {
 #pragma GCC unroll 8
-    for (int n = 0; n < kParts * kWidth; ++n) sums[n] += row(next[n / kWidth])[n % kWidth];
+    for (int n = 0; n < kParts * kWidth; ++n) sums[n] += part(next[n / kWidth], n % kWidth);
   }
   for (; next < list.end; ++next) {
 #pragma GCC unroll 8
-    for (int n = 0; n < kWidth; ++n) sums[n] += list.value(*next) * row(*next)[n];
+    for (int n = 0; n < kWidth; ++n) sums[n] += list.value(*next) * part(*next, n);
   }
 #pragma GCC unroll 8
   for (int n = kParts * kWidth - 1; n >= 0; --n) (n < kWidth ? result[n] = sums[n] : sums[n % kWidth] += sums[n]);
@@ -76,7 +77,7 @@ class Panels {
         whole_rows_(rows - ceil_div(vectors() * kLanes - columns, columns)) {}
 
   // In `room`, for `matrices` of them to be filled. Each panel is contiguous.
-  Panels(Scratch<Floats>& room, Size rows, Size columns, Size matrices = 1) : Panels(nullptr, rows, columns) {
+  Panels(Scratch<Floats>& room, Size rows, Size columns, Size matrices) : Panels(nullptr, rows, columns) {
     data_ = (float*)room.reserve(matrices * size());
     row_stride_ = width * kLanes;
     panel_stride_ = rows * row_stride_;
@@ -102,7 +103,8 @@ class Panels {
     while (whole.end > whole.begin && whole.end[-1] >= whole_rows_) --whole.end;
     kSums[width - 1](data_ + panel * panel_stride_, row_stride_, whole, result);
     for (const int32_t* last = whole.end; last < list.end; ++last)
-      for (Size n = 0; n < width; ++n) result[n] += list.value(*last) * load(data_ + *last * columns, panel * width + n, columns);
+      for (Size n = 0; n < width; ++n)
+        result[n] += list.value(*last) * load(data_ + *last * columns, panel * width + n, columns);
   }
 
  private:
@@ -111,6 +113,21 @@ class Panels {
   // Those that can be read in whole vectors without leaving the matrix.
   Size whole_rows_;
 };
+
+// Aligned copies of all distinct `matrices`. In place, most loads straddle two cache lines if rows are no whole
+// vectors.
+inline Panels copied(const Threads& threads, const Input& matrices, Size rows, Size columns) {
+  thread_local Scratch<Floats> room;
+  const Panels all_panels(room, rows, columns, matrices.count());
+  threads.run_rows(matrices.count(), rows, rows, 8 * all_panels.vectors(), [&](Size place, Size first, Size end) {
+    const Panels panels = all_panels.at(place);
+    for (Size row = first; row < end; ++row)
+      for (Size panel = 0; panel < panels.count; ++panel)
+        for (Size n = 0; n < panels.width; ++n)
+          panels.row(panel, row)[n] = load(matrices.at(place) + row * columns, panel * panels.width + n, columns);
+  });
+  return all_panels;
+}
 
 // The transposes of all distinct `matrices`, each of `rows` × `columns`.
 inline Panels transposed(const Threads& threads, const Input& matrices, Size rows, Size columns) {

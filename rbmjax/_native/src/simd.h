@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <memory>
 
 #if defined(__AVX2__)
@@ -28,8 +29,16 @@ using Words = uint32_t __attribute__((vector_size(4 * kLanes)));
 
 inline Size ceil_div(Size count, Size size) { return (count + size - 1) / size; }
 inline Floats all(float value) { return value - Floats{}; }
+#if defined(__AVX512F__)  // Left to itself, GCC compares and blends.
+inline Floats min(Floats a, Floats b) { return _mm512_min_ps(a, b); }
+inline Floats max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
+#elif defined(__AVX2__)
+inline Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+inline Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+#else
 inline Floats min(Floats a, Floats b) { return a < b ? a : b; }
 inline Floats max(Floats a, Floats b) { return a > b ? a : b; }
+#endif
 inline Floats abs(Floats x) { return (Floats)((Ints)x & 0x7FFFFFFF); }
 
 inline Ints lane_numbers() {
@@ -38,12 +47,21 @@ inline Ints lane_numbers() {
   return numbers;
 }
 
-template <class Vector>
-auto sum_lanes(Vector x) {
-  auto sum = x[0];
-  for (int lane = 1; lane < kLanes; ++lane) sum += x[lane];
-  return sum;
+// Combines the lanes in pairs, so that few operations wait for one another.
+template <int kCount, class Value, class Combine>
+Value fold(const Value* values, Combine combine) {
+  if constexpr (kCount == 1) {
+    return values[0];
+  } else {
+    typedef Value Half __attribute__((vector_size(kCount / 2 * sizeof(Value))));
+    const Half folded = combine(*(const Half*)values, *(const Half*)(values + kCount / 2));
+    return fold<kCount / 2>((const Value*)&folded, combine);
+  }
 }
+
+inline float sum_lanes(Floats x) { return fold<kLanes>((const float*)&x, std::plus<>()); }
+inline int32_t sum_lanes(Ints x) { return fold<kLanes>((const int32_t*)&x, std::plus<>()); }
+inline float multiply_lanes(Floats x) { return fold<kLanes>((const float*)&x, std::multiplies<>()); }
 
 // Vector number `place` of a row of `length` values. Lanes past its end hold `padding`.
 inline Floats load(const float* row, Size place, Size length, float padding = 0) {
@@ -79,15 +97,18 @@ inline void store(Floats x, float* row, Size place, Size length) {
   }
 }
 
-// e^x to two units in the last place. x is held within ±87, where the result is a normal number.
-inline Floats exp(Floats x) {
-  constexpr float kRounder = 12582912.0f + 127;  // Adding it leaves round(x / ln 2) + 127 in the lowest bits.
-  x = max(min(x, all(87)), all(-87));
-  const Floats shifted = x * 1.44269504f + kRounder, power = shifted - kRounder;
-  const Floats r = x - power * 0.693359375f + power * 2.12194440e-4f;
-  const Floats tail = 0.49999994f + r * (0.16666521f + r * (0.04166839f + r * (0.00836871f + r * 0.00138146f)));
-  return (1 + r * (1 + r * tail)) * (Floats)((Words)shifted << 23);
+constexpr float kLog2E = 1.44269504f;
+
+// 2^x to two units in the last place. x is held within ±125, where the result is a normal number.
+inline Floats exp2(Floats x) {
+  constexpr float kRounder = 12582912.0f + 127;  // Adding it leaves round(x) + 127 in the lowest bits.
+  x = max(min(x, all(125)), all(-125));
+  const Floats shifted = x + kRounder, r = x - (shifted - kRounder);
+  const Floats tail = 0.240222420f + r * (0.055507338f + r * (0.009671518f + r * 0.001326474f));
+  return (1 + r * (0.693146978f + r * tail)) * (Floats)((Words)shifted << 23);
 }
+
+inline Floats exp(Floats x) { return exp2(kLog2E * x); }
 
 inline Floats sigmoid(Floats x) { return x == x ? 1 / (1 + exp(-x)) : x; }
 
@@ -133,7 +154,8 @@ inline void transpose(Floats (&square)[kLanes]) {
     for (int row = 0; row < kLanes / 2; ++row) {
       const Floats a = square[row], b = square[row + kLanes / 2];
 #if defined(__clang__)
-      for (int lane = 0; lane < 2 * kLanes; ++lane) next[2 * row + lane / kLanes][lane % kLanes] = (lane % 2 ? b : a)[lane / 2];
+      for (int lane = 0; lane < 2 * kLanes; ++lane)
+        next[2 * row + lane / kLanes][lane % kLanes] = (lane % 2 ? b : a)[lane / 2];
 #else
       const Ints low = lane_numbers() / 2 + lane_numbers() % 2 * kLanes;
       next[2 * row] = __builtin_shuffle(a, b, low);

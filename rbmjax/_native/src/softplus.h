@@ -4,7 +4,7 @@
 // One of the two is 1, so that factor lies within e^±|shift| or twice that, and many can share a logarithm.
 #pragma once
 
-#include <vector>
+#include <algorithm>
 
 #include "simd.h"
 
@@ -22,11 +22,7 @@ class Product {
     mantissa_ = (Floats)((bits & 0x007FFFFF) | 0x3F800000);
   }
 
-  double log() const {
-    float whole = 1;
-    for (int lane = 0; lane < kLanes; ++lane) whole *= mantissa_[lane];
-    return std::log(whole) + 0.6931471805599453 * sum_lanes(exponent_);
-  }
+  double log() const { return std::log(multiply_lanes(mantissa_)) + 0.6931471805599453 * sum_lanes(exponent_); }
 
  private:
   Floats mantissa_ = all(1);
@@ -56,9 +52,7 @@ class SoftplusSum {
 // sign × a row of `values`, with its exponentials in `powers`.
 struct Shift {
   const Floats *values, *powers;
-  float sign;
-  // How many factors can be multiplied without overflow. 0 if one alone could lose its digits.
-  Size group;
+  float sign, largest;
 
   static Shift of(const Floats* values, float sign, Size vectors, Floats* powers) {
     Floats widest{};
@@ -66,51 +60,76 @@ struct Shift {
       widest = max(widest, abs(values[n]));
       powers[n] = exp(sign * values[n]);
     }
-    float largest = 0;
-    for (int lane = 0; lane < kLanes; ++lane) largest = std::max(largest, widest[lane]);
-    return {values, powers, sign, largest < 60 ? Size(80 / (largest + 0.7f)) : 0};
+    return {values, powers, sign, *std::max_element((const float*)&widest, (const float*)&widest + kLanes)};
   }
 };
 
-// A layer's field, in three arrays of `vectors` vectors. Call `refresh` after changing `values`.
-struct Field {
-  Size vectors;
-  Floats *values, *on, *off;
-  SoftplusSum sum;
-
-  void refresh() {
-    SoftplusSum fresh;
-    for (Size n = 0; n < vectors; ++n) {
-      const Floats x = values[n], small = fresh.add(x);
-      on[n] = x < 0 ? small : all(1);
-      off[n] = x < 0 ? all(1) : small;
-    }
-    sum = fresh;
-    logs_ = fresh.logs();
+// A layer's field, which takes three arrays of `vectors` vectors in `room`. The first holds its values to begin with.
+class Field {
+ public:
+  Field(Size vectors, Floats* room) : vectors_(vectors), values_(room), on_(room + vectors), off_(room + 2 * vectors) {
+    refresh();
   }
 
-  // How much the sum rises if the field is shifted.
+  // Σ log(1 + e^field), and how much a shift would add to it.
+  double total() const { return linear_ + logs_; }
+
   double rise(const Shift& shift) const {
-    if (shift.group == 0) {
+    const float reach = shift.largest + drift_;
+    if (reach > kLongestReach) {
       SoftplusSum shifted;
-      for (Size n = 0; n < vectors; ++n) shifted.add(values[n] + shift.sign * shift.values[n]);
-      return shifted.total() - sum.total();
+      for (Size n = 0; n < vectors_; ++n) shifted.add(values_[n] + shift.sign * shift.values[n]);
+      return shifted.total() - total();
     }
+    const Size group = 80 / (reach + 0.7f);  // So many factors cannot overflow.
+    const Floats *on = on_, *off = off_, *powers = shift.powers;
     Product factors;
-    for (Size n = 0; n < vectors;) {
+    for (Size n = 0; n < vectors_;) {
       Floats even = all(1), odd = all(1);
-      const Size end = std::min(n + shift.group, vectors);
+      const Size end = std::min(n + group, vectors_);
       for (; n + 1 < end; n += 2) {
-        even *= off[n] + on[n] * shift.powers[n];
-        odd *= off[n + 1] + on[n + 1] * shift.powers[n + 1];
+        even *= off[n] + on[n] * powers[n];
+        odd *= off[n + 1] + on[n + 1] * powers[n + 1];
       }
-      for (; n < end; ++n) even *= off[n] + on[n] * shift.powers[n];
+      for (; n < end; ++n) even *= off[n] + on[n] * powers[n];
       factors.multiply(even * odd);
     }
     return factors.log() - logs_;
   }
 
-  double logs_ = 0;
+  // Small shifts are multiplied into `on`, which saves their exponentials until they add up.
+  void apply(const Shift& shift, double rise) {
+    Floats *values = values_, *on = on_;
+    const float sign = shift.sign;
+    for (Size n = 0, end = vectors_; n < end; ++n) values[n] += sign * shift.values[n];
+    if ((drift_ += shift.largest) > kLongestDrift) return refresh();
+    for (Size n = 0, end = vectors_; n < end; ++n) on[n] *= shift.powers[n];
+    logs_ += rise;
+  }
+
+  Ints draw(Size n, Floats noise) const { return noise * (on_[n] + off_[n]) < on_[n]; }
+
+ private:
+  // Past the first, one factor alone could lose its digits.
+  static constexpr float kLongestReach = 60, kLongestDrift = 8;
+
+  void refresh() {
+    SoftplusSum sum;
+    Floats *values = values_, *on = on_, *off = off_;
+    for (Size n = 0, end = vectors_; n < end; ++n) {
+      const Floats x = values[n], small = sum.add(x);
+      on[n] = x < 0 ? small : all(1);
+      off[n] = x < 0 ? all(1) : small;
+    }
+    linear_ = sum.linear();
+    logs_ = sum.logs();
+    drift_ = 0;
+  }
+
+  Size vectors_;
+  Floats *values_, *on_, *off_;
+  double linear_, logs_;
+  float drift_;
 };
 
 }  // namespace rbmjax

@@ -12,7 +12,9 @@
 namespace rbmjax {
 
 // The first row and the end of one of `count` even stretches of `rows` rows.
-inline std::pair<Size, Size> stretch(Size number, Size count, Size rows) { return {rows * number / count, rows * (number + 1) / count}; }
+inline std::pair<Size, Size> stretch(Size number, Size count, Size rows) {
+  return {rows * number / count, rows * (number + 1) / count};
+}
 
 struct Threads {
   // Vector operations that take about as long as waking a thread.

@@ -51,7 +51,8 @@ def test_bad_comparisons_are_refused(arguments, words):
 def test_work_counts_the_positive_phase_and_the_scan_of_hmc():
     rbm, marginals = random_rbm(0, 784, 64), np.full(784, 0.5)
     pcd, hmc = (rbmjax.Persistent(kernel, chains=50) for kernel in (rbmjax.Gibbs(), rbmjax.WallCrossingHMC()))
-    work = [rbmjax.Trainer(*args).work(rbm) for args in ((pcd, marginals), (hmc, marginals))]
+    with rbmjax.backend("jax"):
+        work = [rbmjax.Trainer(sampler, marginals).work(rbm) for sampler in (pcd, hmc)]
     assert work[0] > 2 * pcd.sweeps(rbm, 100) and 4 < work[1] / work[0] < 8
     coupled = rbmjax.Trainer(rbmjax.UnbiasedContrastive(), marginals)
     assert coupled.work(rbm, {"coupled_steps": 2}) < coupled.work(rbm) / 5

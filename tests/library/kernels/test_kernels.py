@@ -31,7 +31,7 @@ def worst_error(kernel):
 
 
 @pytest.mark.parametrize("name", KERNELS | VARIANTS)
-def test_chains_from_noise_reach_the_enumerated_distribution(name):
+def test_chains_from_noise_reach_the_enumerated_distribution(name, backend):
     assert worst_error((KERNELS | VARIANTS)[name]) < TOLERANCE
 
 

@@ -1,0 +1,1 @@
+"""`accelerator`: the first thing to run on a GPU or TPU."""

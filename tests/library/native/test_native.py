@@ -1,0 +1,211 @@
+"""The native kernels against float64, at awkward sizes and values. The other tests run on them too, by default."""
+
+import os
+import subprocess
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import scipy.stats
+from scipy.special import expit
+
+import rbmjax
+from rbmjax._native import calls, operations
+from rbmjax._native.backend import obstacle
+from rbmjax.proposal import Proposal
+from tests.helpers import ROOT, random_bits, random_rbm
+from tests.oracle import Oracle, index_of, standard_errors_off
+
+pytestmark = pytest.mark.skipif(bool(obstacle()) and "RBMJAX_NEEDS_NATIVE" not in os.environ, reason=str(obstacle()))
+KEY = jax.random.key(0)
+# Rows, visible and hidden: one of each, no multiple of any vector, several panels, and weights past the cache.
+SIZES = [(1, 1, 1), (3, 17, 5), (70, 131, 33), (300, 45, 137), (101, 400, 390)]
+each_size = pytest.mark.parametrize(("rows", "visible", "hidden"), SIZES)
+
+
+def problem(rows, visible, hidden, scale=0.3):
+    rbm, v, h = random_rbm(0, visible, hidden, scale), random_bits(1, rows, visible), random_bits(2, rows, hidden)
+    v[0], h[-1], v[rows // 2 + 1 : rows // 2 + 2] = 1, 1, 0
+    return (
+        (rbm.W, rbm.b, rbm.c, None),
+        [np.asarray(x, float) for x in (rbm.W, rbm.b, rbm.c)],
+        np.float32(v),
+        np.float32(h),
+    )
+
+
+def close(found, expected, size=1.0):
+    np.testing.assert_allclose(found, expected, rtol=2e-5, atol=2e-5 * size)
+
+
+@each_size
+@pytest.mark.parametrize("scale", [0.3, 100])
+def test_sums_match_float64(rows, visible, hidden, scale):
+    parameters, (W, b, c), v, h = problem(rows, visible, hidden, scale)
+    size, p = scale * visible, expit(c + v @ W)
+    for x in (v, v * np.linspace(0.1, 1, visible, dtype=np.float32)):
+        close(operations.weighted(x, parameters[0]), x @ W, size)
+        for found, expected in zip(operations.outer(x, np.float32(p)), (x.T @ p, x.sum(0)), strict=True):
+            close(found, expected)
+    close(operations.visible_sums((*parameters[:3], 0.7), h), np.logaddexp(0, b + 0.7 * h @ W.T).sum(1), size)
+    fields = b + h @ W.T
+    close(operations.shifted_sums(fields, parameters[0].T[:7]), np.logaddexp(0, fields[:, None] + W.T[:7]).sum(2), size)
+    step = [x[::-1] / scale for x in (W, b, c)]
+    close(operations.rises(parameters, step, v), v @ step[1] + (p * (step[2] + v @ step[0])).sum(1), size * hidden)
+
+
+@each_size
+@pytest.mark.parametrize("name", ["gibbs", "flip"])
+def test_the_fused_call_is_the_sweeps_and_then_both_phases(rows, visible, hidden, name):
+    parameters, (W, _, c), v, h = problem(rows, visible, hidden)
+    batch = random_bits(3, rows + 2, visible)
+    new_v, new_h, product = operations.moved(name, KEY, parameters, v, h, 3)
+    fused_v, fused_h, *fused = operations.moved_with_gradient(name, KEY, parameters, v, h, 3, batch)
+    assert np.array_equal(fused_v, new_v) and np.array_equal(fused_h, new_h) and np.isin(new_v, (0, 1)).all()
+    close(product, np.asarray(new_v, float) @ W, visible)
+    model, data = (
+        [x.T @ (p := expit(c + x @ W)) / len(x), x.mean(0), p.mean(0)] for x in (np.asarray(new_v, float), batch)
+    )
+    for gradient in (fused, operations.gradient(parameters, new_v, batch)):
+        for found, expected in zip(gradient, [*map(np.subtract, model, data), data[2]], strict=True):
+            close(found, expected)
+
+
+@each_size
+def test_a_proposal_draws_the_same_bits_on_both_backends(rows, visible, hidden):
+    proposal = Proposal.uniform(KEY, hidden, 2)
+    proposal = jax.tree.map(lambda x: x + np.random.default_rng(0).normal(0, 0.2, x.shape).astype(np.float32), proposal)
+    drawn = []
+    for name in ("native", "jax"):
+        with rbmjax.backend(name):
+            drawn.append(
+                jax.jit(proposal.completed)(KEY, np.float32(random_bits(0, rows, hidden)), np.arange(rows) % 3)
+            )
+    assert (drawn[0] == drawn[1]).all(1).mean() > 0.98
+
+
+@pytest.mark.parametrize("name", ["gibbs", "flip", "scan"])
+@pytest.mark.parametrize("field", [100, 1e4])
+def test_huge_fields_decide_every_unit(name, field):
+    signs = np.float32(2.0 * random_bits(0, 1, 37)[0] - 1)
+    parameters = np.full((37, 19), 0.01), field * signs, field * signs[:19], None
+    v, h = operations.moved(name, KEY, parameters, np.ones((9, 37), np.float32), np.ones((9, 19), np.float32), 1)[:2]
+    assert (v == (signs > 0)).all() and (h == (signs[:19] > 0)).all()
+
+
+@pytest.mark.parametrize("scale", [0.15, 1.0, 120])
+def test_the_scan_keeps_a_wide_model_with_weights_of_any_size(scale):
+    # Each path: shifts that are multiplied in, fields that are refreshed, and weights too large for a product.
+    W = np.random.default_rng(0).normal(0, min(scale, 0.3), (75, 5))
+    W[:2] = scale * np.array([[1, -1, 1, 0.5, -1], [-1, 1, -1, -0.5, 1]])
+    b = -W.sum(1) / 2
+    b[:2] = 4 * scale, 4 * scale
+    c = -W[2:].sum(0) / 2 + [1, -1, 0.7, -1.5, 1.2]
+    states = Oracle(random_rbm(0, 5, 1)).v
+    shares = scipy.special.softmax(states @ c + np.logaddexp(0, b + states @ W.T).sum(1))
+    h = np.zeros((20_000, 5), np.float32)
+    for key in jax.random.split(KEY, 30):
+        h = operations.moved("scan", key, (W, b, c, None), None, h, 1)[1]
+    assert shares.max() < 0.5 and standard_errors_off(index_of(np.asarray(h, np.uint8)), shares) < 4.5
+
+
+def test_draws_are_fair_and_uncorrelated_between_chains_units_steps_and_keys():
+    chains, units, fair = 400, 70, (np.zeros((70, 70)), np.zeros(70), np.zeros(70), None)
+    start = np.zeros((chains, units), np.float32)
+
+    def spins(key, steps):
+        return 2 * np.concatenate(operations.moved("gibbs", key, fair, start, start, steps)[:2], axis=1) - 1
+
+    # Neighbouring keys, and the steps of one call.
+    draws = np.array([[spins(jax.random.key(seed), steps) for steps in range(1, 7)] for seed in range(6)], float)
+    assert abs(draws.mean()) * np.sqrt(draws.size) < 4.5
+    for axis, count in enumerate(draws.shape):
+        series = np.moveaxis(draws, axis, 0).reshape(count, -1)
+        errors = (series @ series.T)[np.triu_indices(count, 1)] / np.sqrt(series.shape[1])
+        assert np.abs(errors).max() < 5.5 and scipy.stats.chi2(len(errors)).sf((errors**2).sum()) > 1e-4, axis
+
+
+def test_a_unit_is_on_with_the_probability_of_its_field():
+    fields, chains = np.linspace(-9, 9, 37), 200_000
+    parameters = np.zeros((37, 1)), fields, np.zeros(1), None
+    means = np.asarray(
+        operations.moved("gibbs", KEY, parameters, None, np.zeros((chains, 1), np.float32), 1)[0], float
+    ).mean(0)
+    assert (np.abs(means - expit(fields)) < 4.5 * np.sqrt(expit(fields) * expit(-fields) / chains)).all()
+
+
+def test_vmap_over_any_arguments_agrees_with_a_loop():
+    (W, b, c, _), _, v, h = problem(9, 21, 6)
+
+    def run(key, scale, gain):
+        return [operations.moved(name, key, (scale * W, b, c, gain), v, h, 1)[0] for name in ("gibbs", "scan")]
+
+    keys, scales, gains = jax.random.split(KEY, 2), jnp.array([1.0, 2.0]), jnp.array([0.0, 0.5, 1.0])
+    together = jax.vmap(jax.vmap(run, (None, None, 0)), (0, 0, None))(keys, scales, gains)
+    assert all(
+        np.array_equal([x[i, j] for x in together], run(keys[i], scales[i], gains[j]))
+        for i in range(2)
+        for j in range(3)
+    )
+
+
+def test_derivatives_are_those_of_jax():
+    rbm, rows = random_rbm(0, 6, 4), np.float32(random_bits(0, 8, 6))
+
+    def loss(rbm):
+        return (
+            rbm.free_energy(rows).sum() + rbm.hidden_free_energy(rows[:, :4]).sum() + (rbm.moments(rows).W ** 2).sum()
+        )
+
+    found = []
+    for name in ("native", "jax"):
+        with rbmjax.backend(name):
+            assert ("rbmjax_kernels" in jax.jit(loss).lower(rbm).as_text()) == (name == "native")
+            found.append(jax.jit(jax.grad(loss))(rbm).W)
+    close(*found)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "shapes", "words"),
+    [
+        ("weighted", [(3, 2), (5, 4)], [(5, 2)], "shape of x"),
+        ("weighted", [(3, 2), (5, 3)], [(4, 2)], "shape of x W"),
+        ("weighted", [(3, 2), (2, 5, 3)], [(5, 2)], "shape of x"),
+        ("weighted", [(3,), (5, 3)], [(5, 2)], "too few axes"),
+        ("weighted", [(3, 2)], [(5, 2)], "missing"),
+        (
+            "gibbs",
+            [(), (2,), (3, 2), (3,), (2,), (), (5, 2)],
+            [(5, 3), (5, 2), (5, 2)],
+            "first_chain has the wrong type",
+        ),
+        ("gradient", [(3, 2), (2,), (5, 3), (5, 3)], [(3, 2), (3,), (2,), (2,)], "batch has the wrong type"),
+        ("other", [], [(1, 1)], "no such kernel"),
+    ],
+)
+def test_wrong_shapes_and_types_are_refused(name, arguments, shapes, words):
+    with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match=words):
+        jax.block_until_ready(calls.call(name, [jnp.zeros(shape) for shape in arguments], shapes))
+
+
+DIGEST = """
+import hashlib, os, sys
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
+import jax, numpy as np
+from rbmjax._native import operations as native
+from tests.library.native.test_native import KEY, problem
+results = []
+for size in ((150, 300, 70), (101, 400, 390)):
+    parameters, _, v, h = problem(*size)
+    results += native.moved_with_gradient("gibbs", KEY, parameters, v, h, 3, np.uint8(v))
+    results += [*native.moved("scan", KEY, parameters, v, h, 1), *native.outer(v, h)]
+    results.append(native.visible_sums(parameters, h))
+print(hashlib.sha256(b"".join(np.asarray(x).tobytes() for x in results)).hexdigest())
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity") or os.cpu_count() < 2, reason="It needs two cores.")
+def test_results_do_not_depend_on_the_number_of_threads():
+    assert len({subprocess.check_output([sys.executable, "-c", DIGEST, cores], cwd=ROOT) for cores in "12"}) == 1
