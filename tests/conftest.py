@@ -82,15 +82,6 @@ def command(tmp_path, monkeypatch, capsys):
     return call
 
 
-@pytest.fixture(params=["auto", "jax"])
-def backend(request):
-    """Runs a test on the default backend, which is native where that works, and on JAX."""
-    import rbmjax
-
-    with rbmjax.backend(request.param):
-        yield
-
-
 @pytest.fixture
 def run(command):
     """A tiny training into ./out. Later settings replace the ones given here."""

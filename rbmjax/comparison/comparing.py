@@ -46,6 +46,7 @@ class Comparison:
         ranking: Each entry's `label`, `mean`, `low`, `high`, `worst`, `scores` by seed and whether it `failed`.
         warnings: Those of the runs and of the study.
         models: Each entry's model from its median seed.
+        _details, _data: What its table and its `quality` are made from.
     """
 
     winner: str | None

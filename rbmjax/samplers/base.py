@@ -56,7 +56,7 @@ class Sampler(PyTree, Generic[Carried]):
         raise NotImplementedError(f"{type(self).__name__} must define sweeps(self, rbm, batch).")
 
     def work(self, rbm: RBM, batch: int, logged: Mapping[str, Any]) -> float:
-        """The same cost with everything counted. `logged` holds the means of what it logged, if it has run."""
+        """The cost for a `batch` with everything counted. `logged` holds the means of its figures, if it has run."""
         return self.sweeps(rbm, batch)
 
     def next_model(self, rbm: RBM, step: RBM, state: Carried) -> RBM:

@@ -253,6 +253,6 @@ def test_only_an_unreliable_leader_gets_a_longer_ais(compare, no_figures, monkey
     monkeypatch.setattr("experiments.reporting.chains.median_models", lambda _: {})
     entries = "samplers=[{sampler:pcd,lr:0.02},{sampler:pcd,lr:0.0001}]"
     settings = (entries, "data=clusters", "data.rows=100", "hidden=23", "updates=100", "eval.likelihood=never")
-    leader, other = compare(*settings, "ais.max_steps=2", "leader_ais_steps=4000").summary()["ranking"]
+    leader, other = compare(*settings, "ais.max_steps=2", "leader_ais_steps=16000").summary()["ranking"]
     assert (leader["lr"], leader["unreliable"]) == (0.02, 0) and 0 < other["mode_weight_error"] < 1
     assert sorted(run["ais"]["steps"] > 2 for run in summaries("out/runs")) == [False, False, True, True]

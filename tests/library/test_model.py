@@ -63,7 +63,7 @@ def test_bernoulli_frequencies():
 def test_bad_shapes_and_fields_are_named():
     with pytest.raises(rbmjax.InputError, match="transposed"):
         rbmjax.RBM(np.zeros((4, 5)), np.zeros(5), np.zeros(4))
-    with pytest.raises(AssertionError, match="dimension"):
+    with pytest.raises(rbmjax.InputError, match="has 5 visible units"):
         random_rbm(0).free_energy(jnp.zeros((2, 6)))
     with pytest.raises(rbmjax.InputError, match="k must be at least 1"):
         rbmjax.Persistent(k=0)

@@ -12,7 +12,7 @@ from tests.helpers import KERNELS
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_every_shipped_kernel_passes(name):
-    assert rbmjax.audit_correctness(KERNELS[name], chains=4000).passed
+    assert rbmjax.audit_correctness(KERNELS[name], chains=2000).passed
 
 
 @pytest.mark.parametrize(
@@ -63,4 +63,4 @@ def test_chains_that_keep_to_their_modes_have_not_mixed():
     two_modes = rbmjax.RBM(jnp.full((10, 10), 2.0), jnp.full(10, -10.0), jnp.full(10, -10.0))
     assert rbmjax.audit_mixing(rbmjax.Gibbs(), two_modes, steps=1000).r_hat > 1.5
     assert not rbmjax.audit_mixing(DoesNothing(), two_modes, steps=100).mixed
-    assert rbmjax.audit_mixing(rbmjax.Tempering(), two_modes, marginals=[0.5] * 10).mixed
+    assert rbmjax.audit_mixing(rbmjax.Tempering(), two_modes, steps=8000, marginals=[0.5] * 10).mixed

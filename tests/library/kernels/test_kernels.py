@@ -1,12 +1,14 @@
 """Every kernel in conf/sampler/, against the float64 oracle."""
 
 from functools import partial
+from itertools import product
 
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import rbmjax
+from rbmjax.samplers.fused import has_native_steps
 from tests.faults import DoesNothing, SwapsOnScaledFreeEnergy, TooHot
 from tests.helpers import KERNELS, random_rbm
 from tests.oracle import Oracle, index_of, standard_errors_off
@@ -30,9 +32,14 @@ def worst_error(kernel):
     return max(errors)
 
 
-@pytest.mark.parametrize("name", KERNELS | VARIANTS)
+# The others differ between the backends in a product alone, and their audits run on the default one.
+NATIVE = [name for name, kernel in (KERNELS | VARIANTS).items() if has_native_steps(kernel)]
+
+
+@pytest.mark.parametrize(("name", "backend"), [*product(KERNELS | VARIANTS, ["jax"]), *product(NATIVE, ["auto"])])
 def test_chains_from_noise_reach_the_enumerated_distribution(name, backend):
-    assert worst_error((KERNELS | VARIANTS)[name]) < TOLERANCE
+    with rbmjax.backend(backend):
+        assert worst_error((KERNELS | VARIANTS)[name]) < TOLERANCE
 
 
 @pytest.mark.parametrize(
