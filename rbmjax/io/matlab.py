@@ -1,5 +1,6 @@
 """The variables of a MATLAB file up to version 7.2."""
 
+import contextlib
 import io
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,12 @@ class MatFile:
         with reporting_damage(path, scipy.io.matlab.MatReadError, TypeError, IndexError):
             # SciPy cannot list a file that holds an object, but it can take the file apart.
             has_parts = whole.getbuffer()[:6] == b"MATLAB"
-            for label, part in scipy.io.matlab.varmats_from_mat(whole) if has_parts else [("all", whole)]:
-                if label not in ("", "None", None):
+            for _, part in scipy.io.matlab.varmats_from_mat(whole) if has_parts else [("all", whole)]:
+                with contextlib.suppress(TypeError):
                     self._variables |= {name: (shape, kind, part) for name, shape, kind in scipy.io.whosmat(part)}
-        self.names = [name for name, (_, kind, _) in self._variables.items() if kind not in _NOT_NUMBERS]
+        self.names = [
+            name for name, (_, kind, _) in self._variables.items() if kind not in _NOT_NUMBERS and name[:2] != "__"
+        ]
         self.other_names = [name for name in self._variables if name not in self.names]
 
     def read(self, name: str, max_cells: int = MAX_CELLS) -> Any:
