@@ -28,10 +28,18 @@ class Contest(Generic[AnyTrial]):
     share: float
 
     def eligible(self) -> list[Standing[AnyTrial]]:
-        """Beside one that is clearly above independent columns, an entry with most seeds below them is out."""
+        """Beside one that is clearly above independent columns, a failed entry that often collapses is out.
+
+        A t-test could not do that: it hardly sees a few collapses, however far they fell. Often is twice, and
+        more than one seed in three.
+        """
         scored = [standing for standing in self.standings if standing.mean is not None]
         is_cleared = any(each.low is not None and each.low > (self.baseline or -math.inf) for each in scored)
-        return [each for each in scored if not (is_cleared and each.failed and 2 * each.collapsed > len(each.scores))]
+        return [
+            each
+            for each in scored
+            if not (is_cleared and each.failed and each.collapsed > max(1, len(each.scores) / 3))
+        ]
 
     def contenders(self) -> list[Standing[AnyTrial]]:
         """The leader, then every entry that could still be the best.
@@ -78,13 +86,12 @@ class Contest(Generic[AnyTrial]):
         return any(self._beats(other, standing, tests=len(eligible) - 1) for other in others)
 
     def _beats(self, first: Standing, second: Standing, tests: int = 1) -> bool:
-        # One collapse gives t = 1 however far it fell, and would shield `second`. Leaving it out only flatters it.
-        scores = second.scores
-        if self.baseline is not None and 2 * second.collapsed < len(scores) and len(scores) - second.collapsed > 1:
-            scores = {seed: score for seed, score in scores.items() if score >= self.baseline}
-        sample = paired(first.scores, scores)
+        # One collapse gives t = 1, and would shield `second`. Leaving it out only flatters `second`.
+        survivors = {seed: score for seed, score in second.scores.items() if score >= (self.baseline or -math.inf)}
+        versions = [second.scores, survivors] if second.collapsed else [second.scores]
         level = self._level(len(first.scores.keys() & second.scores.keys())) / tests
-        return bool(sample.sum() > 0) and difference(sample, level).is_positive
+        samples = (paired(first.scores, scores) for scores in versions)
+        return any(sample.sum() > 0 and difference(sample, level).is_positive for sample in samples)
 
     def _level(self, seeds: int) -> float:
         return self.share * level_at(seeds, self.is_sequential)

@@ -60,7 +60,8 @@ def _lead(ranking: Ranking) -> str:
     leader, baseline, parts = ranking.leader, ranking.group.baseline, []
     if leader.mean is None or leader.failed:
         return ""
-    rivals = [*ranking.contender_labels[1:], *ranking.leads]
+    failed = {standing.label for standing in ranking.standings if standing.failed}
+    rivals = sorted([*ranking.contender_labels[1:], *ranking.leads], key=failed.__contains__)
     if label := next((label for label in rivals if label in ranking.leads and ranking.leads[label].seeds), None):
         lead = ranking.leads[label]
         span = "" if lead.low is None else f" ({nats(lead.low)} to {nats(lead.high or 0)})"

@@ -30,7 +30,9 @@ def _seconds_to_first_update(scratch: Path, seed: int) -> float:
     """Until the first checkpoint, which follows the first update."""
     out, began = scratch / f"startup{seed}", time.perf_counter()
     command = [*_RUN, "sampler=pt", f"seed={seed}", f"lr={0.001 * (seed + 1)}", f"out={out}", "wandb.mode=disabled"]
-    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(scratch / "compiled")}
+    environment = os.environ | dict.fromkeys(
+        ("JAX_COMPILATION_CACHE_DIR", "RBMJAX_NATIVE_CACHE"), str(scratch / "cache")
+    )
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while not (out / "checkpoint.npz").exists():
             if process.poll() is not None:

@@ -53,7 +53,7 @@ def curves_figure(ranking: Ranking[Run], baseline: float | None) -> Figure | Non
     for pair, (title, shown, limits) in zip(axes.reshape(-1, 2), views, strict=True):
         for axis, cost in zip(pair, ("train_seconds", "work" if has_work else "sweeps"), strict=True):
             for label, curve in reversed(shown.items()):
-                bars = curve.reach if shown is front and len(front) <= _MOST_BARRED else None
+                bars = curve.reach * (curve.mean > limits[0]) if shown is front and len(front) <= _MOST_BARRED else None
                 axis.errorbar(curve.costs[cost], curve.mean, bars, linewidth=1.2, elinewidth=0.7, **look[label])
             axis.set(xlabel=_COSTS[cost], xlim=(0, None), ylim=limits)
             axis.locator_params(nbins=5)
