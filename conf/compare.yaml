@@ -16,7 +16,7 @@ tuning:
   factors: [0.3, 1, 3, 10, 30]   # times the optimizer's lr
   valid_fraction: 0.1      # unless the data has validation rows
 leader_ais_steps: 64000    # a contender with an unreliable log Z is scored again with up to this many steps
-curve_points: 6            # evaluations per run, unless eval.every is given
+curve_points: 10           # evaluations per run, unless eval.every is given
 mixing_steps: 1000         # for the report's mixing table; 0 leaves it out
 out: null                  # null: named from the settings, under results/runs/
 

@@ -30,6 +30,8 @@ def test_a_queued_job_outlives_ctrl_c_and_is_requeued_when_preempted(tmp_path):
         (tmp_path / name).chmod(0o755)
     cluster = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "QUEUE": str(tmp_path)}
     settings = tiny("-m", "hydra/launcher=slurm", "updates=2000000000", "eval.every=1000000000", "sampler=cd")
+    # A suite that a shell runs in the background ignores Ctrl-C, and its children would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sweep = spawn("run", *settings, cwd=tmp_path, **cluster)
     wait_for(tmp_path / "job.sh", sweep)
     time.sleep(1)  # It moves the job's files into place once it has an id.

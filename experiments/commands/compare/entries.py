@@ -113,6 +113,8 @@ def commands_to_repeat(settings: StudySettings, entries: list[Entry]) -> tuple[s
     kept = [word for word in typed if word.lstrip("+").split("=")[0].split(".")[0] not in decided]
     if settings.run["step_limit"] == 0 and not settings.invocation.sets("step_limit"):
         kept.append("step_limit=0")  # A study from before the limit.
+    if entries[0].settings.backend == "jax" and not settings.invocation.sets("backend"):
+        kept.append("backend=jax")
     fixed = ",".join(_as_override(entry, varied) for entry in entries)
     start = ["python", "-m", "experiments.compare", *settings.invocation.flags]
     return shlex.join([*start, *typed]), shlex.join([*start, f"samplers=[{fixed}]", *kept])

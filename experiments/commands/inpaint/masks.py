@@ -1,6 +1,7 @@
 """Which cells `inpaint` hides."""
 
 import contextlib
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -50,4 +51,5 @@ def _read(path: Path) -> np.ndarray:
     with contextlib.suppress(ValueError):  # A vector is no table, so the readers of data would refuse it.
         if (array := np.lib.format.open_memmap(path, "r")).ndim == 1:
             return rbmjax.data.from_array(array[None]) > 0
-    return rbmjax.data.from_file(path, test_fraction=0, keep_labels=True).train > 0
+    with warnings.catch_warnings(action="ignore", category=rbmjax.DataWarning):  # One wide row is no turned table.
+        return rbmjax.data.from_file(path, test_fraction=0, keep_labels=True).train > 0
