@@ -12,7 +12,7 @@ check() {
     uv venv --quiet --python "$python" "$environments/$python"
     uv pip install --quiet --python "$environments/$python" --resolution "$resolution" --group dev --editable ".[hdf5,parquet,xlsx,joblib,slurm,sklearn]"
     uv pip list --python "$environments/$python" 2>/dev/null | grep -E '^(jax|numpy|scipy|optax|wandb) '
-    "$environments/$python/bin/python" -m pytest "$@"
+    "$environments/$python/bin/python" -m pytest -m "" "$@"
 }
 
 case "${1:-}" in

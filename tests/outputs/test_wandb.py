@@ -61,6 +61,7 @@ def test_each_job_of_a_sweep_leaves_a_full_offline_record(tmp_path):
     assert len(groups) == 1 and groups != {""}
 
 
+@pytest.mark.thorough
 def test_an_unreachable_server_neither_hangs_nor_fails_a_training(tmp_path):
     code, output = finish(spawn("run", *tiny("wandb.mode=auto"), cwd=tmp_path, WANDB_MODE=None, WANDB_API_KEY=KEY))
     assert code == 0 and "W&B failed" in output and "wandb sync" in output, output
@@ -136,6 +137,7 @@ def test_a_logged_in_user_goes_online_and_a_resumed_run_keeps_its_id(tmp_path, s
     assert set(streamed) == {(run_id, update) for update in (10, 20, 30, 40)}
 
 
+@pytest.mark.thorough
 def test_an_agent_sweeps_over_our_keys_and_a_repeated_point_still_reports(tmp_path, server):
     url, _, streamed = server
     own = {"WANDB_API_KEY": KEY, "WANDB_BASE_URL": url, "WANDB_MODE": "online"}

@@ -8,7 +8,14 @@
 #include <memory>
 
 #if defined(__AVX2__)
+// GCC 12 takes the undefined vectors inside its own intrinsics for a mistake.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #endif
 
 namespace rbmjax {

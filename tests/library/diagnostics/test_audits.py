@@ -9,8 +9,11 @@ from tests import faults
 from tests.faults import DoesNothing, SwapsOnScaledFreeEnergy, TooHot
 from tests.helpers import KERNELS
 
+# The oracle's tests cover every kernel too.
+QUICK = ("gibbs", "flip", "hmc", "jump")
 
-@pytest.mark.parametrize("name", KERNELS)
+
+@pytest.mark.parametrize("name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.thorough) for n in KERNELS])
 def test_every_shipped_kernel_passes(name):
     assert rbmjax.audit_correctness(KERNELS[name], chains=2000).passed
 
