@@ -4,6 +4,9 @@ defaults:
   - _self_
 
 model: null                # the model to measure mixing on; null: a small built-in one
+units:                     # of the built-in models; a model brings its own
+  visible: auto            # binary (as for auto), spin, categorical or gaussian
+  hidden: binary           # spin, gaussian, relu or drelu
 correctness:
   chains: 20000
   max_steps: 4096          # chains from noise must converge within these

@@ -1,11 +1,14 @@
 defaults:
   - sampler: jump          # gibbs, cd, ucd, pcd, fpcd, flip, langevin, pt, pt_adaptive, ptt, ptt_reservoir, hmc, hmc_leapfrog, exact
-  - data: mnist            # genomes, silhouettes, spikes, mushrooms, nltcs, clusters, file, and more: see docs/data.md
+  - data: mnist            # genomes, silhouettes, spikes, mushrooms, nltcs, kunitz, lattice_proteins, file, and more: see docs/data.md
   - optimizer: adam        # sgd, or sghmc to sample the parameters
   - _self_
   - recipe: null           # mnist_16, mnist_500 or mnist_500_finish: the settings of the record models
 
 hidden: 64
+units:
+  visible: auto            # binary, spin, categorical or gaussian; auto: categorical for sequences, else binary
+  hidden: binary           # spin, gaussian, relu or drelu; with the last three, the default sampler is pcd
 k: null                    # kernel steps per update; null: the sampler's own
 chains: null               # negative chains (per rung when tempering); null: the sampler's own
 batch: 100
@@ -15,6 +18,8 @@ lr: null                   # null: the optimizer's own (adam 0.003, sgd 0.05, sg
 schedule: null             # cosine, constant or linear; null: cosine, but constant for sghmc
 centering: null            # null: true, but false for sghmc
 weight_decay: 0.0
+l1: 0.0                    # these two make the weights sparse
+l1_squared: 0.0
 step_limit: null           # how far one update may move the model, in nats; 0: no limit; null: the optimizer's own
 keep: last                 # or best: the model with the best validation likelihood
 init_from: null            # a run folder or .npz to start from

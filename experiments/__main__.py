@@ -14,6 +14,7 @@ COMMANDS = {
     "report": "tables and figures from any folder of runs",
     "reproduce": "rebuild a published study's figures and tables",
     "inpaint": "fill in hidden pixels, or the empty cells of a table",
+    "couplings": "couplings between columns, and a contact map",
     "recommend": "predict ratings, and list a user's top unseen items",
     "stack": "train a deep belief network, and export its features",
     "benchmark": "time training beside other libraries",

@@ -3,6 +3,7 @@
 from rbmjax import data, ratings
 from rbmjax._core.pytree import PyTree, static
 from rbmjax._native.backend import backend
+from rbmjax.applications.couplings import Couplings, couplings
 from rbmjax.applications.inpainting import inpaint
 from rbmjax.applications.posterior import sample_posterior
 from rbmjax.applications.stack import Stack, load_stack, save_stack, train_stack
@@ -51,6 +52,7 @@ __all__ = [
     "Chains",
     "Comparison",
     "Contrastive",
+    "Couplings",
     "DataWarning",
     "DivergedError",
     "Evaluation",
@@ -86,6 +88,7 @@ __all__ = [
     "audit_mixing",
     "backend",
     "compare",
+    "couplings",
     "data",
     "evaluate",
     "evaluate_ensemble",

@@ -12,16 +12,15 @@ from numpy.typing import ArrayLike
 
 from rbmjax._core.progress import progress_bar
 from rbmjax._core.random import seed_key
-from rbmjax._core.rows import binary_rows, checked_marginals
 from rbmjax.errors import InputError, whole_number
-from rbmjax.kernels.base import Kernel, require_kernel
+from rbmjax.kernels.base import Kernel, require_kernel, require_support
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.kernels.running import advance_chains, given_start, random_start
 from rbmjax.likelihood.draws import draw_blocks, kind_of_draws
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, estimate_log_z
 from rbmjax.likelihood.marginals import model_marginals
-from rbmjax.model import RBM, checked_model
+from rbmjax.model import RBM, checked_model, marginals_for, rows_for
 
 _BLOCK_CELLS = 2**21
 _STEPS_PER_CALL = 50
@@ -44,8 +43,9 @@ class Sampling:
 def prepared_kernel(kernel: Kernel, rbm: RBM, marginals: ArrayLike | None, seed: int) -> Kernel:
     """`kernel`, told the data's means or, if it wants them and they are unknown, the model's own."""
     require_kernel(kernel)
+    require_support(kernel, rbm)
     if marginals is not None:
-        return kernel.with_marginals(jnp.asarray(checked_marginals(marginals, rbm.visible)))
+        return kernel.with_marginals(jnp.asarray(marginals_for(rbm, marginals)))
     if type(kernel).with_marginals is Kernel.with_marginals:
         return kernel
     return kernel.with_marginals(jnp.asarray(model_marginals(rbm, seed)))
@@ -63,7 +63,7 @@ def begin_sampling(
     seed: int,
 ) -> Sampling:
     rbm, chains = checked_model(rbm), whole_number("chains", chains, 1)
-    rows = None if data is None else binary_rows(data, rbm.visible)
+    rows = None if data is None else rows_for(rbm, data)
     if start not in ("auto", *_STARTS):
         raise InputError(f"``start`` must be auto, noise, data or equilibrium, not {start!r}.")
     if kernel is None and steps is None and start in ("auto", "equilibrium"):
@@ -75,7 +75,7 @@ def begin_sampling(
     if start == "data":
         if rows is None:
             raise InputError("``start='data'`` needs rows to start from. Give ``data``.")
-        starts = np.resize(np.random.default_rng(seed).permutation(rows), (chains, rbm.visible))
+        starts = np.resize(np.random.default_rng(seed).permutation(rows), (chains, rows.shape[1]))
     elif start == "equilibrium":
         estimate = estimate_log_z(rbm, rows, marginals, effort, seed)
         starts, evaluation = np.concatenate(list(draw_blocks(estimate, chains, seed))), estimate.evaluation
@@ -105,7 +105,7 @@ def _chain_blocks(
                 stop = min(first + _STEPS_PER_CALL, steps)
                 state = jax.block_until_ready(advance_chains(run_key, kernel, rbm, state, first, stop, steps // 2))
                 bar.update(stop - first)
-            yield np.asarray(state.v, np.uint8)[: chains - start]
+            yield np.asarray(rbm.visible_units.rows(state.v))[: chains - start]
 
 
 def sample(
@@ -121,7 +121,7 @@ def sample(
     seed: int = 0,
     progress: bool = False,
 ) -> np.ndarray:
-    """Rows from the model, as (chains, visible) uint8.
+    """Rows from the model, as (chains, columns): uint8 bits, int8 spins, integer codes or float32 values.
 
     With neither `kernel` nor `steps`, they are exact draws, or else resampled from the weighted draws behind an
     estimate of log Z. If that estimate is not reliable, there is a warning.

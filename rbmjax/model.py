@@ -13,19 +13,22 @@ from jax.typing import ArrayLike
 
 from rbmjax._core.numerics import contract
 from rbmjax._core.pytree import PyTree
-from rbmjax._core.rows import numeric_array, probabilities
+from rbmjax._core.rows import checked_marginals, numeric_array
 from rbmjax._native import operations
 from rbmjax._native.calls import is_native, on_cpu
 from rbmjax.errors import InputError
 from rbmjax.units.base import Units
-from rbmjax.units.binary import Binary, independent_biases
+from rbmjax.units.binary import Binary
+from rbmjax.units.categorical import Categorical
+from rbmjax.units.kinds import HIDDEN, VISIBLE, hidden_layer, require_pair
+from rbmjax.units.spin import Spin
 
 # Anything larger counts as infinite, since sums over a layer would overflow float32.
 LARGEST_PARAMETER = 1e30
 
 
 class RBM(PyTree):
-    """p(v, h) = exp(-E(v, h)) / Z with E = -b·v - c·h - vᵀWh.
+    """p(v, h) = exp(-E(v, h)) / Z with E = U(v) + U(h) - b·v - c·h - vᵀWh. Only units with real values have a U.
 
     States may have any leading axes. Gradients and moments are `RBM`s too, with the same units and leaves.
 
@@ -77,19 +80,19 @@ class RBM(PyTree):
         return self.scaled(self.visible_units.weighted(self._checked(v), self.W))
 
     def hidden_field(self, v: Array) -> Array:
-        """c + vᵀW, the log-odds of each hidden unit given `v`."""
+        """c + vᵀW, the field on each hidden unit given `v`. For a bit, that is its log-odds."""
         return self.c + self.hidden_input(v)
 
     def visible_field(self, h: Array) -> Array:
-        """b + Wh, the log-odds of each visible unit given `h`."""
+        """b + Wh, the field on each visible unit given `h`."""
         return self.visible_units.biases(self.b) + self.scaled(self.visible_units.pull(self.W, h))
 
     def hidden_given(self, v: Array) -> Array:
-        """p(h = 1 | `v`)."""
+        """The mean of h given `v`. For bits, that is p(h = 1 | v)."""
         return self.hidden_units.mean(self.hidden_field(v))
 
     def visible_given(self, h: Array) -> Array:
-        """p(v = 1 | `h`)."""
+        """The mean of v given `h`."""
         return self.visible_units.mean(self.visible_field(h))
 
     def sample_hidden(self, key: Array, v: Array) -> Array:
@@ -103,23 +106,29 @@ class RBM(PyTree):
     def energy(self, v: Array, h: Array) -> Array:
         """E(`v`, `h`)."""
         v = self._checked(v)
-        return -self.visible_units.weighted(v, self.b) - (self.hidden_field(v) * h).sum(-1)
+        potentials = self.visible_units.potential(v) + self.hidden_units.potential(h)
+        return potentials - self.visible_units.weighted(v, self.b) - (self.hidden_field(v) * h).sum(-1)
 
     def free_energy(self, v: Array) -> Array:
         """F(`v`) = -log Σ_h exp(-E(v, h)), so that log p(v) = -F(v) - log Z."""
         v = self._checked(v)
         hidden_terms = self.hidden_units.log_partition(self.hidden_field(v))
-        return -self.visible_units.weighted(v, self.b) - hidden_terms
+        return self.visible_units.potential(v) - self.visible_units.weighted(v, self.b) - hidden_terms
 
     def hidden_free_energy(self, h: Array) -> Array:
         """F(`h`) = -log Σ_v exp(-E(v, h))."""
         visible_terms = _native_visible_terms(self, h) if runs_natively(self, h) else _visible_terms(self, h)
-        return -contract(h, self.c) - visible_terms
+        return self.hidden_units.potential(h) - contract(h, self.c) - visible_terms
 
     def moments(self, v: Array) -> "RBM":
         """The means of v hᵀ, v and h over the rows of `v`, with h averaged out. This is -∇ mean F(v)."""
         chex.assert_rank(v := self._checked(v), 2)
-        return self.with_parameters(*self.visible_units.moments(v, self.hidden_given(v)))
+        field = self.hidden_field(v)
+        return RBM(
+            *self.visible_units.moments(v, self.hidden_units.mean(field)),
+            visible_units=self.visible_units.statistics(v),
+            hidden_units=self.hidden_units.expected_statistics(field),
+        )
 
     def transposed(self) -> "RBM":
         """The same distribution with the layers exchanged."""
@@ -128,22 +137,24 @@ class RBM(PyTree):
         )
 
     def tempered(self, beta: Array, base: Array) -> "RBM":
-        """The model ∝ exp(-`beta` E(v, h) + (1 - beta) `base`·v). At 0 its units are independent."""
+        """The model ∝ exp(-`beta` E(v, h) + (1 - beta) `base`·v), with each U left whole.
+
+        At 0 its units are independent.
+        """
         return self.with_parameters(self.W, beta * self.b + (1 - beta) * base, beta * self.c, self.scaled(beta))
 
     def tempering_slope(self, base: Array, v: Array, h: Array) -> Array:
-        """-E(`v`, `h`) - `base`·v: the derivative in β of `tempered`'s unnormalized log-probability."""
+        """The derivative in β of the unnormalized log-probability of (`v`, `h`) under `tempered` toward `base`."""
         visible_terms = self.visible_units.weighted(v, self.b - base)
         return visible_terms + contract(self.hidden_field(v) * h, jnp.ones(self.hidden))
 
     def _checked(self, v: Array) -> Array:
-        """Concrete rows of bits go through the gate. Traced ones cannot be looked at."""
-        if isinstance(v, jax.core.Tracer) or not isinstance(self.visible_units, Binary):
-            return v
-        rows = probabilities(numeric_array(v))
-        if rows.shape[-1:] != (self.visible,):
-            raise InputError(f"The rows have shape {rows.shape}, but the model has {self.visible} visible units.")
-        return v if isinstance(v, jax.Array) else cast(Array, rows)
+        """Concrete rows go through the gate, since traced ones cannot be looked at. Codes become one-hot."""
+        units = self.visible_units
+        if not isinstance(v, jax.core.Tracer) and units.name in VISIBLE:
+            rows = units.checked_input(numeric_array(v), self.visible)
+            v = v if isinstance(v, jax.Array) else cast(Array, rows)
+        return units.states(v) if isinstance(units, Categorical) else v
 
 
 def runs_natively(rbm: RBM, states: Array) -> bool:
@@ -167,8 +178,17 @@ def _native_visible_terms(rbm: RBM, h: Array) -> Array:
     return on_cpu(natively, _visible_terms, rbm, jnp.asarray(h, jnp.float32))
 
 
-@partial(jax.jit, static_argnames=("hidden", "scale", "uniform"))
-def initial_rbm(key: Array, marginals: ArrayLike, hidden: int, scale: float = 0.01, uniform: bool = False) -> RBM:
+@partial(jax.jit, static_argnames=("hidden", "scale", "uniform", "hidden_units"))
+def initial_rbm(
+    key: Array,
+    marginals: ArrayLike,
+    hidden: int,
+    scale: float = 0.01,
+    uniform: bool = False,
+    *,
+    visible_units: Units | None = None,
+    hidden_units: str = "binary",
+) -> RBM:
     """A model to start training from, with c = 0.
 
     Args:
@@ -177,27 +197,67 @@ def initial_rbm(key: Array, marginals: ArrayLike, hidden: int, scale: float = 0.
         hidden: The number of hidden units.
         scale: The weights' standard deviation or, with `uniform`, their bound.
         uniform: Draw uniform weights, and not normal ones.
+        visible_units: The `units` of a `Dataset`. By default, bits.
+        hidden_units: "binary", "spin", "gaussian", "relu" or "drelu".
     """
-    b = independent_biases(marginals)
+    visible_units = visible_units or Binary()
+    require_pair(visible_units.name, hidden_units)
+    b = visible_units.field_for(marginals)
     shape = (len(b), hidden)
     draws = (
         jax.random.uniform(key, shape, jnp.float32, -1, 1) if uniform else jax.random.normal(key, shape, jnp.float32)
     )
-    return RBM(scale * draws, b, jnp.zeros(hidden, jnp.float32))
+    layers: dict = {"visible_units": visible_units, "hidden_units": hidden_layer(hidden_units, hidden)}
+    return RBM(scale * draws, b, jnp.zeros(hidden, jnp.float32), **layers)
 
 
 def checked_model(rbm: RBM, any_units: bool = False) -> RBM:
     """`rbm` in float32 on the device, or an error if a parameter is not a finite real number."""
     if not isinstance(rbm, RBM):
         raise InputError(f"Expected an rbmjax.RBM, not {type(rbm).__name__}. A loaded model has it as `.rbm`.")
-    if not (any_units or rbm.is_binary):
-        raise InputError(f"This needs binary units, but the model's are {type(rbm.visible_units).__name__}.")
-    arrays = {}
-    for name, values in (("W", rbm.scaled(rbm.W)), ("b", rbm.b), ("c", rbm.c)):
+    if not any_units:
+        if rbm.visible_units.name not in VISIBLE or rbm.hidden_units.name not in HIDDEN:
+            raise InputError(f"This cannot use a model whose units are {type(rbm.visible_units).__name__}.")
+        require_pair(rbm.visible_units.name, rbm.hidden_units.name)
+
+    def checked(name: str, values: ArrayLike) -> Array:
         array = np.asarray(values)
         if array.dtype.kind not in "biuf" or array.size == 0:
             raise InputError(f"{name} must hold real numbers, but it is {array.dtype} of shape {array.shape}.")
         if bad := np.count_nonzero(~(np.abs(array.astype(np.float64)) < LARGEST_PARAMETER)):
             raise InputError(f"{name} has {bad:,} NaN or infinite values. The training that made it diverged.")
-        arrays[name] = jnp.asarray(array.astype(np.float32))
-    return rbm.replace(**arrays, gain=None)
+        return jnp.asarray(array.astype(np.float32))
+
+    arrays = {name: checked(name, values) for name, values in (("W", rbm.scaled(rbm.W)), ("b", rbm.b), ("c", rbm.c))}
+    layers = {
+        name: jax.tree.map(partial(checked, name), getattr(rbm, name)) for name in ("visible_units", "hidden_units")
+    }
+    return rbm.replace(**arrays, **layers, gain=None)
+
+
+def kinds_of(rbm: RBM) -> str:
+    return f"{rbm.visible_units.name} visible and {rbm.hidden_units.name} hidden units"
+
+
+def rows_for(rbm: RBM, data: np.typing.ArrayLike) -> np.ndarray:
+    """`data` as rows of this model, or an error that says why they are not."""
+    return rbm.visible_units.checked_rows(data, rbm.visible)
+
+
+def marginals_for(rbm: RBM, marginals: np.typing.ArrayLike) -> np.ndarray:
+    return checked_marginals(marginals, rbm.visible, rbm.visible_units.span)
+
+
+def with_hidden_bits(rbm: RBM) -> RBM:
+    """The same distribution, with hidden spins s written as bits h = (s + 1) / 2. That raises log Z by Σ c."""
+    if not isinstance(rbm.hidden_units, Spin):
+        return rbm
+    return rbm.replace(W=2 * rbm.W, b=rbm.b - rbm.scaled(rbm.W.sum(1)), c=2 * rbm.c, hidden_units=Binary())
+
+
+def in_zero_sum_gauge(rbm: RBM) -> RBM:
+    """The same energy, with the weights of each categorical site adding up to 0."""
+    if not isinstance(units := rbm.visible_units, Categorical):
+        return rbm
+    means = units.site_means(rbm.W.T).T
+    return rbm.replace(W=rbm.W - means, c=rbm.c + means[units.starts].sum(0))

@@ -15,6 +15,8 @@ label_column: null  # class labels for the probe of `stack`; it is not modelled
 binarize: null  # threshold or stochastic
 threshold: null  # null: the middle of the range; median: each column's own
 packed: null  # true: each value is a byte of eight bits; or how many bits a row has
+row_weights: null  # a column, a file with a number for each row, or similarity
+alphabet: null  # of sequences; null: detect it; or protein, dna, rna, or your own letters
 header: null  # null: detect it
 delimiter: null  # null: detect it
 encoding: null  # null: detect it; or a name such as cp1251

@@ -15,11 +15,14 @@ from experiments.runs.model_data import own_training_rows
 from experiments.settings.base import AbsolutePath, Backend, CommandSettings, Count, Natural, Positive, Section
 from experiments.settings.configs import Json
 from experiments.settings.objects import DataSection, build_data, build_sampler
+from experiments.settings.run import UnitSettings
 from rbmjax.diagnostics.correctness import PASSED, CorrectnessAudit, sampler_verdict
 from rbmjax.diagnostics.gradient import GradientQuality
 from rbmjax.diagnostics.mixing import MAX_R_HAT, MixingAudit, reference_draws
+from rbmjax.diagnostics.small_models import small_models
 from rbmjax.errors import InputError
 from rbmjax.likelihood.enumeration import is_enumerable
+from rbmjax.samplers.names import require_fitting
 
 _PARTS = ("gradient", "correctness", "mixing")
 _BUILT_IN = "a small built-in model"
@@ -46,6 +49,7 @@ class AuditSettings(CommandSettings):
     sampler: Json
     data: DataSection
     model: AbsolutePath | None
+    units: UnitSettings = UnitSettings()
     correctness: CorrectnessSettings
     gradient: GradientSettings
     mixing: MixingSettings
@@ -57,18 +61,21 @@ def main(values: Json) -> Json:
     settings = AuditSettings.parse(values)
     sampler = build_sampler(settings.sampler)
     model = rbmjax.load_model(settings.model) if settings.model else None
-    gradient_problem: tuple = ()
+    kinds = _kinds(settings, model)
+    small = small_models(**kinds)["moderate"]
+    require_fitting(sampler, small)
+    gradient_problem: Json = {}
     if settings.data["_target_"] is not None:
         if model is None:
             raise InputError("data= gives the rows for a model's gradient, so it needs model= too.")
-        gradient_problem = (model.rbm, build_data(settings.data, model).train)
+        gradient_problem = {"rbm": model.rbm, "data": build_data(settings.data, model).train}
     # CD and FPCD are no Markov kernels, but the kernel inside them must still be right.
     kernel = sampler.markov_kernel or getattr(sampler, "kernel", None)
 
     output = Output("audit", settings)
     with output.claimed(*(f"figures/{name}.png" for name in _PARTS)) as folder:
         gradient = rbmjax.audit_gradient(
-            sampler, *gradient_problem, seed=settings.seed, **settings.gradient.model_dump()
+            sampler, seed=settings.seed, **gradient_problem, **kinds, **settings.gradient.model_dump()
         )
         gradient_model = settings.model if gradient_problem else _BUILT_IN
         _print_gradient(gradient, gradient_model)
@@ -77,9 +84,11 @@ def main(values: Json) -> Json:
         results |= {"gradient_model": gradient_model, "backend": announced_backend(settings.backend)}
         correctness = None
         if kernel is not None:
-            correctness = rbmjax.audit_correctness(kernel, seed=settings.seed, **settings.correctness.model_dump())
+            correctness = rbmjax.audit_correctness(
+                kernel, seed=settings.seed, **kinds, **settings.correctness.model_dump()
+            )
             _print_correctness(correctness)
-            on_model = _with_draws(model, settings) if model else {}
+            on_model = _with_draws(model, settings) if model else {"rbm": small}
             kernel = kernel.with_ladder(model.ladder) if model and model.ladder else kernel
             mixing = rbmjax.audit_mixing(kernel, seed=settings.seed, **on_model, **settings.mixing.model_dump())
             _print_mixing(mixing, settings)
@@ -96,6 +105,15 @@ def main(values: Json) -> Json:
         scope = " This judges its kernel; any bias of its estimate is in the gradient table." if kernel else ""
         say(f"\nVerdict on {settings.sampler['name']}: {verdict}.{scope}")
         return output.finish({"passed": verdict == PASSED, "verdict": verdict} | results)
+
+
+def _kinds(settings: AuditSettings, model: rbmjax.SavedModel | None) -> Json:
+    """Those of the model, if there is one."""
+    if model and any(map(settings.invocation.sets, ("units.visible", "units.hidden"))):
+        raise InputError("model= brings its own units. Leave units.visible and units.hidden out.")
+    if model:
+        return {"visible_units": model.rbm.visible_units.name, "hidden_units": model.rbm.hidden_units.name}
+    return {"visible_units": settings.units.visible.replace("auto", "binary"), "hidden_units": settings.units.hidden}
 
 
 def _with_draws(model: rbmjax.SavedModel, settings: AuditSettings) -> Json:

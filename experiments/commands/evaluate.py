@@ -13,7 +13,7 @@ from experiments.runs.model_data import data_for, data_section
 from experiments.settings.base import AbsolutePath, AISSettings, Backend, CommandSettings, Count, Natural, Section
 from experiments.settings.configs import Json
 from experiments.settings.objects import DataSection
-from rbmjax._core.rows import binary_rows
+from rbmjax.model import rows_for
 
 
 class LadderSettings(Section):
@@ -38,7 +38,7 @@ def main(values: Json) -> Json:
     data = data_for(model, settings.model, settings.data, settings.invocation)
     results: Json = {"backend": announced_backend(settings.backend)}
     if data is not None:
-        binary_rows(data.test[:1], model.rbm.visible)
+        rows_for(model.rbm, data.test[:1])
         say(f"Data: {data.description}; scoring {len(data.test):,} rows.")
         results |= {"data": data.description, "data_fingerprint": data.fingerprint, "test_rows": len(data.test)}
 
@@ -53,6 +53,7 @@ def main(values: Json) -> Json:
             method=settings.method,
             marginals=data.marginals if model.marginals is None and data is not None else model.marginals,
             ladder=second,
+            row_weights=None if data is None else data.test_weights,
             **common,
             **settings.ais.model_dump(),
         )

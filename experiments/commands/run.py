@@ -1,5 +1,6 @@
 """The `run` command."""
 
+import rbmjax
 from experiments.outputs.console import say, say_scores
 from experiments.runs.earlier_defaults import with_stored_defaults
 from experiments.runs.execution import execute
@@ -7,11 +8,12 @@ from experiments.runs.hosts import join_hosts, require_same_job
 from experiments.runs.plan import make_plan
 from experiments.settings.configs import Json
 from experiments.settings.run import RunSettings
+from rbmjax.units.kinds import HIDDEN
 
 
 def main(values: Json) -> Json:
     """Train and report. Returns the summary, which is empty on every host but the first."""
-    plan = with_stored_defaults(make_plan(join_hosts(RunSettings.parse(values))))
+    plan = with_stored_defaults(make_plan(_with_fitting_default(join_hosts(RunSettings.parse(values)))))
     require_same_job(plan)
     data = plan.data
     splits = {"training": data.train, "validation": data.valid, "test": data.test}
@@ -20,11 +22,20 @@ def main(values: Json) -> Json:
     summary = execute(plan)
     if summary:
         say_scores(summary)
+        if getattr(data.units, "alphabet", "") and (score := summary.get("test_log_likelihood")) is not None:
+            say(f"That is {score / data.train.shape[1]:.4f} per site.")
         _say_extras(summary)
         for warning in summary["warnings"]:
             say(f"Warning: {warning}")
         say(f"Trained in {summary['train_seconds']:.1f} s. The run is in {plan.settings.folder}")
     return summary
+
+
+def _with_fitting_default(settings: RunSettings) -> RunSettings:
+    """The default sampler needs hidden bits or spins. Other hidden units get pcd, unless a sampler was named."""
+    start = rbmjax.load_model(settings.init_from).rbm if settings.init_from else None
+    is_discrete = start.hidden_units.is_discrete if start else HIDDEN[settings.units.hidden].is_discrete
+    return settings if is_discrete else settings.changed(sampler=settings.earlier_sampler)
 
 
 def _say_extras(summary: Json) -> None:

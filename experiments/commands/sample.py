@@ -1,5 +1,6 @@
 """Drawing from any model."""
 
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -7,17 +8,18 @@ import numpy as np
 import rbmjax
 from experiments.outputs.console import say
 from experiments.outputs.folder import Output
+from experiments.outputs.rows import write_blocks, write_samples_as_text
 from experiments.outputs.runtime import announced_backend
-from experiments.outputs.summary import log_z_keys
+from experiments.outputs.summary import log_z_keys, read_summary
 from experiments.runs.model_data import data_for, data_section, image_shape_of, own_training_rows
 from experiments.settings.base import AbsolutePath, AISSettings, Backend, CommandSettings, Count, Natural
 from experiments.settings.configs import Json
 from experiments.settings.objects import DataSection, build_kernel
 from rbmjax.generation import Sampling, begin_sampling
-from rbmjax.io.storage import atomic_write
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.enumeration import is_enumerable
 from rbmjax.likelihood.ladder import bridged_ladder
+from rbmjax.units.two_valued import TwoValued
 
 
 class SampleSettings(CommandSettings):
@@ -42,17 +44,21 @@ def main(values: Json) -> Json:
     model = rbmjax.load_model(settings.model)
     kernel, rows = _kernel(settings, model) if settings.names_sampler else None, _rows(settings, model)
     effort = Effort(settings.ais.chains, settings.ais.max_steps, settings.progress)
-    shape = (settings.chains, model.rbm.visible)
+    units = model.rbm.visible_units
+    shape = (settings.chains, units.columns(model.rbm.visible))
+    text = (
+        [] if isinstance(units, TwoValued) else ["samples.fasta" if getattr(units, "alphabet", "") else "samples.csv"]
+    )
     output = Output("sample", settings)
-    with output.claimed("samples.npy", "samples.png") as folder:
+    with output.claimed("samples.npy", "samples.png", *text) as folder:
         sampling = begin_sampling(
             model.rbm, kernel, shape[0], settings.steps, settings.start, rows, model.marginals, effort, settings.seed
         )
-        with atomic_write(folder / "samples.npy") as file:
-            np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
-            for block in sampling.blocks:
-                file.write(block.tobytes())
-        (folder / "samples.png").unlink(missing_ok=True)
+        write_blocks(folder / "samples.npy", sampling.blocks, settings.chains)
+        for name in ("samples.png", *read_summary(folder).get("text_files", ())):
+            (folder / Path(name).name).unlink(missing_ok=True)
+        if text:
+            write_samples_as_text(folder, units, np.load(folder / "samples.npy", mmap_mode="r"), model.columns)
         if image_shape := image_shape_of(model):
             from experiments.figures.images import samples_figure
             from experiments.figures.style import save
@@ -61,11 +67,12 @@ def main(values: Json) -> Json:
             save(
                 samples_figure(model.rbm, shown, image_shape, _title(settings, sampling), None), folder / "samples.png"
             )
-        say(f"Drew {shape[0]:,} rows of {shape[1]:,} units: {sampling.kind}.")
+        say(f"Drew {shape[0]:,} rows of {shape[1]:,} columns: {sampling.kind}.")
         results: Json = {
             "shape": shape,
             "kind": sampling.kind,
             "reliable": None,
+            "text_files": text,
             "backend": announced_backend(settings.backend),
         }
         if sampling.evaluation is None:

@@ -96,6 +96,8 @@ def _checked_data(settings: StackSettings, stack: rbmjax.Stack | None) -> Datase
         stack.features(data.test[:1])
         return data
     data = make_plan(settings.run).data
+    if (data.units.name, settings.run.units.hidden) != ("binary", "binary") or data.train_weights is not None:
+        raise InputError("stack needs binary units in every layer, and rows without weights.")
     for below, size in zip([data.train.shape[1], *settings.layers], settings.layers, strict=False):
         blank = np.zeros((1, below), np.uint8)
         make_plan(settings.run.changed(hidden=size), Dataset(blank, blank, "")).check_sampler()

@@ -3,21 +3,22 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiments.figures.images import ImageShape, draw_rows
+from experiments.figures.images import Columns, ImageShape, draw_rows, draw_states
 from experiments.figures.style import BLUE, GREY, VERMILION, panels
 from experiments.settings.configs import Json
 from rbmjax.applications.inpainting import Inpainting
+from rbmjax.units.base import Units
 
 _IMAGES, _TABLE_ROWS, _DRAWS, _SAMPLES = 14, 40, 4, 100
-Columns = tuple[str, ...] | None
 
 
 def inpainting_figure(
-    truth: np.ndarray | None, known: np.ndarray, result: Inpainting, shape: ImageShape, columns: Columns
+    units: Units, truth: np.ndarray | None, known: np.ndarray, result: Inpainting, shape: ImageShape, columns: Columns
 ) -> Figure:
     """The first rows that have gaps. Those are blue-grey."""
     views = {} if truth is None else {"original": truth}
-    views |= {"masked": np.where(known, result.draws[0], np.nan), "posterior mean": result.probabilities}
+    estimate = "most probable" if units.name == "categorical" else "posterior mean"
+    views |= {"masked": np.where(known, result.draws[0], np.nan), estimate: result.probabilities}
     views |= {f"draw {number}": draw for number, draw in enumerate(result.draws[: _DRAWS if shape else 1], 1)}
     shown = np.flatnonzero(~known.all(1))[: _IMAGES if shape else _TABLE_ROWS]
     if shape is None:
@@ -25,7 +26,7 @@ def inpainting_figure(
     else:
         figure, axes = panels(len(views), 1, 1.4 + 0.6 * len(shown), 0.66 * min(max(shape[0] / shape[1], 0.5), 2))
     for axis, (name, rows) in zip(axes, views.items(), strict=True):
-        draw_rows(axis, rows[shown], shape, columns, "row with gaps", across=len(shown))
+        draw_states(axis, units, rows[shown], shape, columns, "row with gaps", across=len(shown))
         if shape is None:
             axis.set_title(name, fontsize=10)
         else:

@@ -1,6 +1,7 @@
 """Rows and weights as pictures. Rows that are not images are drawn as a matrix."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,8 +11,12 @@ from matplotlib.figure import Figure
 from experiments.figures.style import literal, panels
 from rbmjax import RBM
 from rbmjax.likelihood.proxies import reconstructions
+from rbmjax.units.base import Units
+from rbmjax.units.categorical import Categorical
+from rbmjax.units.gaussian import Gaussian
 
 ImageShape = tuple[int, int] | None
+Columns = tuple[str, ...] | None
 _MAX_TILES = 100
 _MAX_NAMED_COLUMNS = 40
 
@@ -30,7 +35,7 @@ def draw_rows(
     axis: Axes,
     rows: np.ndarray,
     shape: ImageShape,
-    columns: tuple[str, ...] | None = None,
+    columns: Columns = None,
     label: str = "row",
     limits: tuple[float, float] = (0, 1),
     colours: str = "gray_r",
@@ -49,32 +54,50 @@ def draw_rows(
     return axis.imshow(rows, aspect="auto", interpolation="nearest", **style)  # type: ignore[arg-type]
 
 
-def samples_figure(
-    rbm: RBM, rows: np.ndarray, shape: ImageShape, title: str, columns: tuple[str, ...] | None
-) -> Figure:
-    rows = rows[:_MAX_TILES]
-    views = {"v": rows, "p(v | h) one sweep later": np.asarray(reconstructions(rbm, rows))}
+def draw_states(
+    axis: Axes, units: Units, x: np.ndarray, shape: ImageShape, columns: Columns = None, label: str = "row", **more: Any
+) -> None:
+    """Rows, states or means of any kind of unit. NaN is a missing cell."""
+    if isinstance(units, Categorical):
+        missing = np.isnan(x) if x.shape[1] == len(units.sizes) else False
+        places = np.where(missing, np.nan, np.asarray(units.by_site(units.features(x), 0)).argmax(-1))
+        draw_rows(axis, places, None, columns, label, (0, units.sizes.max() - 1), "turbo")
+    elif isinstance(units, Gaussian) and shape is None:
+        draw_rows(axis, units.features(x), shape, columns, label, (-3, 3), "RdBu_r")
+    elif isinstance(units, Gaussian):
+        reach = np.multiply(2, units.scale)
+        limits = float((units.centre - reach).min()), float((units.centre + reach).max())
+        draw_rows(axis, x, shape, columns, label, limits, **more)
+    else:
+        draw_rows(axis, x, shape, columns, label, units.span, **more)
+
+
+def _mean_title(units: Units) -> str:
+    return {"binary": "p(v | h)", "categorical": "The most probable v given h"}.get(units.name, "The mean of v given h")
+
+
+def samples_figure(rbm: RBM, rows: np.ndarray, shape: ImageShape, title: str, columns: Columns) -> Figure:
+    rows, units = rows[:_MAX_TILES], rbm.visible_units
+    views = {"v": rows, f"{_mean_title(units)} one sweep later": np.asarray(reconstructions(rbm, rows))}
     figure, axes = panels(1, 2, 5.4, 5.8)
     figure.suptitle(literal(title), fontsize=11)
     for axis, (name, values) in zip(axes, views.items(), strict=True):
-        draw_rows(axis, values, shape, columns, "sample")
+        draw_states(axis, units, values, shape, columns, "sample")
         axis.set_title(name, fontsize=10)
     return figure
 
 
-def reconstructions_figure(
-    rows: np.ndarray, rebuilt: np.ndarray, shape: ImageShape, columns: tuple[str, ...] | None
-) -> Figure:
+def reconstructions_figure(rbm: RBM, rows: np.ndarray, shape: ImageShape, columns: Columns) -> Figure:
+    units = rbm.visible_units
+    views = {"Held-out rows": rows, f"{_mean_title(units)}, with h ~ p(h | v)": np.asarray(reconstructions(rbm, rows))}
     figure, axes = panels(1, 2, 4.4, 4.6)
-    for axis, values, title in zip(
-        axes, (rows, rebuilt), ("Held-out rows", "p(v | h), with h ~ p(h | v)"), strict=True
-    ):
-        draw_rows(axis, values, shape, columns)
+    for axis, (title, values) in zip(axes, views.items(), strict=True):
+        draw_states(axis, units, values, shape, columns)
         axis.set_title(title, fontsize=10)
     return figure
 
 
-def receptive_fields_figure(weights: np.ndarray, shape: ImageShape, columns: tuple[str, ...] | None) -> Figure:
+def receptive_fields_figure(weights: np.ndarray, shape: ImageShape, columns: Columns) -> Figure:
     """The weights of the hidden units, strongest first."""
     strongest = np.argsort(-np.linalg.norm(weights.astype(np.float64), axis=0))[:_MAX_TILES]
     limit = float(np.quantile(np.abs(weights), 0.998)) or 1.0

@@ -17,6 +17,9 @@ from experiments.settings.configs import Json
 from rbmjax.errors import InputError
 from rbmjax.io.storage import Archive
 
+_ADDED_LATER = [("backend", "auto"), ("units", {"visible": "auto", "hidden": "binary"})]
+_ADDED_TO_DATA = [(key, None) for key in ("encoding", "packed", "row_weights", "alphabet")]
+
 
 def owner_of(folder: Path) -> str | None:
     """The command that wrote in `folder`, whether or not it finished."""
@@ -34,7 +37,10 @@ class Output:
 
     def _earlier_settings(self) -> Json:
         """Without what was added later and left alone, so that a command keeps the name of its folder."""
-        return {key: value for key, value in self._settings.items() if (key, value) != ("backend", "auto")}
+        earlier = {key: value for key, value in self._settings.items() if (key, value) not in _ADDED_LATER}
+        if isinstance(data := earlier.get("data"), dict):
+            earlier["data"] = {key: value for key, value in data.items() if (key, value) not in _ADDED_TO_DATA}
+        return earlier
 
     @contextlib.contextmanager
     def claimed(self, *files: str, is_resumable: bool = False) -> Iterator[Path]:

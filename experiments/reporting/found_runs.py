@@ -122,7 +122,7 @@ def data_of(runs: list[Run], given: Dataset | None) -> dict[str, Dataset]:
     for (fingerprint, _), run in sources.items():
         if fingerprint not in found:
             with contextlib.suppress(InputError):
-                data = build_data(data_section(str(run.folder), {}, Invocation()))
+                data = build_data(data_section(str(run.folder), {}, Invocation()), kind=run.settings.units.visible)
                 found[data.fingerprint] = data
     return found
 

@@ -67,7 +67,7 @@ def build_section(
     drawn: dict[str, Drawn] = {
         label: drawn_from(model.rbm, data, model.marginals, SAMPLES, effort) for label, model in models.items()
     }
-    yardstick = Yardstick(data.train, getattr(data, ranking.group.split)) if data and drawn else None
+    yardstick = Yardstick.on(data, ranking.group.split) if data and drawn else None
     quality = qualities(yardstick, drawn) if yardstick else {}
     mixing = []
     if leader in models and mixing_steps >= 8:

@@ -14,9 +14,9 @@ from experiments.runs.folder import RunFolder
 from experiments.settings.base import Invocation
 from experiments.settings.configs import Json, options
 from experiments.settings.objects import build_data
-from rbmjax._core.rows import binary_rows
 from rbmjax.data import Dataset
 from rbmjax.errors import InputError
+from rbmjax.model import rows_for
 
 
 def data_section(path: str, section: Json, invocation: Invocation) -> Json:
@@ -35,7 +35,7 @@ def own_training_rows(model: rbmjax.SavedModel, path: str) -> np.ndarray | None:
     """The rows of the model's run, if they can still be read. They help to find modes, and nothing needs them."""
     with contextlib.suppress(InputError):
         if section := data_section(path, {}, Invocation()):
-            return binary_rows(build_data(section, model).train, model.rbm.visible)
+            return rows_for(model.rbm, build_data(section, model).train)
     return None
 
 
@@ -75,5 +75,5 @@ def _is_lone_file(section: Json) -> bool:
 def image_shape_of(model: rbmjax.SavedModel) -> tuple[int, int] | None:
     """A model from elsewhere says nothing of its data. A large, square number of units is probably an image."""
     side = math.isqrt(model.rbm.visible)
-    is_guessable = model.marginals is None and side >= 8 and side**2 == model.rbm.visible
+    is_guessable = model.rbm.is_binary and model.marginals is None and side >= 8 and side**2 == model.rbm.visible
     return model.image_shape or ((side, side) if is_guessable else None)

@@ -5,18 +5,23 @@ import functools
 import hashlib
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
 import rbmjax
 from experiments.outputs.console import say
 from experiments.settings.objects import accepts, build, build_data, build_sampler
-from experiments.settings.run import RunSettings
+from experiments.settings.run import RunSettings, UnitSettings
 from rbmjax._core.sharding import device_mesh
 from rbmjax.errors import InputError
+from rbmjax.model import in_zero_sum_gauge
+from rbmjax.samplers.names import require_fitting
 from rbmjax.training.fitting import VALID_FRACTION, Fitting
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.monitor import Monitor, Watch
+from rbmjax.training.setup import Layers, trainer_on
+from rbmjax.units.kinds import require_pair
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,10 +40,14 @@ class Plan:
         watch = Watch(**self.settings.eval.model_dump(), moments=True, keep=self.settings.keep)
         return Fitting(self.compile(), Monitor(self.data, watch, self.settings.seed))
 
-    def _initial(self, key: jax.Array, marginals: ArrayLike, hidden: int) -> rbmjax.RBM:
+    @property
+    def layers(self) -> Layers:
         init = self.settings.init
-        means = marginals if init.biases == "marginals" else np.full_like(marginals, 0.5)
-        return rbmjax.initial_rbm(key, means, hidden, init.scale, uniform=init.weights == "uniform")
+        return Layers(self.data.units, self.settings.units.hidden, init.scale, init.weights == "uniform")
+
+    def _initial(self, key: jax.Array, marginals: ArrayLike, hidden: int) -> rbmjax.RBM:
+        rbm = self.layers.initial(key, marginals, hidden)
+        return rbm if self.settings.init.biases == "marginals" else rbm.replace(b=jnp.zeros_like(rbm.b))
 
     def snapshot_updates(self) -> set[int]:
         """As listed, or log-spaced before the last update and pushed apart where rounding would merge them."""
@@ -57,13 +66,11 @@ class Plan:
 
     def check_sampler(self) -> None:
         """Let the sampler refuse this model, at the cost of a trace."""
-        batch = jax.ShapeDtypeStruct((self.settings.batch, self.data.train.shape[1]), np.float32)
+        batch = jax.ShapeDtypeStruct((self.settings.batch, len(self.data.marginals)), np.float32)
         jax.eval_shape(self.trainer.sampler.init, jax.random.key(0), self._model_shapes(), batch)
 
     def _model_shapes(self) -> rbmjax.RBM:
-        visible, hidden = self.data.train.shape[1], self.settings.hidden
-        shapes: list = [jax.ShapeDtypeStruct(shape, np.float32) for shape in ((visible, hidden), (visible,), (hidden,))]
-        return rbmjax.RBM(*shapes)
+        return self.layers.shapes(self.data.marginals, self.settings.hidden)
 
     @functools.cached_property
     def fingerprints(self) -> dict[str, str | None]:
@@ -77,21 +84,26 @@ class Plan:
     def saved(self, rbm: rbmjax.RBM, ladder: tuple[rbmjax.RBM, ...] | None = None) -> rbmjax.SavedModel:
         data = self.data
         described = data.marginals, data.image_shape, data.columns, data.grey_range
-        return rbmjax.SavedModel(rbm, *described, ladder, data.thresholds)
+        return rbmjax.SavedModel(in_zero_sum_gauge(rbm), *described, ladder, data.thresholds)
 
 
 def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) -> Plan:
     """`data` saves reading the same files again for each job of a study."""
+    model = rbmjax.load_model(settings.init_from) if settings.init_from else None
+    settings = _with_units_of(model.rbm, settings) if model else settings
+    if settings.units.visible != "auto":
+        require_pair(settings.units.visible, settings.units.hidden)
     sampler = build_sampler(settings.sampler, k=settings.k, chains=settings.chains)
     for key in ("k", "chains"):
         if getattr(settings, key) is not None and not accepts("sampler", settings.sampler, key):
             say(f"sampler={settings.sampler['name']} has no use for {key}, which is ignored.")
             settings = settings.changed(**{key: None})
     shared = {"lr": settings.lr, "schedule": settings.schedule, "weight_decay": settings.weight_decay}
-    optimizer = build("optimizer", settings.optimizer | shared)
+    penalties = {key: value for key in ("l1", "l1_squared") if (value := getattr(settings, key))}
+    optimizer = build("optimizer", settings.optimizer | shared | penalties)
 
-    model = rbmjax.load_model(settings.init_from) if settings.init_from else None
-    data = data or build_data(settings.data, model)
+    data = data or build_data(settings.data, model, settings.units.visible)
+    settings = settings.changed(units=settings.units.model_copy(update={"visible": data.units.name}))
     if settings.keep == "best" and data.valid is None:
         data = data.with_validation(VALID_FRACTION)
         settings = settings.changed(data=settings.data | {"valid_fraction": VALID_FRACTION})
@@ -103,21 +115,23 @@ def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) ->
         _require_fit(model.rbm, settings, data)
         settings = settings.changed(hidden=model.rbm.hidden)
     mesh = device_mesh(settings.devices)
-    trainer = rbmjax.Trainer(
-        sampler,
-        data.marginals,
-        optimizer,
-        settings.updates,
-        settings.batch,
-        settings.centering,
-        settings.replacement,
-        settings.step_limit,
-    )
-    return Plan(settings, data, trainer, model.rbm if model else settings.hidden, mesh.size if mesh else 1)
+    options = settings.model_dump(include={"updates", "batch", "centering", "replacement", "step_limit"})
+    trainer = trainer_on(data, sampler, optimizer, **options)
+    plan = Plan(settings, data, trainer, model.rbm if model else settings.hidden, mesh.size if mesh else 1)
+    require_fitting(sampler, plan.layers.shapes(data.marginals, 1))
+    return plan
+
+
+def _with_units_of(rbm: rbmjax.RBM, settings: RunSettings) -> RunSettings:
+    own = {"visible": rbm.visible_units.name, "hidden": rbm.hidden_units.name}
+    for layer, kind in own.items():
+        if settings.invocation.sets(f"units.{layer}") and getattr(settings.units, layer) not in ("auto", kind):
+            raise InputError(f"init_from has {kind} {layer} units. Leave units.{layer} out.")
+    return settings.changed(units=UnitSettings(**own))  # type: ignore[arg-type]
 
 
 def _require_fit(rbm: rbmjax.RBM, settings: RunSettings, data: rbmjax.data.Dataset) -> None:
-    if rbm.visible != data.train.shape[1]:
+    if rbm.visible != len(data.marginals):
         raise InputError(f"The data has {data.train.shape[1]} columns, but init_from has {rbm.visible} visible units.")
     if settings.invocation.sets("hidden") and settings.hidden != rbm.hidden:
         raise InputError(f"hidden={settings.hidden}, but init_from has {rbm.hidden} hidden units. Leave hidden out.")

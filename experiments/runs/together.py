@@ -62,7 +62,7 @@ def trains_together(plans: list[Plan]) -> bool:
     if len(plans) < _MIN_SEEDS:
         return False
     plan, seeds = plans[0], len(plans)
-    units = plan.sweeps_per_update() * (plan.data.train.shape[1] + plan.settings.hidden)
+    units = plan.sweeps_per_update() * (len(plan.data.marginals) + plan.settings.hidden)
     most = _MAX_UNITS if is_on_cpu() else _MAX_ACCELERATOR_UNITS
     return plan.device_count == 1 and units <= most and seeds * plan.settings.updates >= _MIN_UPDATES
 

@@ -97,7 +97,7 @@ class RunWriter:
         self._loop.train_seconds = notes["train_seconds"]
         self._loop.compile_seconds += notes["compile_seconds"]
         self._fitting.history, self._wandb_id = list(map(point_of, notes["metrics"])), notes["wandb_id"]
-        self._seeds_in_vmap, self._fitting.best = notes["seeds_in_vmap"], checkpoint.best
+        self._seeds_in_vmap, self._fitting.best = notes["seeds_in_vmap"], checkpoint.best_model(self._loop.state.rbm)
         if checkpoint.update == self._settings.updates:
             self._resumed_from = notes["resumed_from"] if self._folder.is_finished() else checkpoint.update
             say(f"Resuming {self._folder.path} after its last update: only the scoring is left.")
@@ -122,7 +122,7 @@ class RunWriter:
             **self._plan.fingerprints,
             "wandb_id": self._wandb_id,
             "backend": current(),
-            "code": code_of(self._plan.trainer.sampler),
+            "code": code_of(self._plan.trainer.sampler, self._loop.state.rbm),
             "seeds_in_vmap": self._seeds_in_vmap,
         }
 

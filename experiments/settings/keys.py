@@ -8,6 +8,7 @@ from experiments.settings.configs import known_keys
 from rbmjax.errors import InputError, Message
 
 _NOT_KEYS = {"load_recommender": "`recommend`", "load_stack": "`stack`", "ratings": "ratings (new_user=FILE)"}
+_RENAMED = {"visible_units": "units.visible", "hidden_units": "units.hidden"}
 
 
 def with_keys(text: str, config_name: str) -> str:
@@ -16,7 +17,7 @@ def with_keys(text: str, config_name: str) -> str:
 
     def word(name: str, assignment: str) -> str:
         nested = [key for key in keys if key.endswith(f".{name}")]
-        key = next((key for key in (name, f"data.{name}", *nested) if key in keys), name)
+        key = next((key for key in (name, f"data.{name}", *nested) if key in keys), _RENAMED.get(name, name))
         return _NOT_KEYS.get(name) or key + _as_typed(assignment)
 
     return str(Message(text).reworded(word))
@@ -24,7 +25,11 @@ def with_keys(text: str, config_name: str) -> str:
 
 def under(section: str, text: str) -> str:
     """`text`, with each argument as a key of `section`."""
-    return str(Message(text).reworded(lambda name, assignment: f"{section}.{name}{_as_typed(assignment)}"))
+
+    def word(name: str, assignment: str) -> str:
+        return _RENAMED.get(name, f"{section}.{name}") + _as_typed(assignment)
+
+    return str(Message(text).reworded(word))
 
 
 @contextlib.contextmanager

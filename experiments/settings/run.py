@@ -29,9 +29,10 @@ FORMAT_VERSION = 1
 _TRAINING_KEYS = (
     *("sampler", "optimizer", "data", "hidden", "k", "chains", "batch", "updates", "seed"),
     *("lr", "schedule", "centering", "weight_decay", "init_from", "init", "replacement", "step_limit", "keep"),
+    *("units", "l1", "l1_squared"),
 )
 _EARLIER_BEHAVIOUR = {"init.weights": "normal", "init.scale": 0.01, "init.biases": "marginals", "replacement": False}
-_EARLIER_BEHAVIOUR |= {"step_limit": 0, "keep": "last"}
+_EARLIER_BEHAVIOUR |= {"step_limit": 0, "keep": "last", "l1": 0, "l1_squared": 0, "units.hidden": "binary"}
 _OWN_DEFAULTS = {"k": "sampler", "chains": "sampler"} | dict.fromkeys(
     ("lr", "schedule", "centering", "step_limit"), "optimizer"
 )
@@ -59,6 +60,11 @@ class InitSettings(Section):
     weights: Literal["normal", "uniform"] = "normal"
     scale: NonNegative = 0.01
     biases: Literal["marginals", "zero"] = "marginals"
+
+
+class UnitSettings(Section):
+    visible: Literal["auto", "binary", "spin", "categorical", "gaussian"] = "auto"
+    hidden: Literal["binary", "spin", "gaussian", "relu", "drelu"] = "binary"
 
 
 class EvalSettings(Section):
@@ -92,6 +98,7 @@ class RunSettings(CommandSettings):
     data: DataSection
     optimizer: Json
     hidden: Count
+    units: UnitSettings = UnitSettings()
     k: Count | None
     chains: Count | None
     batch: Count
@@ -101,6 +108,8 @@ class RunSettings(CommandSettings):
     schedule: Literal["cosine", "constant", "linear"]
     centering: bool
     weight_decay: NonNegative
+    l1: NonNegative = 0.0
+    l1_squared: NonNegative = 0.0
     init_from: AbsolutePath | None
     init: InitSettings = InitSettings()
     replacement: bool = False
@@ -151,6 +160,8 @@ class RunSettings(CommandSettings):
     def training_settings(self) -> Json:
         """The settings that decide the model, under dotted keys."""
         values = self.model_dump(include=set(_TRAINING_KEYS))
+        if self.units.visible in ("auto", "binary"):
+            del values["units"]["visible"]
         return {key: value for key, value in flattened(values) if value not in (None, _EARLIER_BEHAVIOUR.get(key))}
 
     def recipe(self) -> Json:

@@ -1,4 +1,4 @@
-"""Checking arrays of 0/1 rows, and walking through them in bounded memory."""
+"""Checking arrays of rows, and walking through them in bounded memory."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -13,8 +13,8 @@ _BLOCK_CELLS = 2**22
 _ROUNDING = 1e-6
 
 
-def row_blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
-    size = max(1, _BLOCK_CELLS // max(1, rows.shape[1]))
+def row_blocks(rows: np.ndarray, width: int | None = None) -> Iterator[np.ndarray]:
+    size = max(1, _BLOCK_CELLS // max(1, width or rows.shape[1]))
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
@@ -41,7 +41,7 @@ def numeric_array(data: object) -> np.ndarray:
 
 def binary_rows(data: ArrayLike, width: int | None = None) -> np.ndarray:
     """`data` as a uint8 matrix of zeros and ones, or an error that says why it is not one."""
-    rows = _matrix(data, width)
+    rows = row_matrix(data, width)
     if all(((block == 0) | (block == 1)).all() for block in row_blocks(rows)):
         return rows.astype(np.uint8, copy=False)
     if all(np.isin(snapped_to_bits(block), (0, 1)).all() for block in row_blocks(rows)):
@@ -49,13 +49,9 @@ def binary_rows(data: ArrayLike, width: int | None = None) -> np.ndarray:
     raise _not_bits(rows, "hold only 0 and 1")
 
 
-def probability_rows(data: ArrayLike, width: int) -> np.ndarray:
-    return probabilities(_matrix(data, width))
-
-
-def probabilities(array: np.ndarray) -> np.ndarray:
-    if array.size and not -_ROUNDING <= array.min() <= array.max() <= 1 + _ROUNDING:
-        raise _not_bits(array, "lie between 0 and 1")
+def probabilities(array: np.ndarray, low: float = 0) -> np.ndarray:
+    if array.size and not low - _ROUNDING <= array.min() <= array.max() <= 1 + _ROUNDING:
+        raise _not_bits(array, f"lie between {low} and 1")
     return array
 
 
@@ -67,7 +63,7 @@ def snapped_to_bits(values: np.ndarray) -> np.ndarray:
     return np.where(np.abs(values - bits) <= _ROUNDING, bits, values)
 
 
-def _matrix(data: ArrayLike, width: int | None) -> np.ndarray:
+def row_matrix(data: object, width: int | None) -> np.ndarray:
     rows = numeric_array(data)
     if rows.ndim < 2 or rows.size == 0:
         raise InputError(f"Data must be a numeric array of shape (rows, columns), not {rows.dtype} {rows.shape}.")
@@ -84,7 +80,7 @@ def _not_bits(array: np.ndarray, rule: str) -> InputError:
         )
     return InputError(
         f"Data must {rule}, but its values run from {array.min():.8g} to {array.max():.8g}. "
-        "rbmjax.data.from_array converts other codings and grey values."
+        "rbmjax.data.from_array converts other codings and grey values; other kinds of unit model them as they are."
     )
 
 
@@ -92,15 +88,27 @@ def column_means(rows: np.ndarray) -> np.ndarray:
     return (rows.sum(0, dtype=np.uint32) / len(rows)).astype(np.float32)
 
 
-def mean_over_rows(per_row: Callable[[np.ndarray], Array], rows: np.ndarray) -> float:
-    """The mean of a per-row figure, summed in float64 so that the blocks' size cannot show."""
-    return float(sum(np.asarray(per_row(block), np.float64).sum() for block in row_blocks(rows)) / len(rows))
+def over_rows(per_row: Callable[[np.ndarray], Array], rows: np.ndarray, width: int | None = None) -> np.ndarray:
+    """A per-row figure in float64. `width` is the number of cells that a row takes meanwhile."""
+    return np.concatenate([np.asarray(per_row(block), np.float64) for block in row_blocks(rows, width)])
 
 
-def checked_marginals(marginals: ArrayLike, width: int) -> np.ndarray:
+def checked_weights(weights: ArrayLike, count: int) -> np.ndarray:
+    values = numeric_array(weights).astype(np.float64)
+    if values.shape != (count,):
+        raise InputError(f"``row_weights`` must be one number for each of {count:,} rows, not {values.shape}.")
+    if (odd := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))).size:
+        raise InputError(f"``row_weights`` must be finite and at least 0, but row {odd[0] + 1} has {values[odd[0]]:g}.")
+    if not values.any():
+        raise InputError("``row_weights`` gives every row of a split the weight 0.")
+    return values
+
+
+def checked_marginals(marginals: ArrayLike, width: int, span: tuple[float, float] = (0, 1)) -> np.ndarray:
     means = np.asarray(marginals)
-    if means.shape != (width,) or means.dtype.kind not in "biuf" or not ((means >= 0) & (means <= 1)).all():
-        raise InputError(f"``marginals`` must be {width} probabilities, one per visible unit.")
+    if means.shape != (width,) or means.dtype.kind not in "biuf" or not ((means >= span[0]) & (means <= span[1])).all():
+        kind = "probabilities" if span == (0, 1) else "means"
+        raise InputError(f"``marginals`` must be {width} {kind}, one per visible unit.")
     return means.astype(np.float32)
 
 

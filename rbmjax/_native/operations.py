@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from rbmjax._core.random import bits
 from rbmjax._native.calls import call, call_on_rows
@@ -32,6 +33,18 @@ def visible_sums(parameters: Parameters, h: Array) -> Array:
 def shifted_sums(fields: Array, shifts: Array) -> Array:
     """Σ softplus(field + shift), as (fields, shifts)."""
     return call_on_rows("shifted_sums", [_floats(shifts)], [fields], [(len(shifts),)])[0]
+
+
+def chosen(sizes: ArrayLike, field: Array, noise: Array) -> Array:
+    """One-hot states of sites with these `sizes`, each drawn by its own uniform `noise`."""
+    rows = [_as_rows(field), _as_rows(noise)]
+    return call_on_rows("choose", [jnp.asarray(sizes, jnp.uint32)], rows, [field.shape[-1:]])[0].reshape(field.shape)
+
+
+def site_sums(sizes: ArrayLike, field: Array) -> Array:
+    """Σ over sites of log Σ exp(field)."""
+    (sums,) = call_on_rows("site_sums", [jnp.asarray(sizes, jnp.uint32)], [_as_rows(field)], [()])
+    return sums.reshape(field.shape[:-1])
 
 
 def moved(name: str, key: Array, parameters: Parameters, v: Array, h: Array, steps: int) -> list[Array]:

@@ -99,6 +99,8 @@ def train_stack(data: ArrayLike, layers: Sequence[int] = (500, 500), *, seed: in
     Centering is off unless asked for: uncentered layers learn sparse features, which a probe separates better.
     `options` go to `train`, and `seed` rises by one with each layer.
     """
+    if options.keys() & {"visible_units", "hidden_units", "row_weights"}:
+        raise InputError("A stack needs binary units in every layer, and rows without weights.")
     options = {"centering": False} | options
     options.setdefault("sampler", "pcd")
     options.setdefault("step_limit", 0)
@@ -113,7 +115,8 @@ def save_stack(path: str | Path, stack: Stack) -> None:
     """Write `stack` atomically to exactly `path`."""
     arrays = {"kind": "stack", "layers": len(stack.layers)} | extras_of(stack.layers[0])
     for number, layer in enumerate(stack.layers, 1):
-        rbm = checked_model(layer.rbm)
+        if not (rbm := checked_model(layer.rbm)).is_binary:
+            raise InputError("A stack needs binary units in every layer.")
         arrays |= {f"W{number}": rbm.W, f"b{number}": rbm.b, f"c{number}": rbm.c, f"marginals{number}": layer.marginals}
     write_model_file(path, arrays)
 

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tabulate import tabulate
 
-from rbmjax._core.rows import binary_rows
 from rbmjax._native.backend import asked, backend
 from rbmjax.comparison.budget import DEFAULT_SECONDS, Budget
 from rbmjax.comparison.in_memory import FittedTrial, MemoryArena
@@ -29,7 +28,7 @@ from rbmjax.model import RBM
 from rbmjax.samplers.base import Sampler
 from rbmjax.samplers.names import named_sampler
 from rbmjax.training.optimizers import Adam, Optimizer
-from rbmjax.training.trainer import Trainer
+from rbmjax.training.setup import trainer_on, training_data
 
 _TEST_FRACTION = 0.1
 
@@ -62,7 +61,7 @@ class Comparison:
     @functools.cached_property
     def quality(self) -> dict[str, Quality]:
         """Of samples from each of `models`, beside held-out rows and independent columns. Measured on first use."""
-        data, yardstick = self._data, Yardstick(self._data.train, self._data.test)
+        data, yardstick = self._data, Yardstick.on(self._data, "test")
         drawn = {
             label: drawn_from(rbm, data, data.marginals, yardstick.count, Effort())
             for label, rbm in self.models.items()
@@ -100,13 +99,15 @@ def compare(
     centering: bool | None = None,
     step_limit: float | None = None,
     progress: bool = False,
+    visible_units: str | None = None,
+    hidden_units: str = "binary",
 ) -> Comparison:
     """Train with each sampler on the same budget, and say which is best by the likelihood of test rows.
 
     With a sampler or kernel of your own, all entries run on JAX, unless this is called inside `rbmjax.backend`.
 
     Args:
-        data: A `Dataset`, or rows of zeros and ones, of which a tenth become the test rows.
+        data: A `Dataset`, or rows, of which a tenth become the test rows.
         samplers: Names or `Sampler` objects. A dictionary gives them labels.
         hidden: The number of hidden units.
         seeds: How many each entry gets, or a list of them. "auto" gives contenders more, until there is an answer.
@@ -115,7 +116,7 @@ def compare(
         max_seeds: The most seeds that "auto" gives an entry.
         tune: First choose each entry's learning rate on validation rows.
         factors: The rates that this tries, as multiples of the optimizer's.
-        optimizer, batch, centering, step_limit: As in `fit`, for every entry.
+        optimizer, batch, centering, step_limit, visible_units, hidden_units: As in `fit`, for every entry.
         progress: Show progress bars.
     """
     budget = _budget({"seconds": seconds, "work": work, "sweeps": sweeps, "updates": updates})
@@ -125,15 +126,15 @@ def compare(
     if tune and not isinstance(optimizer, Optimizer):
         raise InputError("``tune=True`` cannot change the rate of an optax optimizer. Use rbmjax.Adam or rbmjax.SGD.")
     rules = Rules(_seeds(seeds, max_seeds), isinstance(seeds, str), budget, margin, factors if tune else ())
-    dataset = data if isinstance(data, Dataset) else _with_test_rows(binary_rows(data))
-    centering = bool(getattr(optimizer, "allows_centering", True)) if centering is None else centering
+    dataset = training_data(data, kind=visible_units)
+    dataset = dataset if isinstance(data, Dataset) else _with_test_rows(dataset)
     length = 1 if updates is None else whole_number("updates", updates, 1)
     trainers = {
-        label: Trainer(sampler, dataset.marginals, optimizer, length, batch, centering, step_limit=step_limit)
+        label: trainer_on(dataset, sampler, optimizer, length, batch, centering, False, step_limit)
         for label, sampler in _labelled(samplers).items()
     }
     with backend(fair_backend(asked.value, (trainer.sampler for trainer in trainers.values()))):
-        arena = MemoryArena(dataset, trainers, whole_number("hidden", hidden, 1), progress)
+        arena = MemoryArena(dataset, trainers, whole_number("hidden", hidden, 1), hidden_units, progress)
         if budget:
             arena.allot(budget)
         (ranking,) = conduct(arena, rules)
@@ -193,6 +194,6 @@ def _labelled(samplers: Sequence[Sampler | str] | Mapping[str, Sampler | str]) -
     return labelled
 
 
-def _with_test_rows(rows: np.ndarray) -> Dataset:
-    kept, held = split_row_numbers(len(rows), _TEST_FRACTION, 0, "data")
-    return Dataset(rows[kept], rows[held], f"{len(rows):,} rows")
+def _with_test_rows(whole: Dataset) -> Dataset:
+    kept, held = split_row_numbers(len(rows := whole.train), _TEST_FRACTION, 0, "data")
+    return Dataset(rows[kept], rows[held], f"{len(rows):,} rows", units=whole.units)

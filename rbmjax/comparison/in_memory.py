@@ -14,13 +14,14 @@ from rbmjax.data.dataset import Dataset
 from rbmjax.errors import DivergedError, Message
 from rbmjax.likelihood.baseline import independent_log_likelihood
 from rbmjax.likelihood.effort import Effort
-from rbmjax.model import RBM, initial_rbm
+from rbmjax.model import RBM
 from rbmjax.samplers.fused import code_of
 from rbmjax.training.fitting import VALID_FRACTION, Fit, Fitting
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.monitor import Monitor, Watch
 from rbmjax.training.optimizers import Optimizer
 from rbmjax.training.scores import final_scores
+from rbmjax.training.setup import Layers
 from rbmjax.training.trainer import Trainer
 
 
@@ -33,12 +34,15 @@ class FittedTrial(Trial):
 class MemoryArena:
     """An `Arena` with one heat, whose keys are the labels."""
 
-    def __init__(self, data: Dataset, trainers: dict[str, Trainer], hidden: int, progress: bool) -> None:
+    def __init__(
+        self, data: Dataset, trainers: dict[str, Trainer], hidden: int, hidden_units: str, progress: bool
+    ) -> None:
+        self._layers = Layers(data.units, hidden_units)
         self._data, self._trainers, self._hidden, self._progress = data, dict(trainers), hidden, progress
         self._trials: dict[str, dict[int, FittedTrial]] = {label: {} for label in trainers}
         self._baseline = independent_log_likelihood(data, "test")
         self.warnings: list[Message] = []
-        shapes = jax.eval_shape(lambda: initial_rbm(jax.random.key(0), data.marginals, hidden))
+        shapes = self._layers.shapes(data.marginals, hidden)
         for trainer in trainers.values():  # A sampler that refuses this model does so before any other has trained.
             jax.eval_shape(Trainer.init, trainer, jax.random.key(0), shapes, data.train)
         self._shapes: RBM = shapes
@@ -47,7 +51,7 @@ class MemoryArena:
         """Give each entry the updates that it can afford."""
         trainers = self._trainers
         if budget.unit == "seconds":
-            loops = {key: TrainingLoop(each, self._data.train, self._hidden, 0) for key, each in trainers.items()}
+            loops = {key: self._loop(each, self._data, 0) for key, each in trainers.items()}
             costs = seconds_per_update(loops, budget.amount, self._progress)
         elif budget.unit == "work":
             costs = {key: each.work(self._shapes) for key, each in trainers.items()}
@@ -68,7 +72,9 @@ class MemoryArena:
         tried: dict[str, list[FittedTrial]] = {key: [] for key in rates}
         turns = [(key, lr) for turn in zip(*rates.values(), strict=True) for key, lr in zip(rates, turn, strict=True)]
         for key, lr in progress_bar("Tuning", self._progress, turns, unit="run"):
-            trainer = _at_rate(self._trainers[key], lr).replace(marginals=data.marginals)
+            trainer = _at_rate(self._trainers[key], lr).replace(
+                marginals=data.marginals, row_weights=data.train_weights
+            )
             tried[key].append(self._run(trainer, data, TUNING_SEED, "valid"))
         return tried
 
@@ -97,15 +103,18 @@ class MemoryArena:
         self._trials[key][seed] = _with_fit(dataclasses.replace(trial, max_steps=max_steps), fit, "test")
         return True
 
+    def _loop(self, trainer: Trainer, data: Dataset, seed: int) -> TrainingLoop:
+        return TrainingLoop(trainer, data.train, self._hidden, seed, initial=self._layers.initial)
+
     def _run(self, trainer: Trainer, data: Dataset, seed: int, split: str) -> FittedTrial:
         watch = Watch(test="final" if split == "test" else False)
-        fitting = Fitting(TrainingLoop(trainer, data.train, self._hidden, seed), Monitor(data, watch, seed))
+        fitting = Fitting(self._loop(trainer, data, seed), Monitor(data, watch, seed))
         trial = FittedTrial(
             seed=seed,
             status="diverged",
             lr=_recipe(trainer).lr,
             updates=int(trainer.updates),
-            code=code_of(trainer.sampler),
+            code=code_of(trainer.sampler, self._shapes),
         )
         try:
             for _ in fitting.chunks():

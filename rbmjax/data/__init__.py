@@ -1,11 +1,12 @@
 """Data sets, and readers for your own files."""
 
+from rbmjax.data.arrays import from_array
 from rbmjax.data.builtin import bars_and_stripes, mnist, shifting_bar
 from rbmjax.data.clusters import clusters
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.downloads import fashion_mnist, mnist_stochastic
-from rbmjax.data.files import from_array, from_file
-from rbmjax.data.published import genomes, mushrooms, nltcs, silhouettes, spikes
+from rbmjax.data.files import from_file
+from rbmjax.data.published import genomes, kunitz, lattice_proteins, mushrooms, nltcs, silhouettes, spikes
 
 __all__ = [
     "Dataset",
@@ -15,6 +16,8 @@ __all__ = [
     "from_array",
     "from_file",
     "genomes",
+    "kunitz",
+    "lattice_proteins",
     "mnist",
     "mnist_stochastic",
     "mushrooms",

@@ -76,7 +76,8 @@ def _coding(census: Census, table: Table, columns: list[int]) -> str:
             f"{low[odd].min():.8g} to {high[odd].max():.8g}, among columns of {best[0]} and {best[1]}. Drop a label or "
             f"an id with {drop_setting(table, places)}; for grey values, set {remedy}."
         )
-    hints = [census.odd_edge(table, columns)]
+    other = "categorical" if census.is_whole and high.max() - low.min() <= 30 else "gaussian"
+    hints = [f"``visible_units='{other}'`` models them as they are.", census.odd_edge(table, columns)]
     if census.is_whole and low.min() >= 0 and 127 < high.max() <= 255 and not table.names:
         hints.append("If they are packed bits, eight to a byte, set ``packed=True`` instead.")
     if table.notes.get("header") == "no header":

@@ -30,7 +30,8 @@ def kept_columns(table: Table, drop: Sequence[str | int], must_exist: bool) -> l
     table.dropped_columns = dropped
     labels = ["the index"] * bool(table.index_columns) + ["empty margins"] * bool(table.empty_columns)
     labels += [f"column {table.column_label(place)}" for place in dropped]
-    table.notes["dropped"] = f"dropped {', '.join(labels)}" if labels else "no columns dropped"
+    if labels or not table.sequence_names:
+        table.notes["dropped"] = f"dropped {', '.join(labels)}" if labels else "no columns dropped"
     excluded = {*dropped, *table.index_columns, *table.empty_columns}
     if len(excluded) == table.width:
         raise InputError(f"{table.source} has no columns left after ``drop_columns``.")
@@ -43,11 +44,11 @@ def drop_setting(table: Table, columns: list[int]) -> str:
     return f"``drop_columns={[(table.names and table.names[place]) or str(place + 1) for place in places]}``"
 
 
-def column_labels(table: Table, wanted: str | int) -> np.ndarray:
+def column_labels(table: Table, wanted: str | int, setting: str = "label_column") -> np.ndarray:
     """One column, by name or position from 1, as text."""
     wanted = str(wanted)
     if not (table.names and wanted in table.names) and not (wanted.isdigit() and 1 <= int(wanted) <= table.width):
-        raise InputError(f"``label_column`` names {wanted!r}, which {table.source} does not have.")
+        raise InputError(f"``{setting}`` names {wanted!r}, which {table.source} does not have.")
     place = table.names.index(wanted) if table.names and wanted in table.names else int(wanted) - 1
     written = {number: cells[place].strip() for number, cells in (table.lines or tuple)() if place < len(cells)}
     labels = []
@@ -56,7 +57,8 @@ def column_labels(table: Table, wanted: str | int) -> np.ndarray:
             # To the readers, words such as T and Y are numbers, and none is a gap. As labels they are text.
             text = written.get(number, "" if math.isnan(value) else f"{value:.17g}")
             if text.lower() in ("", "na", "nan"):
-                raise InputError(f"{table.source}, {table.row_word} {number}: the label is missing.")
+                what = "label" if setting == "label_column" else "weight"
+                raise InputError(f"{table.source}, {table.row_word} {number}: the {what} is missing.")
             labels.append(re.sub(r"^(-?\d+)\.0$", r"\1", text))
     return np.array(labels)
 

@@ -1,25 +1,28 @@
-"""Your own data, from a file or an array."""
+"""Your own data, from a file."""
 
-import contextlib
-import dataclasses
 import math
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from rbmjax._core.rows import numeric_array, unpack_rows
-from rbmjax.data.bits import packed_bits, unpacking
-from rbmjax.data.columns import column_labels, kept_columns, matched_columns, refuse_labels
-from rbmjax.data.dataset import Dataset, split_row_numbers
+from rbmjax._core.rows import checked_weights
+from rbmjax.data.categories import warn_about_unseen_values
+from rbmjax.data.codings import kind_for, read_bits, read_categories, read_real_values
+from rbmjax.data.columns import matched_columns, refuse_labels
+from rbmjax.data.dataset import SPLITS, Dataset, split_row_numbers
 from rbmjax.data.greyscale import Threshold, greyscale_of
 from rbmjax.data.overlap import unexplained_overlap
 from rbmjax.data.readers import open_table
-from rbmjax.data.readers.arrays import sliceable_table
 from rbmjax.data.readers.table import ReadOptions, Table, require_options_apply
+from rbmjax.data.sources import Source, file_weights, is_weight_column, open_other
+from rbmjax.data.weights import weights_by_similarity
 from rbmjax.errors import InputError, warn_about_data, whole_number
 from rbmjax.io.storage import MAX_CELLS
+from rbmjax.units.base import Units
+from rbmjax.units.categorical import Categorical
+
+_SAME_ROWS = "test rows = training rows"
 
 
 def from_file(
@@ -47,8 +50,11 @@ def from_file(
     grey_range: tuple[float, float] | None = None,
     encoding: str | None = None,
     packed: bool | int | None = None,
+    visible_units: Units | str = "auto",
+    alphabet: str | None = None,
+    row_weights: str | int | Path | None = None,
 ) -> Dataset:
-    """Read text, LIBSVM, .npy, .npz, SciPy sparse, IDX, .mat, HDF5, Parquet or .xlsx.
+    """Read text, FASTA, Stockholm, LIBSVM, .npy, .npz, SciPy sparse, IDX, .mat, HDF5, Parquet or .xlsx.
 
     Args:
         path, test_path, valid_path: The files of the three splits. Named columns are matched by name.
@@ -68,82 +74,117 @@ def from_file(
         max_cells: A larger file is refused before it is loaded.
         columns, grey_range: From a saved model, so that new rows are ordered and binarized as its own were.
         packed: The values are bytes of eight bits each. A number says how many bits a row has.
+        visible_units: "binary", "spin", "categorical", "gaussian", or those of a model. "auto" is categorical for
+            sequences, and else binary.
+        alphabet: Of sequences: "protein", "dna", "rna" or your own letters. By default it is detected.
+        row_weights: A column, a file with a number for each row of `path`, or "similarity".
     """
     seed = whole_number("seed", seed, 0)
-    options = ReadOptions(
-        None if key is None else str(key), header, delimiter, skip_rows, row_axis, max_cells, encoding
-    )
+    has_words = getattr(visible_units, "name", visible_units) == "categorical" or alphabet is not None
+    key = None if key is None else str(key)
+    options = ReadOptions(key, header, delimiter, skip_rows, row_axis, max_cells, encoding, has_words=has_words)
+    file = open_table(path, options)
+    require_options_apply(file, options)
     drop = [drop_columns] if isinstance(drop_columns, str | int) else list(drop_columns or ())
     drop += [] if label_column is None else [label_column]
-    source = open_table(path, options)
-    require_options_apply(source, options)
-    table, kept = _modelled(source, drop, packed, must_exist=True)
+    drop += [str(row_weights)] if (is_weighted_by_column := is_weight_column(file, row_weights)) else []
+    train = Source.of(file, drop, packed, must_exist=True)
+    kind = kind_for("categorical" if alphabet and visible_units == "auto" else visible_units, train)
+    is_two_valued = kind in ("binary", "spin")
+    if not is_two_valued and (binarize is not None or threshold is not None or packed):
+        raise InputError(f"{kind} units take values as they are. Leave ``binarize``, ``threshold`` and ``packed`` out.")
+    if alphabet and kind != "categorical":
+        raise InputError(f"{kind} units have no letters. Leave ``alphabet`` out.")
     if not keep_labels and columns is None:
-        refuse_labels(table, kept, is_grey=binarize is not None)
+        refuse_labels(train.table, train.columns, is_grey=binarize is not None or kind == "gaussian")
     if columns is not None:
-        kept = matched_columns(table, kept, columns, len(columns), "the model")
-    names = tuple(table.names[place] for place in kept) if table.names else None
-    shape = _image_shape(image_shape, table, len(kept))
-    greyscale = greyscale_of(table, kept, binarize, threshold, grey_range)
-    bits = {"train": packed_bits(table, kept, greyscale, seed, is_training=True)}
-    labels = {"train": _labels(source, label_column)}
-    notes = [_describe(table, len(bits["train"]), len(kept))]
-    if "row_axis" in source.options_used and row_axis is None and shape is None:
-        _warn_if_turned(source, len(bits["train"]))
+        train.columns = matched_columns(train.table, train.columns, columns, len(columns), "the model")
+    names = tuple(train.table.names[place] for place in train.columns) if train.table.names else None
+    shape = None if kind == "categorical" else _image_shape(image_shape, train.table, len(train.columns))
+    greyscale = greyscale_of(train.table, train.columns, binarize, threshold, grey_range)
 
-    others = {"test": (test_path, test_key), "valid": (valid_path, valid_key)}
-    for draw, (split, (other_path, other_key)) in enumerate(others.items(), 1):
+    sources = {"train": train}
+    for split, other_path, other_key in (("test", test_path, test_key), ("valid", valid_path, valid_key)):
         if other_path is not None or other_key is not None:
-            other_source = _open_other(split, other_path or path, other_key, options, source)
-            other, order = _modelled(other_source, drop, packed, must_exist=False)
-            order = matched_columns(other, order, names, len(kept), table.source)
-            bits[split], labels[split] = (
-                packed_bits(other, order, greyscale, seed + draw),
-                _labels(other_source, label_column),
-            )
-            notes.append(_describe(other, len(bits[split]), len(kept), unless_in=table))
-            if np.array_equal(bits[split], bits["train"]):
-                notes.append(f"{split} rows = training rows")
+            other = Source.of(open_other(split, other_path or path, other_key, options, file), drop, packed, False)
+            other.columns = matched_columns(other.table, other.columns, names, len(train.columns), train.table.source)
+            sources[split] = other
+    if is_two_valued:
+        read = read_bits(sources, kind, greyscale, seed)
+    else:
+        read = (
+            read_real_values(sources, visible_units)
+            if kind == "gaussian"
+            else read_categories(sources, visible_units, alphabet)
+        )
+    if "row_axis" in file.options_used and row_axis is None and shape is None:
+        _warn_if_turned(file, len(read.compact["train"]))
 
-    if "test" not in bits and test_fraction == 0:
-        notes.append("test rows = training rows")
-    elif "test" not in bits:
-        train, test = split_row_numbers(len(bits["train"]), test_fraction, seed, "test_fraction")
-        bits |= {"train": bits["train"][train], "test": bits["train"][test]}
-        if (known := labels["train"]) is not None:
-            labels |= {"train": known[train], "test": known[test]}
-        notes.append(f"a seeded {100 * test_fraction:g}% held out as test rows")
-    rows = {split: unpack_rows(own, len(kept)) for split, own in bits.items()}
-    if "test rows = training rows" not in notes and (share := unexplained_overlap(rows["train"], rows["test"])):
-        notes.append(f"{share:.0%} of the test rows also occur in training")
+    # By the suffix of their fields in a Dataset.
+    parts: dict[str, dict] = {"": read.compact, "_weights": {}}
+    parts["_labels"] = {split: own.labels(label_column) for split, own in sources.items()}
+    if is_weighted_by_column:
+        parts["_weights"] = {split: own.column_weights(str(row_weights)) for split, own in sources.items()}
+    elif row_weights not in (None, "similarity"):
+        parts["_weights"] = {"train": file_weights(str(row_weights), len(read.compact["train"]))}
+    notes = _notes(sources, read.compact) + ([] if "test" in sources else [_hold_out(parts, test_fraction, seed)])
+
+    units = read.layer(parts[""]["train"])
+    parts[""] = {split: read.rows(own) for split, own in parts[""].items()}
+    if row_weights == "similarity":
+        parts["_weights"] = weights_by_similarity(parts[""], units)
+    notes += _compared(parts[""], units, notes) + _weight_notes(parts["_weights"], row_weights)
+    fields: dict = {
+        split + suffix: own.get(split, own.get("train") if split == "test" and "test" not in parts[""] else None)
+        for suffix, own in parts.items()
+        for split in SPLITS
+    }
     return Dataset(
-        rows["train"],
-        rows.get("test", rows["train"]),
-        "; ".join(notes),
-        rows.get("valid"),
-        shape,
-        names,
-        (greyscale.low, greyscale.high) if greyscale and greyscale.is_from_range else None,
-        train_labels=labels["train"],
-        test_labels=labels.get("test", labels["train"]),
-        valid_labels=labels.get("valid"),
+        **fields,
+        description="; ".join(notes),
+        image_shape=shape,
+        columns=names,
+        grey_range=(greyscale.low, greyscale.high) if greyscale and greyscale.is_from_range else None,
         thresholds=greyscale.threshold if greyscale and isinstance(greyscale.threshold, np.ndarray) else None,
+        units=units,
     )
 
 
-def _modelled(
-    table: Table, drop: list[str | int], packed: bool | int | None, must_exist: bool
-) -> tuple[Table, list[int]]:
-    """The table of values that become bits, and which of its columns."""
-    kept = kept_columns(table, drop, must_exist)
-    if not packed:
-        return table, kept
-    table = unpacking(table, kept, packed)
-    return table, list(range(table.width))
+def _notes(sources: dict[str, Source], rows: dict[str, np.ndarray]) -> list[str]:
+    notes = [sources["train"].describe(len(rows["train"]))]
+    for split in list(sources)[1:]:
+        notes.append(sources[split].describe(len(rows[split]), unless_in=sources["train"]))
+        if np.array_equal(rows[split], rows["train"]):
+            notes.append(f"{split} rows = training rows")
+    return notes
 
 
-def _labels(table: Table, column: str | int | None) -> np.ndarray | None:
-    return table.labels if column is None else column_labels(table, column)
+def _hold_out(parts: dict[str, dict], fraction: float, seed: int) -> str:
+    """Move some of the training rows, with their labels and weights, to the test split. Returns a note."""
+    if fraction == 0:
+        return _SAME_ROWS
+    kept, held = split_row_numbers(len(parts[""]["train"]), fraction, seed, "test_fraction")
+    for own in parts.values():
+        if (whole := own.get("train")) is not None:
+            own |= {"train": whole[kept], "test": whole[held]}
+    return f"a seeded {100 * fraction:g}% held out as test rows"
+
+
+def _compared(rows: dict[str, np.ndarray], units: Units, notes: list[str]) -> list[str]:
+    if _SAME_ROWS in notes:
+        return []
+    if isinstance(units, Categorical):
+        warn_about_unseen_values(units, rows["train"], rows["test"])
+    share = unexplained_overlap(rows["train"], rows["test"], units)
+    return [f"{share:.0%} of the test rows also occur in training"] if share else []
+
+
+def _weight_notes(weights: dict[str, np.ndarray], asked: object) -> list[str]:
+    if not weights:
+        return []
+    for own in weights.values():
+        checked_weights(own, len(own))
+    return [f"weighted by {Path(str(asked)).name}, the training rows count as {weights['train'].sum():,.5g}"]
 
 
 def _warn_if_turned(table: Table, rows: int) -> None:
@@ -152,46 +193,6 @@ def _warn_if_turned(table: Table, rows: int) -> None:
             f"{table.source} has {rows:,} rows of {table.width:,} columns. "
             "If it is units × samples, set ``row_axis=1``."
         )
-
-
-def _open_other(split: str, path: str | Path, key: str | None, options: ReadOptions, train: Table) -> Table:
-    """A test or validation table. Without a key of its own, it takes the training file's."""
-    options = dataclasses.replace(options, numbering=train.numbering)
-    try:
-        other = open_table(path, options if key is None else dataclasses.replace(options, key=str(key)))
-        require_options_apply(other, ReadOptions(key=key))
-    except InputError as error:
-        raise InputError(error.message.marked.replace("``key``", f"``{split}_key``")) from None
-    if options.key is not None and other.source == train.source:
-        raise InputError(f"{train.source} would be both the training and the {split} rows. Set ``{split}_key``.")
-    return other
-
-
-def from_array(
-    array: ArrayLike, *, binarize: str | float | None = None, threshold: Threshold = None, seed: int = 0
-) -> np.ndarray:
-    """An `array`, sparse matrix or DataFrame as uint8 rows. `binarize`, `threshold` and `seed`: see `from_file`."""
-    table = sliceable_table("The array", _sliceable(array), ReadOptions())
-    columns = list(range(table.width))
-    return unpack_rows(
-        packed_bits(table, columns, greyscale_of(table, columns, binarize, threshold), seed, is_training=True),
-        table.width,
-    )
-
-
-def _sliceable(array: ArrayLike) -> object:
-    """Beyond what the gate takes, the readers understand words such as yes and no, and named fields."""
-    if hasattr(array, "tocsr"):
-        return array
-    with contextlib.suppress(ValueError):
-        if isinstance(array, list | tuple | np.ndarray) and np.asarray(array).dtype.kind in "USV":
-            return np.asanyarray(array)
-    return numeric_array(array)
-
-
-def _describe(table: Table, rows: int, width: int, unless_in: Table | None = None) -> str:
-    notes = [note for topic, note in table.notes.items() if unless_in is None or unless_in.notes.get(topic) != note]
-    return f"{Path(table.source).name} ({', '.join([f'{rows:,} rows × {width:,} columns', *notes])})"
 
 
 def _image_shape(asked: Sequence[int] | None, table: Table, width: int) -> tuple[int, int] | None:

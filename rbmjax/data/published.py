@@ -1,4 +1,4 @@
-"""Published sets of binary rows: fetched once and checked, or read from a path."""
+"""Published data sets: fetched once and checked, or read from a path."""
 
 import dataclasses
 import zipfile
@@ -59,6 +59,18 @@ _NLTCS = _Source(
         "nltcs.test.data": "f9ffa6b74b27dc03bee3203d157ee31079e80b13be40d0c0093d635c25aed523",
     },
 )
+_PROTEINS = f"{_HOST}/jertubiana/PGM/f68dfe39486686c8e4e3595237d27c082d673849/data"
+_KUNITZ = _Source(
+    "kunitz",
+    f"{_PROTEINS}/Kunitz",
+    {"Kunitz_domain_MSA.fasta": "5035465dd607e71694141630e2369205fa22cb4e4f2a387ee191eab0533cfc26"},
+)
+_LATTICE = _Source(
+    "lattice_proteins",
+    f"{_PROTEINS}/Lattice_Proteins",
+    {"Lattice_Proteins_MSA.fasta": "f31662132e1893fc82d0e872074aa4790fa914caa1c77d18c23f196795193655"},
+)
+_LATTICE_TEST_ROWS = 10_000
 
 
 def genomes(path: str | Path | None = None, url: str | None = None) -> Dataset:
@@ -94,6 +106,30 @@ def mushrooms(path: str | Path | None = None, url: str | None = None) -> Dataset
 def nltcs(path: str | Path | None = None, url: str | None = None) -> Dataset:
     """The long-term care survey in the splits of Lowd and Davis (2010). `path` and `url` are as for `genomes`."""
     return _three_splits(_files(_NLTCS, path, url), "NLTCS")
+
+
+def kunitz(path: str | Path | None = None, url: str | None = None, row_weights: str | None = None) -> Dataset:
+    """11,819 aligned Kunitz domains of 53 sites (Tubiana, Cocco and Monasson 2019), split like `genomes`.
+
+    `path` and `url` are as there, and `row_weights` as in `from_file`.
+    """
+    (file,) = _files(_KUNITZ, path, url)
+    data = from_file(file, row_weights=row_weights)
+    return dataclasses.replace(data, description="; ".join(["Kunitz domains", *data.description.split("; ")[2:]]))
+
+
+def lattice_proteins(path: str | Path | None = None, url: str | None = None, row_weights: str | None = None) -> Dataset:
+    """46,265 sequences that fold on a 3 × 3 × 3 lattice (the same authors). The last 10,000 are the test set.
+
+    `path`, `url` and `row_weights` are as for `kunitz`.
+    """
+    (file,) = _files(_LATTICE, path, url)
+    whole, edge = from_file(file, test_fraction=0, row_weights=row_weights), [-_LATTICE_TEST_ROWS]
+    train, test = np.split(whole.train, edge)
+    weights = [None, None] if whole.train_weights is None else np.split(whole.train_weights, edge)
+    return Dataset(
+        train, test, "Lattice proteins", units=whole.units, train_weights=weights[0], test_weights=weights[1]
+    )
 
 
 def _three_splits(files: list[Path], description: str) -> Dataset:

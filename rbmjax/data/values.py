@@ -12,12 +12,7 @@ from rbmjax.errors import InputError
 def checked_values(table: Table, columns: list[int]) -> Iterator[np.ndarray]:
     is_everything, is_empty = columns == list(range(table.width)), True
     for block in table.blocks():
-        for margin in table.empty_columns:
-            if not (blank := np.isnan(block.values[:, margin])).all():
-                place = f"{table.row_word} {block.row_numbers[blank.argmin()]}"
-                raise InputError(
-                    f"{table.source}, {place}: column {margin + 1} has a value here, but is empty in the rows above."
-                )
+        require_empty_margins(table, block)
         values = block.values if is_everything else block.values.take(columns, axis=1)
         if values.dtype.kind == "f" and not np.isfinite(values).all():
             raise InputError(_describe_bad_cell(table, block, columns, values))
@@ -25,6 +20,15 @@ def checked_values(table: Table, columns: list[int]) -> Iterator[np.ndarray]:
         yield values
     if is_empty:
         raise InputError(f"{table.source} is empty: it has no rows of data.")
+
+
+def require_empty_margins(table: Table, block: Block) -> None:
+    for margin in table.empty_columns:
+        if not (blank := np.isnan(block.values[:, margin])).all():
+            place = f"{table.row_word} {block.row_numbers[blank.argmin()]}"
+            raise InputError(
+                f"{table.source}, {place}: column {margin + 1} has a value here, but is empty in the rows above."
+            )
 
 
 def _describe_bad_cell(table: Table, block: Block, columns: list[int], values: np.ndarray) -> str:
@@ -41,8 +45,11 @@ def _describe_bad_cell(table: Table, block: Block, columns: list[int], values: n
     if column in text_columns and len(text_columns) < len(columns):
         labels = " and ".join(map(table.column_label, text_columns[:8])) + " and more" * (len(text_columns) > 8)
         which = f"columns {labels} hold labels or ids" if len(text_columns) > 1 else "this is a label or an id"
-        return f"{where}: {text} is not a number. If {which}, set {drop_setting(table, text_columns)}."
+        remedy = f"set {drop_setting(table, text_columns)}; for categories, ``visible_units='categorical'``"
+        return f"{where}: {text} is not a number. If {which}, {remedy}."
     hint = " If this row is a header or a title, set ``header=True`` or ``skip_rows``." if row == 0 else ""
+    if column in text_columns:
+        hint += " If the cells are categories, set ``visible_units='categorical'``."
     if column == 0 and text.startswith("'# "):
         hint += " A # line with the cells of a row is no comment: remove it."
     return f"{where}: {text} is not a finite number.{hint}"

@@ -8,7 +8,13 @@ import numpy as np
 from jax import Array
 
 from rbmjax._core.random import seed_key
-from rbmjax.diagnostics.small_models import draw_exactly, small_models, visible_probabilities
+from rbmjax.diagnostics.small_models import (
+    cell_numbers,
+    cell_probabilities,
+    draw_exactly,
+    exact_marginals,
+    small_models,
+)
 from rbmjax.errors import require_between, whole_number
 from rbmjax.generation import prepared_kernel
 from rbmjax.kernels.base import HasRows, Kernel, require_kernel
@@ -47,7 +53,14 @@ class CorrectnessAudit:
 
 
 def audit_correctness(
-    kernel: Kernel, *, chains: int = 20_000, max_steps: int = 4096, false_alarm_rate: float = 0.001, seed: int = 0
+    kernel: Kernel,
+    *,
+    chains: int = 20_000,
+    max_steps: int = 4096,
+    false_alarm_rate: float = 0.001,
+    seed: int = 0,
+    visible_units: str = "binary",
+    hidden_units: str = "binary",
 ) -> CorrectnessAudit:
     """Compare independent chains with enumeration on five small models, by Pearson's chi-square test.
 
@@ -55,11 +68,12 @@ def audit_correctness(
     from noise must become exact within `max_steps`, or it is "mixes too slowly". A correct kernel that mixes in
     time fails with probability at most `false_alarm_rate`, over all the tests together.
     Each test has `chains` chains of `kernel`, and `seed` fixes their draws.
+    With other `visible_units` or `hidden_units` than bits, there are two models of those kinds.
     """
     require_kernel(kernel)
     chains, max_steps = whole_number("chains", chains, 1000), whole_number("max_steps", max_steps, 1)
     require_between("false_alarm_rate", false_alarm_rate, 0, 1, strict=True)
-    models = small_models()
+    models = small_models(visible_units, hidden_units)
     pauses = sorted({min(4**power, max_steps) for power in range(max_steps.bit_length() // 2 + 2)})
     # Each invariance test can raise a false alarm, and so can each model's last convergence test.
     threshold = false_alarm_rate / (len(models) * (len(pauses) + 1))
@@ -80,9 +94,7 @@ def _equilibrium(key: Array, kernel: Kernel, rbm: RBM, chains: int) -> HasRows:
 def _check(
     key: Array, name: str, kernel: Kernel, rbm: RBM, chains: int, pauses: list[int], threshold: float
 ) -> ModelCheck:
-    probabilities = visible_probabilities(rbm)
-    marginals = probabilities @ ((np.arange(len(probabilities))[:, None] >> np.arange(rbm.visible)) & 1)
-    kernel = prepared_kernel(kernel, rbm, marginals, seed=0)
+    probabilities, kernel = cell_probabilities(rbm), prepared_kernel(kernel, rbm, exact_marginals(rbm), seed=0)
     exact_key, noise_key, stay_key, converge_key = jax.random.split(key, 4)
     staying, converging = _equilibrium(exact_key, kernel, rbm, chains), random_start(noise_key, kernel, rbm, chains)
     history: list[tuple[int, float, float, float, float]] = []
@@ -91,7 +103,7 @@ def _check(
         staying = advance_chains(stay_key, kernel, rbm, staying, first, stop, 0)
         converging = advance_chains(converge_key, kernel, rbm, converging, first, stop, _WARM_UP_STEPS)
         (stay_p, stay_distance), (converge_p, distance) = (
-            _compare(state.v, probabilities) for state in (staying, converging)
+            _compare(cell_numbers(rbm, np.asarray(state.v)), probabilities) for state in (staying, converging)
         )
         history.append((stop, stay_p, converge_p, stay_distance, distance))
         if stay_p < threshold:
@@ -103,21 +115,20 @@ def _check(
     return ModelCheck(name, verdict, *map(list, zip(*history, strict=True)))
 
 
-def _compare(v: Array, probabilities: np.ndarray) -> tuple[float, float]:
-    """The p-value and the total variation distance of the rows' histogram."""
+def _compare(cells: np.ndarray | None, probabilities: np.ndarray) -> tuple[float, float]:
+    """The p-value and the total variation distance of the cells' histogram."""
     from scipy.special import chdtrc
 
-    rows = np.asarray(v)
-    if not np.isin(rows, (0, 1)).all():
+    if cells is None:
         return 0.0, 1.0
-    counts = np.bincount(rows.astype(int) @ (1 << np.arange(rows.shape[1])), minlength=len(probabilities))
+    counts = np.bincount(cells, minlength=len(probabilities))
     order = np.argsort(probabilities)
-    expected, observed = len(rows) * probabilities[order], counts[order]
+    expected, observed = len(cells) * probabilities[order], counts[order]
     # The rarest states share one cell.
     pooled = max(np.searchsorted(expected, _MIN_EXPECTED), np.searchsorted(expected.cumsum(), _MIN_EXPECTED) + 1)
     expected, observed = (np.append(x[pooled:], x[:pooled].sum()) for x in (expected, observed))
     p_value = chdtrc(len(expected) - 1, ((observed - expected) ** 2 / expected).sum())
-    return float(p_value), float(np.abs(counts / len(rows) - probabilities).sum() / 2)
+    return float(p_value), float(np.abs(counts / len(cells) - probabilities).sum() / 2)
 
 
 def sampler_verdict(correctness: CorrectnessAudit | None, is_gradient_biased: bool) -> str:

@@ -11,13 +11,13 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from rbmjax._core.random import seed_key
-from rbmjax._core.rows import binary_rows, column_means
 from rbmjax.diagnostics.small_models import draw_exactly, small_models
 from rbmjax.errors import InputError, require_instance, whole_number
 from rbmjax.likelihood.enumeration import ROUTINE_UNITS, require_enumerable
-from rbmjax.model import RBM, checked_model
+from rbmjax.model import RBM, checked_model, rows_for
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.samplers.exact import exact_moments
+from rbmjax.samplers.names import require_fitting
 
 _BATCH = 100
 _BIAS_P_VALUE = 0.001
@@ -26,7 +26,7 @@ _ROUNDING = 1e-5
 
 @dataclasses.dataclass(frozen=True)
 class GradientQuality:
-    """Euclidean norms over W, b and c.
+    """Euclidean norms over all parameters.
 
     `bias` has its own noise subtracted; `bias_resolution` is the size of that noise. `variance` is that of one
     estimate, summed over parameters. `biased` says that some parameter's bias is significant at 0.001.
@@ -50,12 +50,15 @@ def audit_gradient(
     repeats: int = 32,
     estimates: int = 50,
     seed: int = 0,
+    visible_units: str = "binary",
+    hidden_units: str = "binary",
 ) -> list[GradientQuality]:
     """The error of `sampler` at each k in `ks`, on the rows of `data`, with the model `rbm` held fixed.
 
     Each of `repeats` independent samplers warms up for `estimates` updates and is measured for as many more.
     The default is a small, strongly coupled model, with data from the same model at twice the temperature:
-    on the model's own samples, even CD-1 would have no bias. `seed` fixes every draw.
+    on the model's own samples, even CD-1 would have no bias. It has these `visible_units` and `hidden_units`.
+    `seed` fixes every draw.
     """
     from scipy.special import stdtr
 
@@ -65,12 +68,17 @@ def audit_gradient(
     if (rbm is None) != (data is None):
         raise InputError("A gradient needs both a model and data. Pass both, or neither.")
     if rbm is None or data is None:
-        rbm = small_models()["strong"]
-        data = draw_exactly(data_key, jax.tree.map(lambda x: x / 2, rbm), 5000)
+        models = small_models(visible_units, hidden_units)
+        rbm = models.get("strong", models["moderate"])
+        data = rbm.visible_units.rows(draw_exactly(data_key, jax.tree.map(lambda x: x / 2, rbm), 5000))
     rbm = checked_model(rbm)
+    require_fitting(sampler, rbm)
     require_enumerable(rbm, ROUTINE_UNITS, "The gradient audit", "Leave the model out to use a small one.")
-    rows = binary_rows(data, rbm.visible)
-    sampler, exact = sampler.with_marginals(jnp.asarray(column_means(rows))), _flat(jax.jit(exact_moments)(rbm))
+    rows = rows_for(rbm, data)
+    sampler, exact = (
+        sampler.with_marginals(jnp.asarray(rbm.visible_units.feature_means(rows))),
+        _flat(jax.jit(exact_moments)(rbm)),
+    )
     gradient_norm = float(jnp.linalg.norm(_flat(rbm.moments(jnp.asarray(rows[:20_000]))) - exact))
 
     results = []
@@ -95,7 +103,7 @@ def audit_gradient(
 
 
 def _flat(moments: RBM) -> Array:
-    return jnp.concatenate([moments.W.ravel(), moments.b, moments.c])
+    return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(moments)])
 
 
 @partial(jax.jit, static_argnames="estimates")
@@ -103,7 +111,7 @@ def _errors(keys: Array, sampler: Sampler, rbm: RBM, rows: Array, exact: Array, 
     """Per repeat: the mean error, and the mean of its squared norm."""
 
     def draw_batch(key: Array) -> Array:
-        return jax.random.choice(key, rows, (_BATCH,)).astype(jnp.float32)
+        return rbm.visible_units.states(jax.random.choice(key, rows, (_BATCH,)))
 
     def repeat(key: Array) -> tuple[Array, Array]:
         def estimate(update: Array, carry: tuple[object, Array, Array]) -> tuple[object, Array, Array]:

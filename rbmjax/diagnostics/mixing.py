@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from rbmjax._core.numerics import contract
 from rbmjax._core.random import seed_key
-from rbmjax._core.rows import binary_rows
 from rbmjax.diagnostics.small_models import small_models
 from rbmjax.errors import whole_number
 from rbmjax.generation import prepared_kernel
@@ -21,7 +20,8 @@ from rbmjax.kernels.running import advance_chains, random_start
 from rbmjax.likelihood.draws import rows_at_hand
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import estimate_log_z
-from rbmjax.model import RBM, checked_model
+from rbmjax.model import RBM, checked_model, rows_for
+from rbmjax.units.categorical import Categorical
 
 MAX_R_HAT = 1.01
 _DIRECTIONS = 3
@@ -83,7 +83,7 @@ def audit_mixing(
     rbm = small_models()["moderate"] if rbm is None else checked_model(rbm)
     kernel = prepared_kernel(kernel, rbm, marginals, seed)
     draws = np.asarray(reference_draws(rbm, None, marginals, seed) if draws is None else draws)
-    draws = (binary_rows(draws, rbm.visible) if draws.size else np.empty((0, rbm.visible))).astype(np.float32)
+    draws = np.asarray(rbm.visible_units.states(rows_for(rbm, draws))) if draws.size else np.empty((0, rbm.visible))
     start_key, warm_key, watch_key = jax.random.split(seed_key(seed), 3)
     state = jax.block_until_ready(
         advance_chains(warm_key, kernel, rbm, random_start(start_key, kernel, rbm, chains), 0, 1, steps)
@@ -96,7 +96,8 @@ def audit_mixing(
     directions = np.linalg.svd(np.asarray(rbm.W), full_matrices=False)[0][:, :_DIRECTIONS]
     names = ["free_energy", "activity", *(f"direction_{index + 1}" for index in range(directions.shape[1]))]
     if len(draws):
-        components = np.linalg.svd(draws - draws.mean(0), full_matrices=False)[2][:_DIRECTIONS]
+        features = rbm.visible_units.features(draws)
+        components = np.linalg.svd(features - features.mean(0), full_matrices=False)[2][:_DIRECTIONS]
         directions = np.column_stack([directions, components.T])
     watched, info = _watch(watch_key, kernel, rbm, state, directions, steps)
     values = np.asarray(watched, np.float64).T
@@ -145,7 +146,10 @@ def _compare(of_chains: np.ndarray, of_draws: np.ndarray, effective: float) -> t
 
 @jax.jit
 def _observe(rbm: RBM, v: Array, directions: Array) -> Array:
-    return jnp.column_stack([rbm.free_energy(v), v.mean(-1), contract(v, directions)])
+    features = rbm.visible_units.features(v)
+    # One unit of each categorical site is on, so the share would vary by rounding alone.
+    activity = jnp.zeros(len(v)) if isinstance(rbm.visible_units, Categorical) else features.mean(-1)
+    return jnp.column_stack([rbm.free_energy(v), activity, contract(features, directions)])
 
 
 @partial(jax.jit, static_argnames="steps")

@@ -5,12 +5,18 @@ import dataclasses
 import numpy as np
 
 from rbmjax._core.rows import row_blocks
+from rbmjax.data.dataset import Dataset
+from rbmjax.data.weights import resampled
 from rbmjax.diagnostics.coverage import Coverage
 from rbmjax.diagnostics.moments import moment_errors
+from rbmjax.units.base import Units
+from rbmjax.units.binary import Binary
 
 SAMPLES = 1000
 _REFERENCE_ROWS = 5000
 _COMPONENTS = 4
+# The squared distance between features that one differing column makes.
+_DISTANCE_PER_COLUMN = {"spin": 4, "categorical": 2}
 _QUANTILES = np.linspace(0.005, 0.995, 100)
 
 
@@ -27,7 +33,8 @@ class Quality:
         accuracy_on_real, accuracy_on_samples: Its two halves. Samples that crowd into one cluster have a high first
             and a low second, which can cancel.
         memorisation: That accuracy against held-out rows, minus that against training rows. 0 is ideal.
-        nearest_distance: The mean number of columns in which a row differs from its nearest training row.
+        nearest_distance: The mean number of columns in which a row differs from its nearest training row. For real
+            values, the squared distance in standard deviations.
     """
 
     mean_error: float
@@ -44,39 +51,50 @@ class Quality:
 class Yardstick:
     """Measures `count` rows at a time, as many as there are held-out ones, since every figure depends on that."""
 
-    def __init__(self, train: np.ndarray, held_out: np.ndarray) -> None:
-        generator = np.random.default_rng(0)
+    def __init__(self, train: np.ndarray, held_out: np.ndarray, units: Units | None = None) -> None:
+        generator, self._units = np.random.default_rng(0), units or Binary()
         self.count = min(SAMPLES, len(train), len(held_out))
         self.held_out = held_out[generator.permutation(len(held_out))[: self.count]]
-        self._train, self._reference = train, train[generator.permutation(len(train))[:_REFERENCE_ROWS]]
+        self._train = train
+        self._reference = self._units.features(train[generator.permutation(len(train))[:_REFERENCE_ROWS]])
         self._coverage, self._centre = Coverage(self._reference), self._reference.mean(0)
         self._components = leading_components(self._reference - self._centre, _COMPONENTS)
 
+    @staticmethod
+    def on(data: Dataset, split: str) -> "Yardstick":
+        """Weighted rows are resampled first."""
+        pairs = ((getattr(data, name), data.weights(name)) for name in ("train", split))
+        train, held_out = (rows if weights is None else resampled(rows, weights, len(rows)) for rows, weights in pairs)
+        return Yardstick(train, held_out, data.units)
+
     def projected(self, rows: np.ndarray) -> np.ndarray:
-        return (rows - self._centre) @ self._components.T
+        return (self._units.features(rows) - self._centre) @ self._components.T
 
     def independent_rows(self) -> np.ndarray:
-        return (np.random.default_rng(1).random(self.held_out.shape) < self._centre).astype(np.uint8)
+        generator = np.random.default_rng(1)
+        if isinstance(self._units, Binary):
+            return (generator.random(self.held_out.shape) < self._centre).astype(np.uint8)
+        return np.take_along_axis(self._train, generator.integers(len(self._train), size=self.held_out.shape), 0)
 
     def of_held_out(self) -> Quality:
         return dataclasses.replace(self.of(self.held_out), memorisation=None)
 
-    def of(self, samples: np.ndarray) -> Quality:
-        samples = samples[: self.count]
+    def of(self, rows: np.ndarray) -> Quality:
+        features, samples = self._units.features, self._units.features(rows[: self.count])
         halves = own_kind_shares(self._reference[: self.count], samples)
-        ours, theirs = (np.quantile(self.projected(rows), _QUANTILES, axis=0) for rows in (samples, self._reference))
-        spreads = np.maximum(self.projected(self._reference).std(0), 1e-9)
+        scores = [(x - self._centre) @ self._components.T for x in (samples, self._reference)]
+        ours, theirs = (np.quantile(own, _QUANTILES, axis=0) for own in scores)
+        blocks = row_blocks(self._train, len(self._centre))
+        nearest = np.min([_distances(samples, features(block)).min(1) for block in blocks], axis=0)
         return Quality(
             **moment_errors(self._reference, samples),
             cluster_error=self._coverage.misplaced_share(samples),
-            component_error=float((np.abs(ours - theirs) / spreads).mean()),
+            component_error=float((np.abs(ours - theirs) / np.maximum(scores[1].std(0), 1e-9)).mean()),
             adversarial_accuracy=sum(halves) / 2,
             accuracy_on_real=halves[0],
             accuracy_on_samples=halves[1],
-            memorisation=(sum(own_kind_shares(self.held_out, samples)) - sum(halves)) / 2,
-            nearest_distance=float(
-                np.min([_distances(samples, block).min(1) for block in row_blocks(self._train)], axis=0).mean()
-            ),
+            memorisation=(sum(own_kind_shares(features(self.held_out), samples)) - sum(halves)) / 2,
+            nearest_distance=float(nearest.mean()) / _DISTANCE_PER_COLUMN.get(self._units.name, 1),
         )
 
 

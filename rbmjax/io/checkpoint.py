@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from rbmjax.errors import InputError
+from rbmjax.io.layers import parameter_arrays, with_stored_parameters
 from rbmjax.io.storage import Archive, reporting_damage, require_known_version, write_arrays
 from rbmjax.model import RBM
 
-FORMAT_VERSION = 1
+# Of a model that is not binary. A binary one's stays at 1.
+FORMAT_VERSION = 2
 State = TypeVar("State")
 
 
@@ -22,8 +23,11 @@ class Checkpoint:
     path: Path
     notes: dict[str, Any]
     arrays: dict[str, np.ndarray]
-    # The best model so far, if the training keeps it.
-    best: RBM | None = None
+    # The parameters of the best model so far, if the training keeps it.
+    best: dict[str, np.ndarray]
+
+    def best_model(self, like: RBM) -> RBM | None:
+        return jax.device_put(with_stored_parameters(like, self.best.__getitem__)) if self.best else None
 
     @property
     def update(self) -> int:
@@ -42,13 +46,13 @@ class Checkpoint:
         return jax.tree.unflatten(jax.tree.structure(template), [self.arrays[name] for name in expected])
 
 
-def save_checkpoint(path: Path, state: object, notes: dict[str, Any], best: RBM | None = None) -> None:
+def save_checkpoint(path: Path, state: Any, notes: dict[str, Any], best: RBM | None = None) -> None:
     header = {
-        "format_version": np.asarray(FORMAT_VERSION),
+        "format_version": np.asarray(1 if state.rbm.is_binary else FORMAT_VERSION),
         "record": np.frombuffer(json.dumps(notes).encode(), np.uint8),
     }
     if best is not None:
-        header |= {f"best/{name}": np.asarray(getattr(best, name)) for name in "Wbc"}
+        header |= {f"best/{name}": array for name, array in parameter_arrays(best).items()}
     write_arrays(path, header | {name: np.asarray(leaf) for name, leaf in _named_leaves(state).items()})
 
 
@@ -58,7 +62,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
     arrays = {name: archive.read(name) for name in archive.names if name not in ("format_version", "record")}
     with reporting_damage(path, KeyError):
         int(arrays["update"])
-        best = RBM(*(jnp.asarray(arrays.pop(f"best/{name}")) for name in "Wbc")) if "best/W" in arrays else None
+        best = {name.removeprefix("best/"): arrays.pop(name) for name in list(arrays) if name.startswith("best/")}
         return Checkpoint(path, json.loads(archive.read("record").tobytes()), arrays, best)
 
 

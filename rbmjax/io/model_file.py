@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from rbmjax._core.rows import checked_marginals
 from rbmjax.errors import InputError
+from rbmjax.io.layers import Read, kind_arrays, parameter_arrays, with_stored_kinds, with_stored_parameters
 from rbmjax.io.matlab import MatFile
 from rbmjax.io.storage import Archive, existing_file, require_known_version, write_arrays
-from rbmjax.model import RBM, checked_model
+from rbmjax.model import RBM, checked_model, marginals_for
 
-FORMAT_VERSION = 1
+# Version 2 names its kinds of unit. Binary models stay at 1, so that every release reads them.
+FORMAT_VERSION = 2
 _EXTRAS = ("marginals", "image_shape", "columns", "grey_range", "thresholds")
 _NEEDS = "A model is an .npz, or a .mat saved with -v7, that holds W (visible, hidden), b and c."
 # A file without a `kind` holds one RBM.
 _KINDS = {
-    "rbm": "one RBM with binary units",
+    "rbm": "one RBM",
     "ratings": "a ratings model, which ``load_recommender`` reads",
     "stack": "a stack of RBMs, which ``load_stack`` reads",
 }
@@ -50,10 +51,11 @@ def save_model(path: str | Path, model: RBM | SavedModel) -> None:
     """Write `model` atomically to exactly `path`."""
     model = model if isinstance(model, SavedModel) else SavedModel(model)
     rbm = checked_model(model.rbm)
-    arrays = {"W": rbm.W, "b": rbm.b, "c": rbm.c} | extras_of(model)
+    arrays: dict[str, Any] = parameter_arrays(rbm) | extras_of(model)
     if model.ladder:
-        arrays |= {f"ladder_{name}": [getattr(rung, name) for rung in model.ladder] for name in "Wbc"}
-    write_model_file(path, arrays)
+        rungs = [parameter_arrays(rung) for rung in model.ladder]
+        arrays |= {f"ladder_{name}": [rung[name] for rung in rungs] for name in rungs[0]}
+    write_model_file(path, arrays if rbm.is_binary else arrays | kind_arrays(rbm) | {"format_version": FORMAT_VERSION})
 
 
 def load_model(path: str | Path) -> SavedModel:
@@ -62,18 +64,19 @@ def load_model(path: str | Path) -> SavedModel:
     if missing := [name for name in "Wbc" if name not in archive.names]:
         raise InputError(f"{archive.path} has no array {missing[0]!r}. It holds: {', '.join(archive.names)}. {_NEEDS}")
     weights, b, c = (archive.read(name) for name in ("W", "b", "c"))
-    has_ladder = "format_version" in archive.names and "ladder_W" in archive.names
-    ladder = [archive.read(f"ladder_{name}") for name in "Wbc"] if has_ladder else None
+    version = archive.read("format_version").tolist() if "format_version" in archive.names else None
     extras = read_extras(archive)
     try:
-        model = described(RBM(weights, _as_vector(b), _as_vector(c)), extras)  # type: ignore[arg-type]
-        return model if ladder is None else dataclasses.replace(model, ladder=_checked_ladder(model.rbm, *ladder))
+        rbm = RBM(weights, _as_vector(b), _as_vector(c))  # type: ignore[arg-type]
+        model = described(with_stored_kinds(rbm, archive.read) if version == FORMAT_VERSION else rbm, extras)
+        has_ladder = version and "ladder_W" in archive.names
+        return dataclasses.replace(model, ladder=_ladder(model.rbm, archive.read)) if has_ladder else model
     except InputError as error:
         raise InputError(f"{archive.path}: {error.message.marked}") from None
 
 
 def write_model_file(path: str | Path, arrays: dict[str, Any]) -> None:
-    arrays = {"format_version": FORMAT_VERSION} | arrays
+    arrays = {"format_version": 1} | arrays
     write_arrays(Path(path).expanduser(), {name: np.asarray(x) for name, x in arrays.items() if x is not None})
 
 
@@ -112,10 +115,12 @@ def extras_of(model: SavedModel) -> dict[str, Any]:
     return {name: getattr(model, name) for name in _EXTRAS}
 
 
-def _checked_ladder(rbm: RBM, weights: np.ndarray, b: np.ndarray, c: np.ndarray) -> tuple[RBM, ...]:
-    if weights.shape[1:] != rbm.W.shape or not weights.shape[:1] == b.shape[:1] == c.shape[:1]:
-        raise InputError(f"Its ladder of shape {weights.shape} does not fit W of shape {rbm.W.shape}.")
-    return tuple(checked_model(RBM(*rung)) for rung in zip(weights, b, c, strict=True))
+def _ladder(rbm: RBM, read: Read) -> tuple[RBM, ...]:
+    stacked = {name: read(f"ladder_{name}") for name in parameter_arrays(rbm)}
+    if (shape := stacked["W"].shape)[1:] != rbm.W.shape or any(x.shape[:1] != shape[:1] for x in stacked.values()):
+        raise InputError(f"Its ladder of shape {shape} does not fit W of shape {rbm.W.shape}.")
+    rungs = ({name: array[rung] for name, array in stacked.items()} for rung in range(shape[0]))
+    return tuple(checked_model(with_stored_parameters(rbm, rung.__getitem__)) for rung in rungs)
 
 
 def _as_vector(bias: np.ndarray) -> np.ndarray:
@@ -127,11 +132,11 @@ def described(rbm: RBM, extras: dict[str, np.ndarray]) -> SavedModel:
     marginals, shape, columns, span, thresholds = (extras.get(name) for name in _EXTRAS)
     if shape is not None and (shape.shape != (2,) or shape.prod() != rbm.visible):
         raise InputError(f"image_shape {shape.tolist()} does not fit {rbm.visible} visible units.")
-    if columns is not None and columns.shape != (rbm.visible,):
+    if columns is not None and columns.shape != (rbm.visible_units.columns(rbm.visible),):
         raise InputError(f"There are {columns.size} column names for {rbm.visible} visible units.")
     return SavedModel(
         checked_model(rbm),
-        None if marginals is None else checked_marginals(marginals, rbm.visible),
+        None if marginals is None else marginals_for(rbm, marginals),
         None if shape is None else (int(shape[0]), int(shape[1])),
         None if columns is None else tuple(columns.tolist()),
         None if span is None else (float(span.min()), float(span.max())),

@@ -55,7 +55,7 @@ class AdaptiveTempering(Tempering):
         return self._started(super().equilibrium(key, rbm, draw))
 
     def step(self, key: Array, rbm: RBM, chains: AdaptiveExchange) -> tuple[AdaptiveExchange, Info]:  # type: ignore[override]
-        fixed = _AtBetas(self.kernel, self.rungs, toward=self.toward, base=self.base, given=chains.betas)
+        fixed = _AtBetas(self.kernel, self.rungs, toward=self.toward, base=self.base_biases(rbm), given=chains.betas)
         ladder, info = fixed.step(key, rbm, chains.ladder)
         advice = {"beta": chains.betas, "suggested_rungs": 2 * (1 - info["swap_rate"]).sum() + 1}
         return chains.replace(ladder=ladder), info | advice

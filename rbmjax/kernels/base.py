@@ -10,7 +10,7 @@ from typing_extensions import TypeVar
 from rbmjax._core.pytree import PyTree
 from rbmjax._core.sharding import split_rows
 from rbmjax.errors import InputError, require_instance
-from rbmjax.model import RBM
+from rbmjax.model import RBM, kinds_of
 
 # Figures to log, already averaged over chains. They never influence a transition.
 Info = dict[str, Array]
@@ -115,7 +115,7 @@ def require_kernel(kernel: object) -> None:
 
 def require_support(kernel: Kernel, rbm: RBM) -> None:
     if not kernel.supports(rbm):
-        raise InputError(f"{type(kernel).__name__} cannot move {type(rbm.visible_units).__name__} units.")
+        raise InputError(f"{type(kernel).__name__} is not defined for {kinds_of(rbm)}. Gibbs is.")
 
 
 def _split_chains(state: State) -> State:

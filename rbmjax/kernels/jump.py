@@ -8,12 +8,14 @@ import optax
 from jax import Array
 
 from rbmjax._core.pytree import PyTree, static
-from rbmjax._core.random import bernoulli, coin_flips, uniform
+from rbmjax._core.random import bernoulli, uniform
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel, require_kernel
+from rbmjax.kernels.collapsed import Collapsed, in_bits
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
 from rbmjax.proposal import Proposal
+from rbmjax.units.two_valued import TwoValued
 
 _SCOUTS_PER_KIND = 42
 _LESSON_CHAINS = 128
@@ -34,7 +36,7 @@ class JumpChains(PyTree):
         return self.chains.v
 
 
-class Jump(Kernel[JumpChains]):
+class Jump(Collapsed[JumpChains]):
     """Propose h' from an autoregressive q, accept with min(1, p(h') q(h) / (p(h) q(h'))), then step with `kernel`.
 
     q learns from the chains while the kernel adapts, and is frozen after that. Where q is a poor match, whole
@@ -62,6 +64,9 @@ class Jump(Kernel[JumpChains]):
     def sweeps(self) -> float:
         return self.kernel.sweeps + 1.5
 
+    def supports(self, rbm: RBM) -> bool:
+        return super().supports(rbm) and self.kernel.supports(rbm)
+
     def init(self, key: Array, rbm: RBM, v: Array) -> JumpChains:
         chain_key, proposal_key, scout_key = jax.random.split(key, 3)
         if not isinstance(chains := self.kernel.init(chain_key, rbm, v), Chains):
@@ -86,14 +91,15 @@ class Jump(Kernel[JumpChains]):
 
     def jumped(self, key: Array, rbm: RBM, chains: JumpChains) -> JumpChains:
         cut_key, proposal_key, accept_key, visible_key = jax.random.split(key, 4)
-        h, proposal = chains.chains.h, chains.proposal
+        rbm, start, restored = in_bits(rbm, chains.chains)
+        h, proposal = start.h, chains.proposal
         is_partial, cut = uniform(cut_key, (2, len(h)))
         candidate = proposal.completed(proposal_key, h, jnp.where(is_partial < self.partial, cut * rbm.hidden, 0) // 1)
         acceptance = jnp.exp(jnp.minimum(self.log_ratio(rbm, proposal, h, candidate), 0))
         h = jnp.where((uniform(accept_key, acceptance.shape) < acceptance)[:, None], candidate, h)
         # The test summed v out. A local move that reads v needs one that fits the new h.
         v = chains.v if isinstance(self.kernel, Gibbs) else rbm.sample_visible(visible_key, h)
-        return chains.replace(chains=Chains(v, h), acceptance=acceptance.mean())
+        return chains.replace(chains=restored(Chains(v, h)), acceptance=acceptance.mean())
 
     def log_ratio(self, rbm: RBM, proposal: Proposal, h: Array, candidate: Array) -> Array:
         """The Metropolis-Hastings ratio of `rbm` and `proposal`. The bits that `candidate` kept of `h` cancel."""
@@ -103,7 +109,7 @@ class Jump(Kernel[JumpChains]):
 
     def taught(self, chains: JumpChains, guides: Array) -> JumpChains:
         """One step on the likelihood of the `chains` and of the hidden states in `guides`."""
-        states = jnp.concatenate([chains.chains.h[:_LESSON_CHAINS], guides[:_LESSON_CHAINS]])
+        states = jnp.maximum(jnp.concatenate([chains.chains.h[:_LESSON_CHAINS], guides[:_LESSON_CHAINS]]), 0)  # Bits.
         gradient = jax.grad(lambda proposal: proposal.log_probability(states).mean())(chains.proposal)
         direction, moments = _ADAM.update(gradient, optax.ScaleByAdamState(*chains.moments))
         proposal = jax.tree.map(lambda value, change: value + self.rate * change, chains.proposal, direction)
@@ -114,9 +120,13 @@ def _scouts(key: Array, rbm: RBM) -> Chains:
     """From noise of every density, from random hidden states, and from what one hidden unit favours or shuns."""
     noise_key, random_key, visible_key, hidden_key = jax.random.split(key, 4)
     count, number = _SCOUTS_PER_KIND, jnp.arange(_SCOUTS_PER_KIND)
-    noise = bernoulli(noise_key, jnp.broadcast_to(number[:, None] / (count - 1), (count, rbm.visible)))
-    dreamt = rbm.sample_visible(visible_key, coin_flips(random_key, (count, rbm.hidden)))
+    if isinstance(units := rbm.visible_units, TwoValued):
+        densities = jnp.broadcast_to(number[:, None] / (count - 1), (count, rbm.visible))
+        noise = units.from_bits(bernoulli(noise_key, densities))
+    else:
+        noise = units.noise(noise_key, (count, rbm.visible))
+    dreamt = rbm.sample_visible(visible_key, rbm.hidden_units.noise(random_key, (count, rbm.hidden)))
     strongest = jnp.argsort(-jnp.abs(rbm.W).sum(0))[number // 2 % rbm.hidden]
-    pointed = (rbm.W.T[strongest] > 0) == (number[:, None] % 2 == 0)
-    v = jnp.concatenate([noise, dreamt, pointed.astype(jnp.float32)])
+    pointed = units.most_likely(rbm.W.T[strongest] * (1 - 2 * (number[:, None] % 2)))
+    v = jnp.concatenate([noise, dreamt, pointed])
     return Chains(v, rbm.sample_hidden(hidden_key, v))

@@ -1,5 +1,7 @@
 """The discrete Langevin proposal, with its Metropolis test."""
 
+from typing import cast
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -9,6 +11,7 @@ from rbmjax._core.random import bernoulli, uniform
 from rbmjax.errors import require_between
 from rbmjax.kernels.base import Chains, Info, Kernel, SteppedChains
 from rbmjax.model import RBM
+from rbmjax.units.two_valued import TwoValued
 
 _ADAPTATION_RATE = 0.05
 _STEP_RANGE = (1e-3, 1e3)
@@ -36,19 +39,23 @@ class Langevin(Kernel[SteppedChains]):
     def sweeps(self) -> float:
         return 2.5
 
+    def supports(self, rbm: RBM) -> bool:
+        return isinstance(rbm.visible_units, TwoValued)
+
     def init(self, key: Array, rbm: RBM, v: Array) -> SteppedChains:
         return SteppedChains(Chains(v, rbm.sample_hidden(key, v)), jnp.asarray(self.step_size, jnp.float32))
 
     def step(self, key: Array, rbm: RBM, chains: SteppedChains) -> tuple[SteppedChains, Info]:
         flip_key, accept_key, hidden_key = jax.random.split(key, 3)
+        units = cast(TwoValued, rbm.visible_units)
 
         def log_odds_of_flips(v: Array) -> Array:
-            return (0.5 - v) * rbm.visible_field(rbm.hidden_given(v)) - 0.5 / chains.step_size
+            return units.gap * (0.5 - units.bits(v)) * rbm.visible_field(rbm.hidden_given(v)) - 0.5 / chains.step_size
 
         v = chains.v
         forward = log_odds_of_flips(v)
         flips = bernoulli(flip_key, jax.nn.sigmoid(forward))
-        candidate = jnp.abs(v - flips)
+        candidate = units.from_bits(jnp.abs(units.bits(v) - flips))
         gain = rbm.free_energy(v) - rbm.free_energy(candidate)
         gain += self.log_return_ratio(flips, forward, log_odds_of_flips(candidate))
         acceptance = jnp.exp(jnp.minimum(gain, 0))

@@ -9,7 +9,8 @@ from rbmjax._core.numerics import contract
 from rbmjax._core.pytree import static
 from rbmjax._core.random import uniform
 from rbmjax.errors import require_between, whole_number
-from rbmjax.kernels.base import Chains, Info, Kernel, SteppedChains
+from rbmjax.kernels.base import Chains, Info, SteppedChains
+from rbmjax.kernels.collapsed import Collapsed, in_bits
 from rbmjax.model import RBM
 
 _ADAPTATION_RATE = 0.05
@@ -17,7 +18,7 @@ _ADAPTATION_RATE = 0.05
 _STEP_RANGE = (1e-4, 1.2)
 
 
-class LeapfrogHMC(Kernel[SteppedChains]):
+class LeapfrogHMC(Collapsed[SteppedChains]):
     """HMC on π(x) ∝ exp(-F(1[x > 0]) - |x|²/2), whose signs are distributed as p(h).
 
     That target has no useful gradient, so the force comes from F(sigmoid(x / softness)). Leapfrog is reversible
@@ -51,7 +52,8 @@ class LeapfrogHMC(Kernel[SteppedChains]):
 
     def step(self, key: Array, rbm: RBM, chains: SteppedChains) -> tuple[SteppedChains, Info]:
         normal_key, jitter_key, accept_key, visible_key = jax.random.split(key, 4)
-        h = chains.chains.h
+        rbm, start, restored = in_bits(rbm, chains.chains)
+        h = start.h
         size, momentum = ndtri(uniform(normal_key, (2, *h.shape)))
         x = (2 * h - 1) * jnp.abs(size)
         # A jittered step keeps trajectories from resonating with the Gaussian's period.
@@ -65,7 +67,7 @@ class LeapfrogHMC(Kernel[SteppedChains]):
         moved = jnp.where((uniform(accept_key, rise.shape) < acceptance)[:, None], proposal, h)
 
         info = {"acceptance": acceptance.mean(), "crossing_rate": (moved != h).mean(), "step_size": chains.step_size}
-        return chains.replace(chains=Chains(rbm.sample_visible(visible_key, moved), moved)), info
+        return chains.replace(chains=restored(Chains(rbm.sample_visible(visible_key, moved), moved))), info
 
     def adapt(self, rbm: RBM, chains: SteppedChains, info: Info, update: Array) -> SteppedChains:
         factor = jnp.exp(_ADAPTATION_RATE * (info["acceptance"] - self.target_acceptance))
@@ -75,7 +77,7 @@ class LeapfrogHMC(Kernel[SteppedChains]):
         def force(x: Array) -> Array:
             soft = jax.nn.sigmoid(x / self.softness)
             # These rows are dense, so a plain product beats the native one.
-            field = rbm.c + rbm.scaled(contract(rbm.visible_given(soft), rbm.W))
+            field = rbm.c + rbm.scaled(contract(rbm.visible_units.features(rbm.visible_given(soft)), rbm.W))
             return field * soft * (1 - soft) / self.softness - x
 
         def leap(_: int, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:

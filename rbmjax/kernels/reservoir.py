@@ -1,26 +1,24 @@
 """Trajectory tempering against a reservoir of samples of the last checkpoint."""
 
-from typing import Self
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from rbmjax._core.pytree import PyTree, static
-from rbmjax._core.random import bernoulli, uniform
+from rbmjax._core.random import uniform
 from rbmjax.errors import require_between, whole_number
-from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel
+from rbmjax.kernels.base import Chains, ExactDraw, Info
 from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.kernels.heating import Heating, independent_log_z, independent_states
 from rbmjax.model import RBM
-from rbmjax.units.binary import independent_biases
 
 _FIRST_ANNEALING_STEPS = 100
 _SMOOTHING = 0.3
 
 
 class Stocked(PyTree):
-    """`reservoir` is (rows per chain, chains, visible): each chain swaps with its own rows."""
+    """`reservoir` is (rows per chain, chains, columns): each chain swaps with its own rows."""
 
     chains: Chains
     checkpoint: RBM
@@ -35,7 +33,7 @@ class Stocked(PyTree):
         return self.chains.v
 
 
-class Reservoir(Kernel[Stocked]):
+class Reservoir(Heating[Stocked]):
     """Only the model is simulated. Its chains swap with stored equilibrium rows of the last checkpoint c.
 
     A step draws v, swaps it for a stored row r with probability min(1, exp(F(v) + F_c(r) - F(r) - F_c(v))), then
@@ -63,9 +61,6 @@ class Reservoir(Kernel[Stocked]):
     def sweeps(self) -> float:
         return 4.0
 
-    def with_marginals(self, marginals: Array) -> Self:
-        return self.replace(base=independent_biases(marginals))
-
     def init(self, key: Array, rbm: RBM, v: Array) -> Stocked:
         anneal_key, key = jax.random.split(key)
         stock, _ = self.annealed(anneal_key, rbm, self.rows * len(v))
@@ -82,12 +77,12 @@ class Reservoir(Kernel[Stocked]):
         visible_key, slot_key, swap_key, hidden_key = jax.random.split(key, 4)
         # Rows taken in turn would come back at one lag, which estimates of the effective size overlook.
         slot = jax.random.randint(slot_key, (), 0, self.rows)
-        v, stored = rbm.sample_visible(visible_key, chains.chains.h), chains.reservoir[slot].astype(jnp.float32)
+        v, stored = rbm.sample_visible(visible_key, chains.chains.h), rbm.visible_units.states(chains.reservoir[slot])
         own, offered = (self.log_gain(rbm, chains.checkpoint, rows) for rows in (v, stored))
         acceptance = jnp.exp(jnp.minimum(offered - own, 0))
         swaps = (uniform(swap_key, acceptance.shape) < acceptance)[:, None]
         v, stored = jnp.where(swaps, stored, v), jnp.where(swaps, v, stored)
-        reservoir = chains.reservoir.at[slot].set(stored.astype(jnp.uint8))
+        reservoir = chains.reservoir.at[slot].set(rbm.visible_units.rows(stored))
         moved = chains.replace(chains=Chains(v, rbm.sample_hidden(hidden_key, v)), reservoir=reservoir)
         return moved.replace(steps=chains.steps + 1), {"swap_rate": acceptance.mean()}
 
@@ -109,16 +104,16 @@ class Reservoir(Kernel[Stocked]):
         key = jax.random.fold_in(jax.random.wrap_key_data(chains.key_data), chains.steps)
         # The first rows are dropped: they still lag behind the model.
         chains, stock = jax.lax.scan(collect, chains, jax.random.split(key, self.rows + 2))
-        return chains.replace(checkpoint=rbm, reservoir=stock[2:].astype(jnp.uint8), swap_rate=jnp.float32(1))
+        return chains.replace(checkpoint=rbm, reservoir=rbm.visible_units.rows(stock[2:]), swap_rate=jnp.float32(1))
 
     def _stocked(self, key: Array, rbm: RBM, v: Array, checkpoint: RBM, stock: Array) -> Stocked:
         hidden_key, own_key = jax.random.split(key)
         chains, key_data = Chains(v, rbm.sample_hidden(hidden_key, v)), jax.random.key_data(own_key)
-        return Stocked(chains, checkpoint, stock.astype(jnp.uint8), jnp.float32(1), jnp.int32(0), key_data)
+        return Stocked(chains, checkpoint, rbm.visible_units.rows(stock), jnp.float32(1), jnp.int32(0), key_data)
 
     def annealed(self, key: Array, rbm: RBM, count: int) -> tuple[Array, Array]:
         """`count` rows of `rbm` and its log Z, from a short AIS. That is ample for a model that is not trained yet."""
-        (start_key, hidden_key, key), base = jax.random.split(key, 3), rbm.b if self.base is None else self.base
+        (start_key, hidden_key, key), base = jax.random.split(key, 3), self.base_biases(rbm)
 
         def cool(step: Array, carry: tuple[Chains, Array]) -> tuple[Chains, Array]:
             chains, log_weights = carry
@@ -126,8 +121,7 @@ class Reservoir(Kernel[Stocked]):
             cooler = rbm.tempered((step + 1) / jnp.float32(_FIRST_ANNEALING_STEPS), base)
             return Gibbs().step(jax.random.fold_in(key, step), cooler, chains)[0], log_weights
 
-        v = bernoulli(start_key, jnp.broadcast_to(jax.nn.sigmoid(base), (count, rbm.visible)))
+        v = independent_states(start_key, rbm, base, count)
         start = Gibbs().init(hidden_key, rbm.tempered(jnp.float32(0), base), v), jnp.zeros(count, jnp.float32)
         chains, log_weights = jax.lax.fori_loop(0, _FIRST_ANNEALING_STEPS, cool, start)
-        base_log_z = jax.nn.softplus(base).sum() + rbm.hidden * np.float32(np.log(2))
-        return chains.v, base_log_z + jax.nn.logsumexp(log_weights) - np.float32(np.log(count))
+        return chains.v, independent_log_z(rbm, base) + jax.nn.logsumexp(log_weights) - np.float32(np.log(count))

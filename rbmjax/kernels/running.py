@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rbmjax._core.random import coin_flips
 from rbmjax.kernels.base import Kernel, State
 from rbmjax.model import RBM
 
@@ -14,12 +13,12 @@ from rbmjax.model import RBM
 @partial(jax.jit, static_argnames="chains")
 def random_start(key: Array, kernel: Kernel[State], rbm: RBM, chains: int) -> State:
     noise_key, init_key = jax.random.split(key)
-    return kernel.init(init_key, rbm, coin_flips(noise_key, (chains, rbm.visible)))
+    return kernel.init(init_key, rbm, rbm.visible_units.noise(noise_key, (chains, rbm.visible)))
 
 
 @jax.jit
 def given_start(key: Array, kernel: Kernel[State], rbm: RBM, rows: Array) -> State:
-    return kernel.init(key, rbm, rows.astype(jnp.float32))
+    return kernel.init(key, rbm, rbm.visible_units.states(rows))
 
 
 @jax.jit

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -14,12 +13,12 @@ from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel, require_kernel
 from rbmjax.kernels.exchange import Exchange, take_rungs
 from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.kernels.heating import Heating
 from rbmjax.kernels.native import native_sweeps, tempered_step
 from rbmjax.model import RBM, runs_natively
-from rbmjax.units.binary import Binary, independent_biases
 
 
-class Tempering(Kernel[Exchange]):
+class Tempering(Heating[Exchange]):
     """Parallel tempering (Desjardins et al. 2010; Cho, Raiko and Ilin 2010).
 
     Rung r targets `rbm.tempered(β_r, base)`, with β = 1 - (1 - beta_min) (r / (rungs - 1))^spacing.
@@ -62,16 +61,10 @@ class Tempering(Kernel[Exchange]):
         return self.rungs * self.kernel.work(rbm)
 
     def supports(self, rbm: RBM) -> bool:
-        return isinstance(rbm.visible_units, Binary) and self.kernel.supports(rbm)
-
-    def with_marginals(self, marginals: Array) -> Self:
-        return self.replace(base=independent_biases(marginals))
+        return bool(rbm.visible_units.name) and self.kernel.supports(rbm)
 
     def base_biases(self, rbm: RBM) -> Array:
-        """The visible biases at β = 0."""
-        if self.toward == "uniform":
-            return jnp.zeros_like(rbm.b)
-        return rbm.b if self.base is None else self.base
+        return jnp.zeros_like(rbm.b) if self.toward == "uniform" else super().base_biases(rbm)
 
     def init(self, key: Array, rbm: RBM, v: Array) -> Exchange:
         return self._exchange(self._on_rungs(key, rbm, lambda key, rung: self.kernel.init(key, rung, v)))

@@ -1,5 +1,6 @@
 """Parallel trajectory tempering."""
 
+import operator
 from collections.abc import Sequence
 from typing import Self
 
@@ -9,14 +10,13 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import ndtri
 
-from rbmjax._core.numerics import contract, sum_softplus
 from rbmjax._core.pytree import PyTree, static
-from rbmjax._core.random import bernoulli
 from rbmjax.errors import require_between, whole_number
-from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel
+from rbmjax.kernels.base import Chains, ExactDraw, Info
 from rbmjax.kernels.exchange import Exchange, sources_after, take_rungs
+from rbmjax.kernels.heating import Heating
 from rbmjax.model import RBM
-from rbmjax.units.binary import independent_biases
+from rbmjax.units.base import Units
 
 
 class Trajectory(PyTree):
@@ -33,7 +33,7 @@ class Trajectory(PyTree):
         return self.ladder.v
 
 
-class TrajectoryTempering(Kernel[Trajectory]):
+class TrajectoryTempering(Heating[Trajectory]):
     """Replica exchange among earlier models of one training (Béreux, Decelle, Furtlehner, Rosset and Seoane 2025).
 
     Rung 0 is the model, and the last rung is independent units at the data's means. A step draws v on every rung,
@@ -63,15 +63,12 @@ class TrajectoryTempering(Kernel[Trajectory]):
     def sweeps(self) -> float:
         return 1.5 * self.rungs + 2
 
-    def with_marginals(self, marginals: Array) -> Self:
-        return self.replace(base=independent_biases(marginals))
-
     def with_ladder(self, ladder: Sequence[RBM]) -> Self:
         return self.replace(rungs=len(ladder) + 1, earlier=jax.tree.map(lambda *x: jnp.stack(x), *ladder), add_below=0)
 
     def ladder_of(self, chains: Trajectory) -> tuple[RBM, ...]:
         stacked = jax.device_get(chains.earlier)
-        return tuple(RBM(*parameters) for parameters in zip(stacked.W, stacked.b, stacked.c, strict=True))
+        return tuple(jax.tree.map(operator.itemgetter(rung), stacked) for rung in range(len(stacked.W)))
 
     def init(self, key: Array, rbm: RBM, v: Array) -> Trajectory:
         return self._started(key, rbm, lambda key, rung: v)
@@ -82,7 +79,7 @@ class TrajectoryTempering(Kernel[Trajectory]):
     def step(self, key: Array, rbm: RBM, chains: Trajectory) -> tuple[Trajectory, Info]:
         visible_key, swap_key, hidden_key = jax.random.split(key, 3)
         models, ladder = all_rungs(rbm, chains.earlier), chains.ladder
-        v = bernoulli(visible_key, jax.vmap(RBM.visible_given)(models, ladder.replicas.h))
+        v = _by_rung(models.visible_units).sample(visible_key, jax.vmap(RBM.visible_field)(models, ladder.replicas.h))
         partners = v[sources_after(ladder.offered[:, None])[:, 0]]
         (field, energy), (partner_field, partner_energy) = (jax.vmap(_seen_by)(models, x) for x in (v, partners))
 
@@ -90,7 +87,7 @@ class TrajectoryTempering(Kernel[Trajectory]):
         acceptance = jnp.exp(jnp.minimum(gain[:-1] + gain[1:], 0))
         source = ladder.draw_sources(swap_key, acceptance)
         stays = (source == np.arange(self.rungs)[:, None])[..., None]
-        h = bernoulli(hidden_key, jax.nn.sigmoid(jnp.where(stays, field, partner_field)))
+        h = _by_rung(models.hidden_units).sample(hidden_key, jnp.where(stays, field, partner_field))
 
         rates = jnp.where(ladder.offered, acceptance.mean(1), chains.swap_rates)
         ladder, round_trips = ladder.swapped(Chains(take_rungs(v, source), h), source)
@@ -118,7 +115,7 @@ class TrajectoryTempering(Kernel[Trajectory]):
         return jax.lax.cond(gap > jnp.maximum(widest, chains.wait_for_gap), add_rung_if_it_helps, lambda: chains)
 
     def _started(self, key: Array, rbm: RBM, visible: ExactDraw) -> Trajectory:
-        base = rbm.b if self.base is None else self.base
+        base = self.base_biases(rbm)
         betas = jnp.linspace(1, 0, self.rungs, dtype=jnp.float32)[1:]
         earlier = self.earlier or jax.vmap(lambda beta: _plain(rbm.tempered(beta, base)))(betas)
 
@@ -153,4 +150,10 @@ def _plain(rbm: RBM) -> RBM:
 def _seen_by(rbm: RBM, v: Array) -> tuple[Array, Array]:
     """The hidden field and the free energy, from one matmul."""
     field = rbm.hidden_field(v)
-    return field, -contract(v, rbm.b) - sum_softplus(field)
+    units = rbm.visible_units
+    return field, units.potential(v) - units.weighted(v, rbm.b) - rbm.hidden_units.log_partition(field)
+
+
+def _by_rung(units: Units) -> Units:
+    """Stacked layers, shaped to meet fields of (rungs, chains, units)."""
+    return jax.tree.map(lambda parameter: parameter[:, None], units)

@@ -4,21 +4,22 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rbmjax._core.numerics import sum_softplus
 from rbmjax._core.random import bits, uniform
 from rbmjax._core.sharding import is_on_cpu
 from rbmjax._native.backend import current
-from rbmjax.kernels.base import Chains, Info, Kernel
+from rbmjax.kernels.base import Chains, Info
+from rbmjax.kernels.collapsed import Collapsed, in_bits
 from rbmjax.kernels.native import natively_moved
 from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM, runs_natively
+from rbmjax.units.binary import Binary
 
 # The multiply-adds for each weight in a native scan, with the crossings' share.
 _NATIVE_PRODUCTS = 12
 _WALLS_PER_LAUNCH = 8
 
 
-class WallCrossingHMC(Kernel[Chains]):
+class WallCrossingHMC(Collapsed[Chains]):
     """Exact HMC for binary variables (Pakman and Paninski 2013), on p(h) with v summed out.
 
     Relax h to a real x with h = 1[x > 0] and a Gaussian potential. Over a time of π each coordinate meets its
@@ -32,14 +33,16 @@ class WallCrossingHMC(Kernel[Chains]):
         return 1.5
 
     def work(self, rbm: RBM) -> float:
-        if current() == "native":  # It multiplies from tables, where JAX takes an exponential for each weight.
+        # The native scan multiplies from tables, where JAX takes an exponential for each weight.
+        if current() == "native" and isinstance(rbm.visible_units, Binary):
             return self.sweeps + in_sweeps(rbm, products=_NATIVE_PRODUCTS)
         return self.sweeps + in_sweeps(rbm, functions=rbm.visible * rbm.hidden)
 
     def step(self, key: Array, rbm: RBM, chains: Chains) -> tuple[Chains, Info]:
+        rbm, chains, restored = in_bits(rbm, chains)
         is_native = runs_natively(rbm, chains.h)
         moved = natively_moved("scan", _trajectory, key, rbm, chains) if is_native else _trajectory(key, rbm, chains)
-        return moved, {"crossing_rate": (moved.h != chains.h).mean()}
+        return restored(moved), {"crossing_rate": (moved.h != chains.h).mean()}
 
 
 def _trajectory(key: Array, rbm: RBM, chains: Chains) -> Chains:
@@ -54,7 +57,7 @@ def _trajectory(key: Array, rbm: RBM, chains: Chains) -> Chains:
     def meet_wall(carry: tuple[Array, Array], wall: tuple[Array, ...]) -> tuple[tuple[Array, Array], Array]:
         (field, log_weight), (unit, shift, allowance) = carry, wall
         beyond = field + shift[:, None] * columns.at[unit].get(mode="promise_in_bounds")
-        log_weight_beyond = sum_softplus(beyond)
+        log_weight_beyond = rbm.visible_units.log_partition(beyond)
         crosses = log_weight - log_weight_beyond < allowance
         field = jnp.where(crosses[:, None], beyond, field)
         return (field, jnp.where(crosses, log_weight_beyond, log_weight)), crosses
@@ -63,7 +66,10 @@ def _trajectory(key: Array, rbm: RBM, chains: Chains) -> Chains:
     walls = (order.T, rbm.scaled(direction).T, allowance.T)
     # An accelerator pays for each turn of a loop.
     _, crossed = jax.lax.scan(
-        meet_wall, (field, sum_softplus(field)), walls, unroll=1 if is_on_cpu() else _WALLS_PER_LAUNCH
+        meet_wall,
+        (field, rbm.visible_units.log_partition(field)),
+        walls,
+        unroll=1 if is_on_cpu() else _WALLS_PER_LAUNCH,
     )
     flipped = jnp.put_along_axis(jnp.zeros(h.shape, bool), order, crossed.T, axis=-1, inplace=False)
     h = jnp.where(flipped, 1 - h, h)

@@ -9,12 +9,12 @@ import numpy as np
 from rbmjax._core.memory import require_memory
 from rbmjax._core.progress import progress_bar
 from rbmjax._core.random import next_key
-from rbmjax.likelihood.annealing import Pass, anneal, base_log_z, base_samples, refined_schedule
+from rbmjax.kernels.heating import independent_log_z, independent_states
+from rbmjax.likelihood.annealing import Pass, anneal, refined_schedule
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.scouts import scout_starts, settled
+from rbmjax.likelihood.scouts import scout_starts, settled, settled_rows
 from rbmjax.likelihood.weights import Weighted, effective_size, log_mean_exp
 from rbmjax.model import RBM
-from rbmjax.units.binary import independent_biases
 
 _FIRST_STEPS = 1000
 _GROWTH = 4
@@ -69,7 +69,7 @@ class AIS:
 
     def __init__(self, rbm: RBM, marginals: np.ndarray, rows: np.ndarray | None, effort: Effort, seed: int) -> None:
         require_memory(40 * effort.chains * (rbm.visible + rbm.hidden), "AIS", "Lower ``chains``.")
-        self._rbm, self._base, self._effort = rbm, independent_biases(marginals), effort
+        self._rbm, self._base, self._effort = rbm, rbm.visible_units.field_for(marginals), effort
         self._generator = np.random.default_rng(seed)
         self._scouts = self._chosen_scouts(rows)
         self._betas = np.linspace(0, 1, min(_FIRST_STEPS, effort.max_steps) + 1)
@@ -79,14 +79,17 @@ class AIS:
             if self.rounds[-1].doubt() is None or steps >= effort.max_steps:
                 break
             self._betas = refined_schedule(self._betas, forward, min(_GROWTH * steps, effort.max_steps))
-        self.rows = _weighted_rows(forward)
+        self.rows = self._weighted_rows(forward)
 
     def more_rows(self) -> Weighted:
         """Further chains on the last schedule."""
-        return _weighted_rows(self._forward())
+        return self._weighted_rows(self._forward())
+
+    def _weighted_rows(self, forward: Pass) -> Weighted:
+        return Weighted(np.asarray(self._rbm.visible_units.rows(forward.v)), forward.log_weights)
 
     def _forward(self, on_steps: Callable[[int], object] = int) -> Pass:
-        starts = base_samples(next_key(self._generator), self._base, self._effort.chains)
+        starts = independent_states(next_key(self._generator), self._rbm, self._base, self._effort.chains)
         return anneal(next_key(self._generator), self._rbm, self._base, starts, self._betas, on_steps)
 
     def _run_round(self) -> Pass:
@@ -94,24 +97,21 @@ class AIS:
         label, is_quiet = f"AIS, {steps:,} steps each way", not self._effort.progress
         with progress_bar(label, not is_quiet, total=2 * steps, unit="step") as bar:
             forward = self._forward(bar.update)
-            survivors = _weighted_rows(forward).resampled(generator, self._effort.chains - len(self._scouts))
+            survivors = self._weighted_rows(forward).resampled(generator, self._effort.chains - len(self._scouts))
             starts = settled(next_key(generator), rbm, np.concatenate([survivors, self._scouts]))
             reverse = anneal(next_key(generator), rbm, self._base, starts, self._betas[::-1], bar.update)
-        self.rounds.append(_summarize(generator, steps, base_log_z(rbm, self._base), forward, reverse, len(survivors)))
+        base_log_z = float(independent_log_z(rbm, self._base))
+        self.rounds.append(_summarize(generator, steps, base_log_z, forward, reverse, len(survivors)))
         return forward
 
     def _chosen_scouts(self, rows: np.ndarray | None) -> np.ndarray:
         """Half as many settled states as there are chains: of each kind of start, the deepest and some at random."""
         kinds, chosen = scout_starts(self._generator, self._rbm, rows, self._effort.chains), []
         for starts, places in zip(kinds, np.array_split(range(self._effort.chains // 2), len(kinds)), strict=True):
-            ends = np.asarray(settled(next_key(self._generator), self._rbm, starts))
+            ends = settled_rows(next_key(self._generator), self._rbm, starts)
             deepest = np.argsort(_free_energy(self._rbm, ends))[: -(-len(places) // 2)]
             chosen.append(ends[np.concatenate([deepest, np.arange(len(places) // 2)])])
         return np.concatenate(chosen)
-
-
-def _weighted_rows(forward: Pass) -> Weighted:
-    return Weighted(np.asarray(forward.v, np.uint8), forward.log_weights)
 
 
 def _summarize(

@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rbmjax._core.random import bernoulli
 from rbmjax.kernels.base import Chains
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.kernels.native import tempered_step
@@ -31,15 +30,6 @@ class Pass:
     @property
     def log_weights(self) -> np.ndarray:
         return self.gains.sum(0)
-
-
-def base_log_z(rbm: RBM, base: Array) -> float:
-    """log Z at β = 0."""
-    return float(np.logaddexp(0, np.asarray(base, np.float64)).sum() + rbm.hidden * np.log(2))
-
-
-def base_samples(key: Array, base: Array, chains: int) -> Array:
-    return bernoulli(key, jnp.broadcast_to(jax.nn.sigmoid(base), (chains, len(base))))
 
 
 def stretch_edges(steps: int) -> np.ndarray:

@@ -19,7 +19,7 @@ def display_samples(rbm: RBM, marginals: np.ndarray | None, count: int, seed: in
         return exact_samples(rbm, count, seed)
     count = min(count, max(100, _ANNEALED_UNITS // (rbm.visible + rbm.hidden)))
     base = model_marginals(rbm, seed) if marginals is None else marginals
-    return np.asarray(annealed_samples(seed_key(seed), rbm, base, count, _ANNEALING_STEPS), np.uint8)
+    return np.asarray(rbm.visible_units.rows(annealed_samples(seed_key(seed), rbm, base, count, _ANNEALING_STEPS)))
 
 
 def display_method(rbm: RBM) -> str:

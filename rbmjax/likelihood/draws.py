@@ -8,7 +8,7 @@ from rbmjax._core.random import next_key
 from rbmjax.likelihood.ais import AIS
 from rbmjax.likelihood.estimate import Estimate
 from rbmjax.likelihood.exact import exact_sample_blocks, exact_samples
-from rbmjax.likelihood.scouts import settled
+from rbmjax.likelihood.scouts import settled_rows
 from rbmjax.likelihood.weights import Weighted
 
 _KINDS = {"exact": "exact draws", "proposal": "resampled from a learned proposal", "ais": "resampled from AIS chains"}
@@ -46,4 +46,4 @@ def rows_at_hand(estimate: Estimate, least: int, most: int, seed: int) -> np.nda
 
 
 def _unweighted(estimate: Estimate, weighted: Weighted, count: int, generator: np.random.Generator) -> np.ndarray:
-    return np.asarray(settled(next_key(generator), estimate.rbm, weighted.resampled(generator, count)), np.uint8)
+    return settled_rows(next_key(generator), estimate.rbm, weighted.resampled(generator, count))

@@ -4,16 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbmjax._core.rows import binary_rows, row_blocks
 from rbmjax.errors import InputError
-from rbmjax.likelihood.evaluation import evaluate
-from rbmjax.model import RBM
-
-_free_energy = jax.jit(RBM.free_energy)
+from rbmjax.likelihood.evaluation import evaluate, free_energies
+from rbmjax.model import RBM, checked_model, rows_for
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,10 +26,12 @@ def evaluate_ensemble(models: Sequence[RBM], data: ArrayLike, **options: Any) ->
     """The mean over `data` of log mean_m p_m(v). The log Z of each of `models` is from `evaluate` with `options`."""
     if not len(models):
         raise InputError("An ensemble needs at least one model.")
-    rows = binary_rows(data, models[0].visible)
+    rows = rows_for(checked_model(models[0]), data)
     scores = [evaluate(rbm, rows, **options) for rbm in models]
-    energies = [np.concatenate([_free_energy(rbm, block) for block in row_blocks(rows)]) for rbm in models]
-    log_p = -np.array(energies, np.float64) - np.array([score.log_z for score in scores])[:, None]
-    running = np.logaddexp.accumulate(log_p).mean(1) - np.log(np.arange(1, len(models) + 1))
+    log_p = (
+        -np.array([free_energies(rbm, rows) for rbm in models]) - np.array([score.log_z for score in scores])[:, None]
+    )
+    weights = options.get("row_weights")
+    running = np.average(np.logaddexp.accumulate(log_p), 1, weights) - np.log(np.arange(1, len(models) + 1))
     reliable = all(score.reliable for score in scores)
-    return EnsembleEvaluation(float(running[-1]), reliable, log_p.mean(1).tolist(), running.tolist())
+    return EnsembleEvaluation(float(running[-1]), reliable, np.average(log_p, 1, weights).tolist(), running.tolist())

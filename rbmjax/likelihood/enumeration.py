@@ -1,7 +1,8 @@
 """Every state of the smaller layer, a block at a time."""
 
+import math
+
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from rbmjax._core.sharding import is_on_cpu
@@ -15,8 +16,13 @@ ROUTINE_UNITS = 20
 ROUTINE_LOG_Z_UNITS = 22
 
 
-def smaller_layer(rbm: RBM) -> int:
-    return min(rbm.visible, rbm.hidden)
+def smaller_layer(rbm: RBM) -> float:
+    """The bits that number the states of the layer that has fewer. For bits and spins, that is its units."""
+    return math.log2(min(rbm.visible_units.count(rbm.visible), hidden_count(rbm)))
+
+
+def hidden_count(rbm: RBM) -> float:
+    return rbm.hidden_units.count(rbm.hidden)
 
 
 def is_enumerable(rbm: RBM) -> bool:
@@ -25,29 +31,27 @@ def is_enumerable(rbm: RBM) -> bool:
 
 def require_enumerable(rbm: RBM, limit: int, what: str, remedy: str) -> None:
     if smaller_layer(rbm) > limit:
+        columns, kinds = rbm.visible_units.columns(rbm.visible), (rbm.visible_units.name, rbm.hidden_units.name)
+        size = f"{limit} units" if rbm.is_binary else f"2^{limit} states"
+        found = f"{columns} visible and {rbm.hidden} hidden" + f" ({' and '.join(kinds)})" * (not rbm.is_binary)
         raise InputError(
-            f"{what} enumerates the smaller layer, which may have at most {limit} units, but this model has "
-            f"{rbm.visible} visible and {rbm.hidden} hidden. {remedy}"
+            f"{what} enumerates the smaller layer, which may have at most {size}, but this model has {found}. {remedy}"
         )
 
 
 def smaller_layer_hidden(rbm: RBM) -> RBM:
     """The same distribution, turned so that the hidden layer is the one to enumerate."""
-    return rbm if rbm.hidden <= rbm.visible else rbm.transposed()
+    return rbm if hidden_count(rbm) <= rbm.visible_units.count(rbm.visible) else rbm.transposed()
 
 
 def block_layout(rbm: RBM) -> tuple[int, int]:
-    """How many blocks cover the hidden states, and the states in each."""
-    cells = _BLOCK_CELLS if is_on_cpu() else _ACCELERATOR_CELLS
-    size = 2 ** min(rbm.hidden, max(cells // rbm.visible, 16).bit_length() - 1)
-    return 2**rbm.hidden // size, size
+    """How many blocks cover the hidden states, and the states in each, which is a power of two."""
+    cells, count = _BLOCK_CELLS if is_on_cpu() else _ACCELERATOR_CELLS, int(hidden_count(rbm))
+    size = 2 ** min((count - 1).bit_length(), max(cells // rbm.visible, 16).bit_length() - 1)
+    return -(-count // size), size
 
 
-def binary_digits(numbers: Array, width: int) -> Array:
-    """One 0/1 row per number, lowest bit first."""
-    return ((numbers[..., None] >> np.arange(width, dtype=np.int32)) & 1).astype(jnp.float32)
-
-
-def hidden_block(rbm: RBM, block: Array) -> Array:
-    size = block_layout(rbm)[1]
-    return binary_digits(block * size + jnp.arange(size, dtype=jnp.int32), rbm.hidden)
+def weighed_states(rbm: RBM, numbers: Array) -> tuple[Array, Array]:
+    """The hidden states with these numbers, and log p*(h). Numbers past the last state have no weight."""
+    h = rbm.hidden_units.numbered(numbers, rbm.hidden)
+    return h, jnp.where(numbers < hidden_count(rbm), -rbm.hidden_free_energy(h), -jnp.inf)

@@ -5,16 +5,17 @@ import dataclasses
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbmjax._core.rows import checked_marginals, column_means
+from rbmjax._core.random import next_key
 from rbmjax.errors import InputError, Message, checked_seed
+from rbmjax.kernels.heating import independent_states
 from rbmjax.likelihood.ais import AIS, AISRound
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.enumeration import ROUTINE_LOG_Z_UNITS, smaller_layer
 from rbmjax.likelihood.exact import exact_log_z
 from rbmjax.likelihood.ladder import LadderEstimate
-from rbmjax.likelihood.learned import LearnedAnnealing, ProposalRound
+from rbmjax.likelihood.learned import LearnedAnnealing, ProposalRound, proposal_units
 from rbmjax.likelihood.marginals import model_marginals
-from rbmjax.model import RBM
+from rbmjax.model import RBM, marginals_for
 
 # Measured: the proposal is calibrated up to 100 units, and loses to AIS at 128.
 _PROPOSAL_UNITS = 100
@@ -64,9 +65,10 @@ class Estimate:
 
 
 def auto_method(rbm: RBM, effort: Effort, exact_units: int = ROUTINE_LOG_Z_UNITS) -> str:
-    if smaller_layer(rbm) <= exact_units:
+    # Only bits have the factorised enumeration, which makes the largest sizes affordable.
+    if smaller_layer(rbm) <= (exact_units if rbm.is_binary else ROUTINE_LOG_Z_UNITS):
         return "exact"
-    return "proposal" if smaller_layer(rbm) <= _PROPOSAL_UNITS and effort.sweeps >= _PROPOSAL_SWEEPS else "ais"
+    return "proposal" if proposal_units(rbm) <= _PROPOSAL_UNITS and effort.sweeps >= _PROPOSAL_SWEEPS else "ais"
 
 
 def estimate_log_z(
@@ -85,8 +87,8 @@ def estimate_log_z(
         found = Estimate(rbm, Evaluation(exact_log_z(rbm, effort.progress), 0.0, method, reliable=True))
     elif method in ("ais", "proposal"):
         if marginals is None:
-            marginals = model_marginals(rbm, seed) if rows is None else column_means(rows)
-        means = checked_marginals(marginals, rbm.visible)
+            marginals = model_marginals(rbm, seed) if rows is None else rbm.visible_units.feature_means(rows)
+        means = marginals_for(rbm, marginals)
         if method == "ais":
             found = _by_ais(rbm, rows, means, effort, seed)
         else:
@@ -118,7 +120,9 @@ def _by_proposal(
     rbm: RBM, rows: np.ndarray | None, means: np.ndarray, effort: Effort, seed: int, earlier: Estimate | None
 ) -> Estimate:
     generator = np.random.default_rng(seed)
-    guides = generator.random((_GUIDES, len(means))) < means if rows is None else generator.choice(rows, _GUIDES)
+    if proposal_units(rbm) == np.inf:
+        raise InputError("The proposal needs a layer of bits or spins, and this model has none. Use ``method='ais'``.")
+    guides = _independent_rows(generator, rbm, means) if rows is None else generator.choice(rows, _GUIDES)
     warm, short = earlier.annealer if earlier and isinstance(earlier.annealer, LearnedAnnealing) else None, None
     if warm is None:
         short = AIS(rbm, means, rows, Effort(_SHORT_CHAINS, _SHORT_STEPS, effort.progress), seed)
@@ -133,6 +137,13 @@ def _by_proposal(
         result = _outweighed(result, "A short AIS", second.log_z_forward, second.forward_error)
         result = dataclasses.replace(result, rounds=(second,))
     return Estimate(rbm, result, annealer)
+
+
+def _independent_rows(generator: np.random.Generator, rbm: RBM, means: np.ndarray) -> np.ndarray:
+    if rbm.is_binary:
+        return generator.random((_GUIDES, len(means))) < means
+    units = rbm.visible_units
+    return np.asarray(units.rows(independent_states(next_key(generator), rbm, units.field_for(means), _GUIDES)))
 
 
 def _outweighed(result: Evaluation, other: str, log_z: float, error: float) -> Evaluation:

@@ -7,18 +7,22 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbmjax._core.rows import binary_rows, mean_over_rows
+from rbmjax._core.rows import checked_weights, over_rows
 from rbmjax.likelihood import exact
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, auto_method, checked_against, estimate_log_z
 from rbmjax.likelihood.ladder import LadderEstimate
-from rbmjax.model import RBM, checked_model
+from rbmjax.model import RBM, checked_model, rows_for
 
 _free_energy = jax.jit(RBM.free_energy)
 
 
-def mean_free_energy(rbm: RBM, rows: np.ndarray) -> float:
-    return mean_over_rows(partial(_free_energy, rbm), rows)
+def free_energies(rbm: RBM, rows: np.ndarray) -> np.ndarray:
+    return over_rows(partial(_free_energy, rbm), rows, max(rbm.W.shape))
+
+
+def mean_free_energy(rbm: RBM, rows: np.ndarray, weights: np.ndarray | None = None) -> float:
+    return float(np.average(free_energies(rbm, rows), weights=weights))
 
 
 def evaluate(
@@ -32,12 +36,13 @@ def evaluate(
     seed: int = 0,
     progress: bool = False,
     ladder: LadderEstimate | None = None,
+    row_weights: ArrayLike | None = None,
 ) -> Evaluation:
     """Score `rbm` on the rows of `data`, or find log Z alone.
 
     Args:
         rbm: The model.
-        data: Rows of zeros and ones.
+        data: Rows of the kind that the model was trained on.
         method: "exact", "proposal", "ais" or "auto", which goes by the smaller layer: exact up to 27 units, the
             proposal up to 100, and AIS beyond.
         marginals: The means that AIS starts from. By default those of `data`, or of the model's own samples.
@@ -46,13 +51,15 @@ def evaluate(
         seed: Of every random draw.
         progress: Show progress bars.
         ladder: A result of `ladder_log_z`. If that is significantly higher, the estimate is not reliable.
+        row_weights: How much each row counts in the mean.
     """
     rbm, effort = checked_model(rbm), Effort(chains, max_steps, progress)
-    rows = None if data is None else binary_rows(data, rbm.visible)
+    rows = None if data is None else rows_for(rbm, data)
+    weights = None if row_weights is None or rows is None else checked_weights(row_weights, len(rows))
     chosen = auto_method(rbm, effort, exact.MAX_UNITS) if method == "auto" else str(method)
     result = estimate_log_z(rbm, rows, marginals, effort, seed, chosen).evaluation
     if ladder is not None:
         result = checked_against(ladder, result)
     if rows is None:
         return result
-    return dataclasses.replace(result, log_likelihood=-mean_free_energy(rbm, rows) - result.log_z)
+    return dataclasses.replace(result, log_likelihood=-mean_free_energy(rbm, rows, weights) - result.log_z)

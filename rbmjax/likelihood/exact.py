@@ -11,11 +11,11 @@ from jax import Array
 from rbmjax._core.progress import progress_bar
 from rbmjax._core.random import next_key
 from rbmjax.likelihood.enumeration import (
-    binary_digits,
     block_layout,
+    hidden_count,
     require_enumerable,
-    smaller_layer,
     smaller_layer_hidden,
+    weighed_states,
 )
 from rbmjax.likelihood.factorised import factorised_log_weights
 from rbmjax.model import RBM
@@ -29,19 +29,20 @@ _BLOCK_CELLS = 2**22
 def _plain_log_weights(rbm: RBM, first: Array, count: int) -> Array:
     size = min(count, block_layout(rbm)[1])
     numbers = first + jnp.arange(count, dtype=jnp.int32).reshape(-1, size)
-    return jax.lax.map(lambda block: -rbm.hidden_free_energy(binary_digits(block, rbm.hidden)), numbers).ravel()
+    return jax.lax.map(lambda block: weighed_states(rbm, block)[1], numbers).ravel()
 
 
 def _stretches(rbm: RBM, progress: bool) -> Iterator[tuple[int, float, np.ndarray]]:
     """For each run of consecutive states: its first state, its log mass, and the shares of that mass."""
     require_enumerable(rbm, MAX_UNITS, "The exact method", "Use ``method='auto'``.")
     turned = smaller_layer_hidden(rbm)
-    states = 2**turned.hidden
-    count = min(states, _STATES_PER_CALL)
+    states = int(hidden_count(turned))
+    count = min(2 ** (states - 1).bit_length(), _STATES_PER_CALL)
     with progress_bar("Exact log Z", progress, total=states, unit="state", unit_scale=True) as bar:
         for first in range(0, states, count):
             # The sum over states is in float64 on the host, since a TPU has none.
-            log_weights = np.asarray(factorised_log_weights(turned, first, count), np.float64)
+            weigh = factorised_log_weights if rbm.is_binary else _plain_log_weights
+            log_weights = np.asarray(weigh(turned, first, count), np.float64)
             if np.isnan(log_weights).any():
                 log_weights = np.asarray(_plain_log_weights(turned, first, count), np.float64)
             weights = np.exp(log_weights - log_weights.max())
@@ -72,5 +73,6 @@ def exact_sample_blocks(rbm: RBM, count: int, seed: int) -> Iterator[np.ndarray]
 
 @jax.jit
 def _visible_rows(key: Array, rbm: RBM, states: Array) -> Array:
-    rows = binary_digits(states, smaller_layer(rbm))
-    return (rbm.sample_visible(key, rows) if smaller_layer_hidden(rbm) is rbm else rows).astype(jnp.uint8)
+    turned = smaller_layer_hidden(rbm)
+    layer = turned.hidden_units.numbered(states, turned.hidden)
+    return rbm.visible_units.rows(rbm.sample_visible(key, layer) if turned is rbm else layer)

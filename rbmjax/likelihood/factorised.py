@@ -19,8 +19,8 @@ from rbmjax._core.numerics import contract
 from rbmjax._core.sharding import is_on_cpu
 from rbmjax._native import operations
 from rbmjax._native.calls import is_native, on_cpu
-from rbmjax.likelihood.enumeration import binary_digits
 from rbmjax.model import RBM
+from rbmjax.units.two_valued import binary_digits
 
 _LOW_BITS = 8
 _HIGH_STATES_PER_BLOCK = 16

@@ -65,7 +65,8 @@ def ladder_log_z(
         measured.append(figures)
     down, up, trips = (np.asarray(series, np.float64) for series in zip(*measured[readings:], strict=True))
 
-    base = sum(np.logaddexp(0, np.asarray(biases, np.float64)).sum() for biases in (ladder[-1].b, ladder[-1].c))
+    last = ladder[-1]
+    base = float(last.visible_units.log_partition(last.b)) + float(last.hidden_units.log_partition(last.c))
     log_ratio, error = _jackknife(down, up)
     (early, early_error), (late, late_error) = (
         _jackknife(down[half], up[half]) for half in np.array_split(np.arange(readings), 2)

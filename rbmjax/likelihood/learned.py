@@ -1,6 +1,8 @@
 """log Z by annealing from a learned proposal, with checks that say when it cannot be trusted."""
 
 import dataclasses
+import math
+from typing import cast
 
 import jax
 import numpy as np
@@ -10,12 +12,12 @@ from tqdm.auto import tqdm
 from rbmjax._core.progress import progress_bar
 from rbmjax._core.random import next_key
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.enumeration import smaller_layer_hidden
 from rbmjax.likelihood.learner import Learner
 from rbmjax.likelihood.proposal_steps import CHAINS
 from rbmjax.likelihood.scouts import scout_starts
 from rbmjax.likelihood.weights import Weighted, bennett_log_ratio, log_mean_exp, pareto_k, standard_error
-from rbmjax.model import RBM
+from rbmjax.model import RBM, with_hidden_bits
+from rbmjax.units.two_valued import TwoValued
 
 _SCOUTS, _RETURNING_SCOUTS = 8 * CHAINS, 128
 _LESSON_STEPS, _LESSON_DRAWS = 4, 12 * CHAINS
@@ -67,6 +69,12 @@ class ProposalRound:
         return None
 
 
+def proposal_units(rbm: RBM) -> float:
+    """The size of the layer that a proposal would imitate: the smaller of those with two values."""
+    layers = (rbm.visible_units, rbm.visible), (rbm.hidden_units, rbm.hidden)
+    return min((size for units, size in layers if isinstance(units, TwoValued)), default=math.inf)
+
+
 class LearnedAnnealing:
     """Learns a proposal for the smaller layer, then anneals from it for ever more steps until the checks pass.
 
@@ -76,14 +84,18 @@ class LearnedAnnealing:
     def __init__(
         self, rbm: RBM, guides: np.ndarray, effort: Effort, seed: int, earlier: "LearnedAnnealing | None" = None
     ) -> None:
-        self._rbm, self._turned, self._generator = rbm, smaller_layer_hidden(rbm), np.random.default_rng([seed, 1])
+        self._rbm, self._generator = rbm, np.random.default_rng([seed, 1])
+        self._is_turned = not (isinstance(rbm.hidden_units, TwoValued) and rbm.hidden == proposal_units(rbm))
+        turned = rbm.transposed() if self._is_turned else rbm
+        self._units, self._in_bits = cast(TwoValued, turned.hidden_units), with_hidden_bits(turned)
+        self._log_z_offset = 0.0 if self._in_bits is turned else -float(turned.c.sum())
         self._sweeps, longest = effort.sweeps, max(effort.sweeps // _MIN_DRAWS, 1)
         self._target = max(_ERROR_AT_ONE_SWEEP / np.sqrt(effort.sweeps), _SMALLEST_TARGET)
         self.rounds: list[ProposalRound] = []
         self._learner: Learner
         with progress_bar("Learning a proposal", effort.progress, unit="draw") as bar:
             warm = earlier._learner if earlier else None
-            self._learner = Learner(self._turned, self._scouts(guides), self._generator, warm)
+            self._learner = Learner(self._in_bits, self._scouts(guides), self._generator, warm)
             is_close = self._teach(1 if earlier else _MAX_LESSONS, bar)
             self._steps = min(_SHORT_STEPS if is_close else _USUAL_STEPS, longest)
             while True:
@@ -102,9 +114,10 @@ class LearnedAnnealing:
 
     def _scouts(self, guides: np.ndarray) -> np.ndarray:
         kinds = scout_starts(self._generator, self._rbm, None, CHAINS)
-        v = np.concatenate([*kinds, self._generator.choice(guides, _SCOUTS - len(kinds) * CHAINS)], dtype=np.float32)
-        return (
-            v if self._turned is not self._rbm else np.asarray(_sample_hidden(self._rbm, next_key(self._generator), v))
+        guided = self._rbm.visible_units.states(self._generator.choice(guides, _SCOUTS - len(kinds) * CHAINS))
+        v = np.concatenate([*kinds, guided])
+        return self._units.bits(
+            v if self._is_turned else np.asarray(_sample_hidden(self._rbm, next_key(self._generator), v))
         )
 
     def _teach(self, most: int, bar: tqdm) -> bool:
@@ -140,7 +153,7 @@ class LearnedAnnealing:
         return ProposalRound(
             steps=self._steps,
             draws=len(weights),
-            log_z=log_z,
+            log_z=log_z + self._log_z_offset,
             error=float(np.linalg.norm([standard_error(weights), gap, _ROUNDING * log_z])),
             effective_sample_size=draws.effective_size,
             pareto_k=pareto_k(weights) if softmax(weights).max() > _NEGLIGIBLE_SHARE else None,
@@ -149,8 +162,6 @@ class LearnedAnnealing:
         )
 
     def _as_rows(self, draws: Weighted) -> Weighted:
-        if self._turned is not self._rbm:
-            return draws
-        blocks = np.split(draws.states.astype(np.float32), len(draws.states) // CHAINS)
-        rows = [np.asarray(_sample_visible(self._rbm, next_key(self._generator), h), np.uint8) for h in blocks]
-        return Weighted(np.concatenate(rows), draws.log_weights)
+        blocks = np.split(self._units.from_bits(draws.states.astype(np.float32)), len(draws.states) // CHAINS)
+        states = (x if self._is_turned else _sample_visible(self._rbm, next_key(self._generator), x) for x in blocks)
+        return Weighted(np.concatenate([self._rbm.visible_units.rows(v) for v in states]), draws.log_weights)

@@ -1,11 +1,13 @@
 """Starts for chains that look for modes which an estimate may have missed."""
 
+from functools import partial
+
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from scipy.special import expit
 
+from rbmjax._core.random import next_key
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
 
@@ -13,14 +15,29 @@ _SETTLING_SWEEPS = 200
 
 
 def scout_starts(generator: np.random.Generator, rbm: RBM, rows: np.ndarray | None, count: int) -> list[np.ndarray]:
-    """`count` visible states of each kind: noise of every density, those of random hidden states, probes, and rows."""
+    """`count` visible states of each kind: noise, those of random hidden states, probes, and rows."""
+    kinds = [*(_random_bits if rbm.is_binary else _random_states)(generator, rbm, count), _probes(rbm, count)]
+    if rows is not None:
+        kinds.append(rbm.visible_units.states(generator.choice(rows, count)))
+    return [np.asarray(kind, np.float32) for kind in kinds]
+
+
+def _random_bits(generator: np.random.Generator, rbm: RBM, count: int) -> list:
+    """The noise has every density."""
     shape, hidden = (count, rbm.visible), generator.integers(2, size=(count, rbm.hidden)).astype(np.float32)
     noise = generator.random(shape) < generator.random((count, 1))
-    dreamt = generator.random(shape) < expit(hidden @ np.asarray(rbm.W).T + np.asarray(rbm.b))
-    kinds = [noise, dreamt, _probes(rbm, count)]
-    if rows is not None:
-        kinds.append(generator.choice(rows, count))
-    return [kind.astype(np.float32) for kind in kinds]
+    return [noise, generator.random(shape) < expit(hidden @ np.asarray(rbm.W).T + np.asarray(rbm.b))]
+
+
+def _random_states(generator: np.random.Generator, rbm: RBM, count: int) -> list:
+    return _noise_and_dreams(next_key(generator), rbm, count)
+
+
+@partial(jax.jit, static_argnames="count")
+def _noise_and_dreams(key: Array, rbm: RBM, count: int) -> list[Array]:
+    noise_key, hidden_key, visible_key = jax.random.split(key, 3)
+    hidden = rbm.hidden_units.noise(hidden_key, (count, rbm.hidden))
+    return [rbm.visible_units.noise(noise_key, (count, rbm.visible)), rbm.sample_visible(visible_key, hidden)]
 
 
 def _probes(rbm: RBM, count: int) -> np.ndarray:
@@ -30,21 +47,29 @@ def _probes(rbm: RBM, count: int) -> np.ndarray:
     """
     W = np.asarray(rbm.W)
     directions = np.concatenate([W, np.linalg.svd(W, full_matrices=False)[0]], axis=1).T
-    states = np.concatenate([directions > 0, directions < 0]).astype(np.float32)
-    return states[np.resize(np.argsort(_climbed_free_energy(rbm, states)), count)]
+    states, free_energies = map(np.asarray, _pointed_at(rbm, np.concatenate([directions, -directions])))
+    return states[np.resize(np.argsort(free_energies), count)]
 
 
 @jax.jit
-def _climbed_free_energy(rbm: RBM, v: Array) -> Array:
-    def climb(_: int, v: Array) -> Array:
-        return rbm.visible_given(rbm.hidden_given(v))
+def _pointed_at(rbm: RBM, directions: Array) -> tuple[Array, Array]:
+    """The states, and their free energies after a short climb."""
 
-    return rbm.free_energy(jax.lax.fori_loop(0, 3, climb, v).round())
+    def climb(_: int, field: Array) -> Array:
+        return rbm.visible_field(rbm.hidden_given(rbm.visible_units.mean(field)))
+
+    states = rbm.visible_units.most_likely(directions)
+    field = jax.lax.fori_loop(0, 2, climb, rbm.visible_field(rbm.hidden_given(states)))
+    return states, rbm.free_energy(rbm.visible_units.most_likely(field))
 
 
 @jax.jit
-def settled(key: Array, rbm: RBM, v: Array) -> Array:
-    """Where Gibbs chains from `v` are after a while."""
+def settled(key: Array, rbm: RBM, rows: Array) -> Array:
+    """The states of Gibbs chains from `rows` after a while."""
     start_key, run_key = jax.random.split(key)
-    v = v.astype(jnp.float32)
-    return Gibbs().run(run_key, rbm, Gibbs().init(start_key, rbm, v), _SETTLING_SWEEPS)[0].v
+    chains = Gibbs().init(start_key, rbm, rbm.visible_units.states(rows))
+    return Gibbs().run(run_key, rbm, chains, _SETTLING_SWEEPS)[0].v
+
+
+def settled_rows(key: Array, rbm: RBM, rows: np.ndarray) -> np.ndarray:
+    return np.asarray(rbm.visible_units.rows(settled(key, rbm, rows)))

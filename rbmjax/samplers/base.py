@@ -59,6 +59,10 @@ class Sampler(PyTree, Generic[Carried]):
         """The cost for a `batch` with everything counted. `logged` holds the means of its figures, if it has run."""
         return self.sweeps(rbm, batch)
 
+    def supports(self, rbm: RBM) -> bool:
+        """Whether it is right for this model's kinds of unit."""
+        return rbm.is_binary
+
     def next_model(self, rbm: RBM, step: RBM, state: Carried) -> RBM:
         """The model after the optimizer's `step`. A sampler that cannot follow may shorten it, or go back."""
         return optax.apply_updates(rbm, step)
@@ -100,6 +104,9 @@ class ChainSampler(Sampler[Carried]):
     def work(self, rbm: RBM, batch: int, logged: Mapping[str, Any]) -> float:
         uncounted = self.k * (self.kernel.work(rbm) - self.kernel.sweeps)
         return self.sweeps(rbm, batch) + (self.chains or batch) * (uncounted + in_sweeps(rbm, products=1))
+
+    def supports(self, rbm: RBM) -> bool:
+        return (self.markov_kernel or self.kernel).supports(rbm)
 
     def with_marginals(self, marginals: Array) -> Self:
         return self.replace(kernel=self.kernel.with_marginals(marginals))

@@ -32,6 +32,10 @@ class UnbiasedContrastive(ChainSampler[tuple]):
         if type(self.kernel) is not Gibbs:
             raise InputError("Only Gibbs chains can be coupled. Leave ``kernel`` out.")
 
+    def supports(self, rbm: RBM) -> bool:
+        """Chains meet when their hidden states are equal, which real values never quite are."""
+        return rbm.hidden_units.is_discrete
+
     def sweeps(self, rbm: RBM, batch: int) -> float:
         """At most: the work depends on when the last pair meets."""
         return (self.chains or batch) * 2.0 * (self.k + self.max_steps)

@@ -9,22 +9,27 @@ from rbmjax._core.pytree import is_ours
 from rbmjax._core.sharding import is_sharded
 from rbmjax._native import operations
 from rbmjax._native.backend import current
-from rbmjax._native.calls import on_cpu
+from rbmjax._native.calls import is_native, on_cpu
 from rbmjax.kernels.base import Chains, Info, Kernel
 from rbmjax.kernels.native import native_sweeps
 from rbmjax.kernels.wall_crossing import WallCrossingHMC
-from rbmjax.model import RBM, parameters_of, runs_natively
+from rbmjax.model import RBM, parameters_of
+from rbmjax.units.binary import Binary
+from rbmjax.units.categorical import Categorical
 
 
 def can_fuse(rbm: RBM, batch: Array) -> bool:
-    return runs_natively(rbm, batch) and rbm.gain is None and batch.dtype == "uint8" and not is_sharded()
+    """The native gradient takes any visible states that are bits, and so one-hot ones too."""
+    has_bits = type(rbm.visible_units) in (Binary, Categorical) and type(rbm.hidden_units) is Binary
+    is_plain = type(rbm) is RBM and rbm.gain is None and not is_sharded()
+    return has_bits and is_plain and batch.dtype == "uint8" and is_native(batch)
 
 
 def fused_gradient(
     kernel: Kernel, steps: int, key: Array, rbm: RBM, chains: Any, batch: Array
 ) -> tuple[RBM, Array, Any, Info]:
     """The gradient of the loss, the batch's hidden means, and the results of `kernel.run`."""
-    if (name := native_sweeps(kernel)) is None or type(chains) is not Chains:
+    if (name := native_sweeps(kernel)) is None or type(chains) is not Chains or not rbm.is_binary:
         chains, info = kernel.run(key, rbm, chains, steps)
         *gradient, hidden_mean = on_cpu(_native_gradient, _gradient, rbm, chains.v, batch)
         return rbm.with_parameters(*gradient), hidden_mean, chains, info
@@ -60,8 +65,8 @@ def has_native_steps(kernel: Kernel | None) -> bool:
     )
 
 
-def code_of(sampler: object) -> str:
+def code_of(sampler: object, rbm: RBM) -> str:
     """What a sampler runs under the backend in use: "native", "partly native" or "jax"."""
     if current() == "jax":
         return "jax"
-    return "native" if has_native_steps(getattr(sampler, "kernel", None)) else "partly native"
+    return "native" if rbm.is_binary and has_native_steps(getattr(sampler, "kernel", None)) else "partly native"

@@ -39,7 +39,7 @@ class Jumping(ChainSampler[JumpChains]):
 
     def init(self, key: Array, rbm: RBM, batch: Array) -> JumpChains:
         state = self.markov_kernel.init(key, rbm, self._start_at(key, rbm, batch).v)
-        return state.replace(scouts=Chains(batch[:0], state.chains.h[:0]))
+        return state.replace(scouts=Chains(state.v[:0], state.chains.h[:0]))
 
     def _before(self, key: Array, rbm: RBM, state: JumpChains, phase: Phase) -> tuple[Array, Chains, JumpChains]:
         guide_key, jump_key, local_key = jax.random.split(key, 3)

@@ -8,6 +8,7 @@ from rbmjax.kernels.leapfrog import LeapfrogHMC
 from rbmjax.kernels.tempering import Tempering
 from rbmjax.kernels.trajectory import TrajectoryTempering
 from rbmjax.kernels.wall_crossing import WallCrossingHMC
+from rbmjax.model import RBM, kinds_of
 from rbmjax.samplers.base import Sampler
 from rbmjax.samplers.coupled import UnbiasedContrastive
 from rbmjax.samplers.exact import Exact
@@ -39,3 +40,14 @@ def named_sampler(sampler: Sampler | str) -> Sampler:
     if isinstance(sampler, str) and sampler not in SAMPLERS:
         raise InputError(f"``sampler`` must be an rbmjax.Sampler or one of {', '.join(SAMPLERS)}, not {sampler!r}.")
     return SAMPLERS[sampler] if isinstance(sampler, str) else sampler
+
+
+def default_sampler(rbm: RBM) -> str:
+    return "jump" if SAMPLERS["jump"].supports(rbm) else "pcd"
+
+
+def require_fitting(sampler: Sampler, rbm: RBM) -> None:
+    if not sampler.supports(rbm):
+        fitting = ", ".join(name for name, other in SAMPLERS.items() if other.supports(rbm))
+        name = type(sampler.markov_kernel or sampler).__name__
+        raise InputError(f"{name} is not defined for {kinds_of(rbm)}. These samplers are: {fitting}.")

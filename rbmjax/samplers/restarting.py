@@ -6,7 +6,6 @@ import jax
 from jax import Array
 
 from rbmjax._core.numerics import contract
-from rbmjax._core.random import coin_flips
 from rbmjax.kernels.base import Info, Kernel
 from rbmjax.model import RBM
 from rbmjax.samplers.base import ChainSampler, Phase
@@ -25,7 +24,7 @@ class Fresh(ChainSampler[tuple]):
 
     def _before(self, key: Array, rbm: RBM, state: tuple, phase: Phase) -> tuple[Array, Any, tuple]:
         noise_key, start_key, run_key = jax.random.split(key, 3)
-        noise = coin_flips(noise_key, (self.chains or len(phase.batch), rbm.visible))
+        noise = rbm.visible_units.noise(noise_key, (self.chains or len(phase.batch), rbm.visible))
         return run_key, self.kernel.init(start_key, rbm, noise), state
 
     @property
@@ -38,7 +37,9 @@ class SampledContrastive(Contrastive):
 
     def estimate(self, key: Array, rbm: RBM, state: tuple, phase: Phase) -> tuple[RBM, tuple, Info]:
         v, h = self.last_pair(key, rbm, phase.batch)
-        return rbm.with_parameters(contract(v, h / len(v), left_axis=0), v.mean(0), h.mean(0)), state, {}
+        x, layers = rbm.visible_units.features(v), (rbm.visible_units.statistics(v), rbm.hidden_units.statistics(h))
+        pairs = contract(x, h / len(v), left_axis=0)
+        return RBM(pairs, x.mean(0), h.mean(0), visible_units=layers[0], hidden_units=layers[1]), state, {}
 
     def last_pair(self, key: Array, rbm: RBM, batch: Array) -> tuple[Array, Array]:
         """The last v of chains that start at `batch`, and the h that produced it."""

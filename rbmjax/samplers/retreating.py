@@ -69,7 +69,7 @@ class Retreating(ChainSampler[Paced]):
         stocked, witness = _at_checkpoint(hidden_key, self._start_at(start_key, rbm, batch)), None
         if self.witnesses:
             rows, log_z = self.kernel.annealed(witness_key, rbm, self.witnesses)
-            witness = Witness(rbm, rows.astype(jnp.uint8), log_z)
+            witness = Witness(rbm, rbm.visible_units.rows(rows), log_z)
         return Paced(stocked, witness, jnp.float32(1), jnp.bool(False))
 
     def estimate(self, key: Array, rbm: RBM, state: Paced, phase: Phase) -> tuple[RBM, Paced, Info]:
@@ -102,5 +102,5 @@ class Retreating(ChainSampler[Paced]):
 
 
 def _at_checkpoint(key: Array, stocked: Stocked) -> Stocked:
-    v = stocked.reservoir[0].astype(jnp.float32)
+    v = stocked.checkpoint.visible_units.states(stocked.reservoir[0])
     return stocked.replace(chains=Chains(v, stocked.checkpoint.sample_hidden(key, v)), swap_rate=jnp.float32(1))

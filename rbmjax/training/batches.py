@@ -4,8 +4,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from rbmjax._core.pytree import PyTree
+from rbmjax._core.random import bits
+from rbmjax._core.rows import checked_weights
 
 _SHUFFLE_ROUNDS = 24
 
@@ -32,9 +35,31 @@ def next_batch(key: Array, cursor: Cursor, rows: int, batch: int) -> tuple[Array
 
 def drawn_batch(key: Array, cursor: Cursor, rows: int, batch: int) -> tuple[Array, Cursor]:
     """Row numbers drawn with replacement. The cursor counts batches."""
+    numbers = jax.random.randint(_batch_key(key, cursor), (batch,), 0, rows, jnp.int32)
+    return numbers, Cursor(cursor.epoch + 1, cursor.offset)
+
+
+class Lottery(PyTree):
+    """Rows in proportion to their weights. Row r owns the 32-bit numbers from `edges[r - 1]` to below `edges[r]`."""
+
+    edges: Array
+
+    @staticmethod
+    def of(weights: ArrayLike) -> "Lottery":
+        totals = np.cumsum(checked_weights(weights, len(np.atleast_1d(weights))))
+        # Rows of weight 0 at the end get no edge, and so are never drawn.
+        edges = np.round(totals / totals[-1] * 2**32)
+        return Lottery(jnp.asarray(edges[edges < 2**32].astype(np.uint32)))
+
+    def batch(self, key: Array, cursor: Cursor, rows: int, batch: int) -> tuple[Array, Cursor]:
+        """As `drawn_batch`."""
+        tickets = bits(_batch_key(key, cursor), (batch,))
+        return jnp.searchsorted(self.edges, tickets, side="right"), Cursor(cursor.epoch + 1, cursor.offset)
+
+
+def _batch_key(key: Array, cursor: Cursor) -> Array:
     # Updates fold numbers below 2³¹ into the same key.
-    batch_key = jax.random.fold_in(jax.random.fold_in(key, np.uint32(2**31)), cursor.epoch)
-    return jax.random.randint(batch_key, (batch,), 0, rows, jnp.int32), Cursor(cursor.epoch + 1, cursor.offset)
+    return jax.random.fold_in(jax.random.fold_in(key, np.uint32(2**31)), cursor.epoch)
 
 
 def _shuffle(seeds: Array, places: Array, rows: np.uint32) -> Array:

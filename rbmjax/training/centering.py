@@ -25,7 +25,7 @@ def centered(inner: optax.GradientTransformation, visible_offset: Array) -> opta
     """
 
     def init(params: RBM) -> CenteredState:
-        return CenteredState(jnp.full_like(params.c, 0.5), inner.init(params))
+        return CenteredState(params.hidden_units.mean(jnp.zeros_like(params.c)), inner.init(params))
 
     def update(
         gradient: RBM, state: CenteredState, params: RBM | None = None, *, hidden_mean: Array, **_: object

@@ -9,19 +9,17 @@ import optax
 from numpy.typing import ArrayLike
 
 from rbmjax._core.progress import progress_bar
-from rbmjax._core.rows import binary_rows
 from rbmjax.data.dataset import Dataset
-from rbmjax.diagnostics.moments import moment_errors
 from rbmjax.errors import Message, TrainingWarning, whole_number
 from rbmjax.likelihood.effort import Effort
-from rbmjax.model import RBM, checked_model
+from rbmjax.model import RBM, checked_model, in_zero_sum_gauge
 from rbmjax.samplers.base import Sampler
-from rbmjax.samplers.names import named_sampler
+from rbmjax.samplers.names import default_sampler, named_sampler
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.monitor import Monitor, Point, Watch
 from rbmjax.training.optimizers import Adam, Optimizer
 from rbmjax.training.scores import Scores, final_scores
-from rbmjax.training.trainer import Trainer
+from rbmjax.training.setup import Layers, trainer_on, training_data
 from rbmjax.training.warnings import Signs
 
 # The share of the rows that `keep="best"` holds out, if none are.
@@ -100,6 +98,7 @@ class Fitting:
     def unscored(self) -> Fit:
         state, trainer = self.loop.state, self.loop.trainer
         rbm, update = (state.rbm, self.loop.update) if self.best is None else (self.best, self.best_point.update)
+        rbm = in_zero_sum_gauge(rbm)
         # A ladder leads down from the last model alone.
         ladder = trainer.sampler.ladder_of(state.sampler) if update == self.loop.update else None
         draws = trainer.optimizer.kept_draws(state.optimizer)
@@ -109,7 +108,7 @@ class Fitting:
         result = self.unscored()
         scores = final_scores(self.monitor, result.rbm, list(result.draws.values()), effort)
         if self.monitor.has_moments:
-            errors: dict = moment_errors(self.monitor.held_out, scores.samples.rows)
+            errors = self.monitor.moment_errors(scores.samples.rows)
             self.history[:] = [
                 dataclasses.replace(point, **errors) if point.update == result.kept_update else point
                 for point in self.history
@@ -122,7 +121,8 @@ class Fitting:
             kept = self.history[-1] if self.best is None else self.best_point
             known = {"train": kept.train_log_likelihood or kept.likelihood_bound, "valid": kept.valid_log_likelihood}
             final = {split: value for split, value in known.items() if value is not None}
-        return Signs(self.loop.trainer, self.monitor, self.history, final).warnings()
+        can_jump = self.loop.state.rbm.hidden_units.is_discrete
+        return Signs(self.loop.trainer, self.monitor, self.history, final, can_jump).warnings()
 
 
 def fit(
@@ -145,14 +145,18 @@ def fit(
     score: bool = False,
     devices: int | str = 1,
     progress: bool = False,
+    visible_units: str | None = None,
+    hidden_units: str = "binary",
+    row_weights: ArrayLike | str | None = None,
 ) -> Fit:
     """Train an RBM, and return it with its curves and warnings. Each is also raised, early, as a `TrainingWarning`.
 
     Args:
-        data: Rows of zeros and ones, or a `Dataset`, whose test rows are read only by `score`.
+        data: Rows, or a `Dataset`, whose test rows are read only by `score`.
         hidden: The number of hidden units.
         valid: Held-out rows for the curves. By default those of the `Dataset`, if it has any.
-        sampler: What estimates the model's moments, or its name on the command line. By default, "jump".
+        sampler: What estimates the model's moments, or its name on the command line. By default "jump", or "pcd"
+            for hidden units with real values.
         optimizer: `Adam` (the default), `SGD`, `SGHMC` or any optax optimizer.
         updates: How many batches to train on.
         batch: The rows in each.
@@ -167,24 +171,24 @@ def fit(
         score: End with the likelihood of every split, as `run` does.
         devices: How many devices share the chains, or "all".
         progress: Show progress bars.
+        visible_units: "binary", "spin", "categorical" or "gaussian". By default those of the `Dataset`, or bits.
+        hidden_units: "binary", "spin", "gaussian", "relu" or "drelu". `init_from` brings its own units.
+        row_weights: How much each training row counts, or "similarity" for 1 over the number of rows like it.
 
     Raises:
         DivergedError: If a parameter becomes NaN or infinite.
     """
-    start = hidden if init_from is None else checked_model(init_from)
-    rows = binary_rows(data.train if isinstance(data, Dataset) else data, getattr(start, "visible", None))
-    dataset = data if isinstance(data, Dataset) else Dataset(rows, rows, "")
-    if valid is not None:
-        dataset = dataclasses.replace(dataset, valid=binary_rows(valid, rows.shape[1]))
+    start = whole_number("hidden", hidden, 1) if init_from is None else checked_model(init_from)
+    dataset = training_data(data, init_from, visible_units, row_weights, valid)
     if keep == "best" and dataset.valid is None:
         dataset = dataset.with_validation(VALID_FRACTION)
-        rows = dataset.train
+    layers = Layers(dataset.units, hidden_units)
+    sampler = named_sampler(sampler or default_sampler(init_from or layers.shapes(dataset.marginals, 1)))
     updates = whole_number("updates", updates, 1)
-    centering = bool(getattr(optimizer, "allows_centering", True)) if centering is None else centering
-    sampler, optimizer = named_sampler(sampler or "jump"), optimizer or Adam()
-    trainer = Trainer(sampler, dataset.marginals, optimizer, updates, batch, centering, replacement, step_limit)
+    trainer = trainer_on(dataset, sampler, optimizer or Adam(), updates, batch, centering, replacement, step_limit)
     watch = Watch(every, likelihood=likelihood, test="final" if isinstance(data, Dataset) else False, keep=keep)
-    fitting = Fitting(TrainingLoop(trainer, rows, start, seed, devices), Monitor(dataset, watch, seed))
+    loop = TrainingLoop(trainer, dataset.train, start, seed, devices, layers.initial)
+    fitting = Fitting(loop, Monitor(dataset, watch, seed))
     with progress_bar("Training", progress, total=updates, unit="update", leave=True) as bar:
         for update in fitting.chunks():
             bar.update(update - bar.n)
@@ -214,10 +218,13 @@ def train(
     init_from: RBM | None = None,
     devices: int | str = 1,
     progress: bool = False,
+    visible_units: str | None = None,
+    hidden_units: str = "binary",
+    row_weights: ArrayLike | str | None = None,
 ) -> RBM:
     """The model of `fit`, alone.
 
     `data`, `hidden`, `sampler`, `optimizer`, `updates`, `batch`, `centering`, `step_limit`, `seed`, `init_from`,
-    `devices` and `progress` are as there.
+    `devices`, `progress`, `visible_units`, `hidden_units` and `row_weights` are as there.
     """
     return fit(**locals()).rbm

@@ -38,7 +38,7 @@ class TrainingLoop:
         self.trainer, self._mesh = trainer, sharding.device_mesh(devices)
         hidden = start.hidden if isinstance(start, RBM) else whole_number("hidden", start, 1)
         # Weights, both phases' moments and a step exist under any optimizer. This check needs no allocation.
-        require_memory(16 * (rows.shape[1] + trainer.batch) * hidden, "Training", _SMALLER)
+        require_memory(16 * (np.size(trainer.marginals) + trainer.batch) * hidden, "Training", _SMALLER)
         model_key, run_key = jax.random.split(seed_key(whole_number("seed", seed, 0)))
         rbm = (
             checked_model(start, any_units=True)

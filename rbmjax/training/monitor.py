@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from rbmjax.data.dataset import Dataset
+from rbmjax.data.weights import resampled
 from rbmjax.diagnostics.coverage import Coverage
 from rbmjax.diagnostics.moments import moment_errors
 from rbmjax.errors import InputError, whole_number
@@ -43,7 +44,7 @@ class Point:
     train_seconds: float
     sweeps: float
     reconstruction_error: float
-    pseudo_log_likelihood: float
+    pseudo_log_likelihood: float | None
     free_energy_gap: float | None = None
     train_log_likelihood: float | None = None
     valid_log_likelihood: float | None = None
@@ -98,14 +99,15 @@ class Monitor:
         self.data, self.watch, self.seed = data, watch, seed
         # The rows behind the curves.
         self.split = "valid" if data.valid is not None else "test" if watch.test is True else "train"
-        self._train = _subset(data.train, watch.rows)
-        self._all_held_out = _subset(getattr(data, self.split), watch.rows)
+        self._train = _subset(data.train, watch.rows, data.weights("train"))
+        self._all_held_out = _subset(getattr(data, self.split), watch.rows, data.weights(self.split))
         self.held_out = _subset(self._all_held_out, _PROXY_ROWS)
         self.has_moments = watch.moments and data.image_shape is None
         self._last_estimate: Estimate | None = None
 
     def measured(self, rbm: RBM, chains: np.ndarray | None, update: int, seconds: float, sweeps: float) -> Point:
         train, held_out = mean_free_energy(rbm, self._train), mean_free_energy(rbm, self._all_held_out)
+        units = rbm.visible_units
         found: dict = {"free_energy_gap": None if self.split == "train" else held_out - train}
         is_cheap = is_enumerable(rbm) and 2 ** smaller_layer(rbm) * max(rbm.W.shape) <= _CHEAP_CELLS
         is_asked = self.watch.likelihood == "always" or self.watch.keep == "best"
@@ -115,14 +117,17 @@ class Monitor:
             found |= {"log_z": result.log_z, "reliable": result.reliable, "train_log_likelihood": -train - result.log_z}
             found[f"{self.split}_log_likelihood"] = -held_out - result.log_z
             if is_cheap and self.has_moments:
-                found |= moment_errors(self.held_out, self.samples(self._last_estimate).rows)
+                found |= self.moment_errors(self.samples(self._last_estimate).rows)
         else:
-            starts = [_subset(rows, _BOUND_ROWS) for rows in (self._train, chains) if rows is not None]
-            found["likelihood_bound"] = -train - float(log_z_bound(rbm, np.concatenate(starts, dtype=np.float32)))
+            starts = [units.states(_subset(rows, _BOUND_ROWS)) for rows in (self._train, chains) if rows is not None]
+            found["likelihood_bound"] = -train - float(log_z_bound(rbm, np.concatenate(starts)))
         if chains is not None:
-            found["lost_share"] = self._coverage.lost_share(chains)
-        proxies = reconstruction_error(rbm, self.held_out), pseudo_log_likelihood(rbm, self.held_out)
-        return Point(update, seconds, sweeps, *proxies, **found)
+            found["lost_share"] = self._coverage.lost_share(units.features(chains))
+        pseudo = pseudo_log_likelihood(rbm, self.held_out) if units.is_discrete else None
+        return Point(update, seconds, sweeps, reconstruction_error(rbm, self.held_out), pseudo, **found)
+
+    def moment_errors(self, samples: np.ndarray) -> dict:
+        return moment_errors(*map(self.data.units.features, (self.held_out, samples)))
 
     def estimate(self, rbm: RBM, effort: Effort, earlier: Estimate | None = None) -> Estimate:
         return estimate_log_z(rbm, self._train, self.data.marginals, effort, self.seed, earlier=earlier)
@@ -140,10 +145,13 @@ class Monitor:
 
     @functools.cached_property
     def _coverage(self) -> Coverage:
-        return Coverage(_subset(self._train, _CLUSTERED_ROWS))
+        return Coverage(self.data.units.features(_subset(self._train, _CLUSTERED_ROWS)))
 
 
-def _subset(rows: np.ndarray, count: int) -> np.ndarray:
+def _subset(rows: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """Rows that count alike. Weighted ones are resampled."""
+    if weights is not None:
+        return resampled(rows, weights, count)
     if len(rows) <= count:
         return rows
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))]

@@ -4,6 +4,7 @@ An optax optimizer closes over its numbers, so each new learning rate would comp
 A recipe keeps them as leaves, and builds the optimizer inside the compiled step.
 """
 
+import dataclasses
 from typing import Self
 
 import jax.numpy as jnp
@@ -26,15 +27,20 @@ class Optimizer(PyTree):
     """A direction, scaled by `lr` and a `schedule` (cosine, linear or constant) that ends with the training.
 
     `weight_decay` adds weight_decay · |W|² / 2 to the loss, in nats per row. Biases do not decay.
+    `l1` adds l1 · Σ |W|, and `l1_squared` adds l1_squared / (2 V) · Σ_j (Σ_i |W_ij|)², with V the rows of W.
     """
 
     lr: float
     schedule: str = static("cosine")
     weight_decay: float = 0.0
+    # Static, so that a penalty that is not used costs nothing.
+    l1: float = dataclasses.field(default=0.0, kw_only=True, metadata={"static": True})
+    l1_squared: float = dataclasses.field(default=0.0, kw_only=True, metadata={"static": True})
 
     def check(self) -> None:
         require_between("lr", self.lr, 0, strict=True)
-        require_between("weight_decay", self.weight_decay, 0)
+        for name in ("weight_decay", "l1", "l1_squared"):
+            require_between(name, getattr(self, name), 0)
         if self.schedule not in _SCHEDULES:
             raise InputError(f"``schedule`` must be one of {', '.join(_SCHEDULES)}, not {self.schedule!r}.")
 
@@ -45,7 +51,10 @@ class Optimizer(PyTree):
         """The optax optimizer for a training of `updates` updates."""
 
         def decay_weights(gradient: RBM, rbm: RBM) -> RBM:
-            return gradient.replace(W=gradient.W + self.weight_decay * rbm.W)
+            pull = self.weight_decay * rbm.W
+            if self.l1 or self.l1_squared:
+                pull += jnp.sign(rbm.W) * (self.l1 + self.l1_squared * jnp.abs(rbm.W).mean(0))
+            return gradient.replace(W=gradient.W + pull)
 
         descent = optax.scale_by_schedule(lambda count: -self.step_size(count, updates))
         return optax.chain(optax.stateless(decay_weights), self.direction(), descent)

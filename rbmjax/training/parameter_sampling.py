@@ -93,6 +93,8 @@ class SGHMC(Optimizer):
         whole_number("draws", self.draws, 1)
         if isinstance(self.weight_decay, float) and self.weight_decay:
             raise InputError("SGHMC takes no ``weight_decay``, since its prior does that job. Lower ``prior_std``.")
+        if self.l1 or self.l1_squared:
+            raise InputError("SGHMC takes no ``l1`` or ``l1_squared``, since its prior is Gaussian.")
 
     @property
     def allows_centering(self) -> bool:

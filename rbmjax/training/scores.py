@@ -33,10 +33,12 @@ def final_scores(monitor: Monitor, rbm: RBM, draws: list[RBM], effort: Effort) -
     data, estimate = monitor.data, monitor.estimate(rbm, effort)
     splits = {"train": data.train, "valid": data.valid, "test": data.test if monitor.watch.test else None}
     scored = {name: rows for name, rows in splits.items() if rows is not None}
-    likelihoods = {name: -mean_free_energy(rbm, rows) - estimate.evaluation.log_z for name, rows in scored.items()}
+    log_z = estimate.evaluation.log_z
+    likelihoods = {name: -mean_free_energy(rbm, rows, data.weights(name)) - log_z for name, rows in scored.items()}
     scores = Scores(estimate.evaluation, likelihoods, monitor.samples(estimate))
     if draws:
         options = vars(effort) | {"method": auto_method(rbm, effort), "marginals": data.marginals, "seed": monitor.seed}
+        options["row_weights"] = data.weights(list(scored)[-1])
         scores = dataclasses.replace(scores, ensemble=evaluate_ensemble(draws, list(scored.values())[-1], **options))
     if data.modes is None or (weights := mode_weights(estimate, data.modes, monitor.seed)) is None:
         return scores

@@ -18,8 +18,10 @@ from rbmjax.kernels.base import Info
 from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
 from rbmjax.samplers.base import Phase, Sampler
-from rbmjax.training.batches import Cursor, drawn_batch, next_batch
+from rbmjax.samplers.names import require_fitting
+from rbmjax.training.batches import Cursor, Lottery, drawn_batch, next_batch
 from rbmjax.training.centering import centered
+from rbmjax.training.hidden_scale import toward_unit_variance
 from rbmjax.training.optimizers import Adam, Optimizer
 from rbmjax.training.step_limit import limited
 
@@ -63,6 +65,7 @@ class Trainer(PyTree):
         centering: Take steps in the coordinates of the centered RBM.
         replacement: Draw batches independently, and not through shuffled epochs.
         step_limit: How far one update may move the model, in nats. 0 is no limit, and None the optimizer's own.
+        row_weights: One for each row. Batches are then drawn in proportion to them, with replacement.
     """
 
     sampler: Sampler
@@ -73,6 +76,7 @@ class Trainer(PyTree):
     centering: bool = static(True)
     replacement: bool = static(False)
     step_limit: float | None = static(None)
+    row_weights: np.ndarray | Lottery | None = None
 
     def check(self) -> None:
         whole_number("batch", self.batch, 1)
@@ -82,6 +86,8 @@ class Trainer(PyTree):
             self.__dict__["optimizer"] = _Prebuilt(optimizer=self.optimizer)
         if not isinstance(self.optimizer, Optimizer):
             raise InputError("``optimizer`` must be an instance, such as rbmjax.Adam() or optax.adam(0.003).")
+        if self.row_weights is not None and not isinstance(self.row_weights, Lottery):
+            self.__dict__["row_weights"] = Lottery.of(self.row_weights)
         if self.step_limit is not None:
             require_between("step_limit", self.step_limit, 0)
         if self.centering and not self.optimizer.allows_centering:
@@ -106,8 +112,9 @@ class Trainer(PyTree):
     @jax.jit
     def init(self, key: Array, rbm: RBM, rows: Array) -> TrainState:
         """The state before the first update on `rows`, from the model `rbm` and the random `key`."""
+        require_fitting(self.sampler, rbm)
         key, sampler_key = jax.random.split(key)
-        batch = split_rows(self._next_batch(key, Cursor.start(), rows)[0].astype(jnp.float32))
+        batch = split_rows(rbm.visible_units.states(self._next_batch(key, Cursor.start(), rows)[0]))
         sampler_state = self.sampler.with_marginals(jnp.asarray(self.marginals)).init(sampler_key, rbm, batch)
         optimizer_state = self._optax(key, rows).init(rbm)
         state = TrainState(
@@ -130,7 +137,7 @@ class Trainer(PyTree):
     def _update(self, state: TrainState, rows: Array) -> tuple[TrainState, Info]:
         key, rbm = jax.random.wrap_key_data(state.key_data), state.rbm
         stored, cursor = self._next_batch(key, state.cursor, rows)
-        batch = split_rows(stored.astype(jnp.float32))
+        batch, stored = split_rows(rbm.visible_units.states(stored)), rbm.visible_units.features(stored)
         phase = Phase(batch, rbm.moments(batch), state.update)
         sampler, sampler_key = (
             self.sampler.with_marginals(jnp.asarray(self.marginals)),
@@ -143,10 +150,14 @@ class Trainer(PyTree):
             step, is_bound = limited(step, rbm, [batch] if chains is None else [batch, chains], limit)
             info = info | {"limited": is_bound.astype(jnp.float32)}
         rbm = sampler.next_model(rbm, step, sampler_state)
+        if self.optimizer.allows_centering:  # One that samples the parameters must be left alone.
+            rbm = toward_unit_variance(rbm, phase.moments)
         return TrainState(state.key_data, state.update + 1, cursor, rbm, optimizer_state, sampler_state, {}), info
 
     def _next_batch(self, key: Array, cursor: Cursor, rows: Array) -> tuple[Array, Cursor]:
-        numbers, cursor = (drawn_batch if self.replacement else next_batch)(key, cursor, len(rows), self.batch)
+        evenly = drawn_batch if self.replacement else next_batch
+        pick = self.row_weights.batch if isinstance(self.row_weights, Lottery) else evenly
+        numbers, cursor = pick(key, cursor, len(rows), self.batch)
         return rows.at[split_rows(numbers)].get(mode="promise_in_bounds"), cursor
 
     def _optax(self, key: Array, rows: Array) -> optax.GradientTransformationExtraArgs:

@@ -28,6 +28,7 @@ class Signs:
     monitor: Monitor
     history: list[Point]
     final: dict[str, float] = dataclasses.field(default_factory=dict)
+    can_jump: bool = True
 
     def warnings(self) -> dict[str, Message]:
         """By kind, so that each can be given once."""
@@ -41,7 +42,8 @@ class Signs:
             recent = ([value for _, value in self._curve(split)] or bounds)[-2:]
             # A model that is still climbing from a poor start has done no harm.
             is_sinking = len(recent) == 2 and recent[1] < recent[0] and self.monitor.watch.keep == "last"
-            if self.final.get(split, max(recent) if is_sinking else 0) < (1 + _FALL_SHARE) * baseline - 0.01:
+            latest = self.final.get(split, max(recent) if is_sinking else np.inf)
+            if latest < baseline - _FALL_SHARE * (self._scale or abs(baseline)) - 0.01:
                 remedy = self._better_chains() if split == "train" else "It overfits: use ``keep='best'``."
                 rows = "training" if split == "train" else "validation"
                 return f"On the {rows} rows, the model is worse than independent units ({baseline:.2f}). {remedy}"
@@ -57,7 +59,7 @@ class Signs:
             return None
         label, curve = "likelihood", self._curve("valid")
         if not curve:
-            label, curve = "pseudo-likelihood", [(p.update, p.pseudo_log_likelihood) for p in self.history]
+            label, curve = "pseudo-likelihood", self._curve("pseudo")
         fall = self._fall(curve)
         return fall and f"The validation {label} has peaked: it {fall}. Use ``keep='best'``."
 
@@ -72,9 +74,8 @@ class Signs:
         if not rates or max(rates) >= _DEAD_SWAP_RATE:
             return None
         is_trajectory = isinstance(self.trainer.sampler.markov_kernel, TrajectoryTempering)
-        remedy = (
-            "Use ``sampler='ptt_reservoir'``." if is_trajectory else "Give it more rungs, or use ``sampler='jump'``."
-        )
+        more_rungs = "Give it more rungs" + ", or use ``sampler='jump'``" * self.can_jump + "."
+        remedy = "Use ``sampler='ptt_reservoir'``." if is_trajectory else more_rungs
         return f"The ladder has stopped swapping: one pair of rungs does so at a rate of {rates[-1]:.1g}. {remedy}"
 
     def unmet_chains(self) -> str | None:
@@ -91,25 +92,32 @@ class Signs:
         return f"Training keeps returning to its checkpoint, and steps are down to {paces[-1]:.1%}. Lower ``lr``."
 
     def _better_chains(self) -> str:
-        return "Lower ``lr``." if isinstance(self.trainer.sampler, Jumping) else "Use ``sampler='jump'``."
+        if isinstance(self.trainer.sampler, Jumping):
+            return "Lower ``lr``."
+        return "Use ``sampler='jump'``." if self.can_jump else "Lower ``lr``, or raise ``k``."
 
     def _curve(self, split: str) -> list[tuple[int, float]]:
         return [(point.update, value) for point in self.history if (value := point.log_likelihood(split)) is not None]
 
     def _fall(self, curve: list[tuple[int, float]]) -> str | None:
         # An optimizer that samples the parameters goes up and down by design.
-        return None if isinstance(self.trainer.optimizer, SGHMC) else describe_fall(curve)
+        return None if isinstance(self.trainer.optimizer, SGHMC) else describe_fall(curve, self._scale)
+
+    @property
+    def _scale(self) -> float | None:
+        """A density depends on the units of its columns and may be near 0, so its own size is no yardstick."""
+        return None if self.monitor.data.units.is_discrete else self.monitor.data.train.shape[1]
 
     def _recent(self, name: str) -> list:
         values = [point.info[name] for point in self.history if name in point.info]
         return values[-_POINTS:] if len(values) >= _POINTS else []
 
 
-def describe_fall(curve: list[tuple[int, float]]) -> str | None:
+def describe_fall(curve: list[tuple[int, float]], scale: float | None = None) -> str | None:
     """Words for a curve whose whole last quarter lies clearly below its peak."""
     if len(curve) <= _POINTS:
         return None
     peak_update, peak = max(curve, key=lambda point: point[1])
-    if max(value for _, value in curve[-max(_POINTS, len(curve) // 4) :]) >= peak - _FALL_SHARE * abs(peak):
+    if max(value for _, value in curve[-max(_POINTS, len(curve) // 4) :]) >= peak - _FALL_SHARE * (scale or abs(peak)):
         return None
     return f"fell from {peak:.2f} at update {peak_update} to {curve[-1][1]:.2f}"

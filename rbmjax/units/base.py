@@ -1,14 +1,30 @@
 """What every kind of unit provides."""
 
+import math
+from typing import Any, ClassVar, Self
+
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from rbmjax._core.numerics import contract
 from rbmjax._core.pytree import PyTree
+from rbmjax._core.rows import row_blocks
 
 
 class Units(PyTree):
-    """A layer whose units are independent given their field: p(x | field) ∝ exp(field·x)."""
+    """A layer whose units are independent given their field: p(x | field) ∝ exp(field·x - U(x)).
+
+    Its leaves are the parameters of U. A layer's values take three forms, which are all one for bits:
+    *rows* are what users give and get, *states* are what chains hold, and *features* are what multiplies W.
+    """
+
+    name: ClassVar[str] = ""
+    is_discrete: ClassVar[bool] = True
+    # The range of a feature's mean.
+    span: ClassVar[tuple[float, float]] = (0, 1)
 
     def mean(self, field: Array) -> Array:
         raise NotImplementedError
@@ -17,14 +33,82 @@ class Units(PyTree):
         raise NotImplementedError
 
     def log_partition(self, field: Array) -> Array:
-        """log Σ_x exp(field·x), over the whole layer."""
+        """log Σ_x exp(field·x - U(x)), over the whole layer."""
         raise NotImplementedError
 
-    # How a layer meets the parameters. Only units whose state is not a dense row override these.
+    def potential(self, x: Array) -> Array | float:
+        """U(x), over the whole layer."""
+        return 0.0
+
+    def field_for(self, means: ArrayLike) -> Array:
+        """The field under which the features have these means."""
+        raise NotImplementedError
+
+    def most_likely(self, field: Array) -> Array:
+        raise NotImplementedError
+
+    def noise(self, key: Array, shape: tuple[int, ...]) -> Array:
+        return self.sample(key, jnp.zeros(shape, jnp.float32))
+
+    def flipped(self, key: Array, x: Array, field: Array) -> Array:
+        """A move from `x` that keeps p(x | field), and stays in place less often than a draw where that is possible."""
+        return self.sample(key, field)
+
+    def statistics(self, x: Array) -> Self:
+        """The mean of -∂U/∂(its parameters) over the states `x`, in the shape of itself."""
+        return jax.grad(lambda units: -units.potential(x).mean())(self) if not self.is_discrete else self
+
+    def expected_statistics(self, field: Array, weights: Array | None = None) -> Self:
+        """The same under p(x | field): averaged over the rows of `field`, or summed with their `weights`."""
+        if self.is_discrete:
+            return self
+        shares = 1 / len(field) if weights is None else weights
+        return jax.grad(lambda units: (shares * units.log_partition(field)).sum())(self)
+
+    # The three forms. Each of these also accepts the form that it returns.
+
+    def rows(self, states: Any) -> Any:
+        return states
+
+    def states(self, rows: Any) -> Array:
+        return jnp.asarray(rows, jnp.float32)
+
+    def features(self, rows: Any) -> Any:
+        return rows
+
+    def feature_means(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        weights, total, first = np.ones(len(rows)) if weights is None else weights, np.float64(0), 0
+        for block in row_blocks(rows, self.features(rows[:1]).shape[1]):
+            total, first = total + weights[first : first + len(block)] @ self.features(block), first + len(block)
+        return np.clip(total / weights.sum(), *self.span).astype(np.float32)
+
+    def columns(self, size: int) -> int:
+        """The length of a row, for a layer of `size` units."""
+        return size
+
+    def checked_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
+        """`data` as a matrix of rows for a layer of `size` units, or an error that says why it is not one."""
+        raise NotImplementedError
+
+    def checked_input(self, x: Any, size: int) -> Any:
+        """What a model's methods may be given outside `jit`: rows, states or their means, with any leading axes."""
+        return x
+
+    # Enumeration.
+
+    def count(self, size: int) -> float:
+        """How many states a layer of `size` units has."""
+        return math.inf
+
+    def numbered(self, numbers: Array, size: int) -> Array:
+        """The states with these numbers. The first unit changes fastest."""
+        raise NotImplementedError
+
+    # How a layer meets the parameters.
 
     def weighted(self, x: Array, parameters: Array) -> Array:
         """xᵀW, or x·b."""
-        return contract(x, parameters)
+        return contract(self.features(x), parameters)
 
     def biases(self, b: Array) -> Array:
         """The field with the other layer off."""
@@ -36,5 +120,5 @@ class Units(PyTree):
 
     def moments(self, x: Array, other: Array) -> tuple[Array, Array, Array]:
         """The means over rows of x otherᵀ, of x and of `other`."""
-        weights = jnp.full(len(x), 1 / len(x), jnp.float32)
+        x, weights = self.features(x), jnp.full(len(x), 1 / len(x), jnp.float32)
         return contract(x, other / len(x), left_axis=0), contract(weights, x), contract(weights, other)

@@ -1,59 +1,36 @@
 """Units that are 0 or 1."""
 
-import jax
-import jax.numpy as jnp
+from typing import Any
+
+import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
+from numpy.typing import ArrayLike
 
-from rbmjax._core.numerics import contract, sum_softplus
-from rbmjax._core.random import bernoulli
-from rbmjax._native import operations
-from rbmjax._native.calls import is_native, on_cpu
-from rbmjax.units.base import Units
-
-# Keeps the bias of a constant column finite.
-_MARGINAL_CLIP = 1e-3
+from rbmjax._core.numerics import sum_softplus
+from rbmjax._core.rows import binary_rows, column_means
+from rbmjax.units.sparse import Sparse
+from rbmjax.units.two_valued import TwoValued
 
 
-class Binary(Units):
+class Binary(TwoValued, Sparse):
     """It must never gain a leaf: checkpoints number the optimizer's leaves, which mirror the model's."""
 
-    def log_odds(self, field: Array) -> Array:
-        return field
+    name, gap = "binary", 1
 
-    def mean(self, field: Array) -> Array:
-        return jax.nn.sigmoid(self.log_odds(field))
+    def from_bits(self, bits: Any) -> Any:
+        return bits
 
-    def sample(self, key: Array, field: Array) -> Array:
-        return bernoulli(key, self.mean(field))
+    def bits(self, x: Any) -> Any:
+        return x
 
     def log_partition(self, field: Array) -> Array:
         return sum_softplus(field)
 
-    def weighted(self, x: Array, parameters: Array) -> Array:
-        if jnp.ndim(parameters) < 2 or not is_native(x):
-            return contract(x, parameters)
-        return _natively_weighted(x, parameters)
+    def rows(self, states: Any) -> Any:
+        return states.astype(np.uint8)
 
-    def moments(self, x: Array, other: Array) -> tuple[Array, Array, Array]:
-        return _native_moments(x, other) if is_native(x) else super().moments(x, other)
+    def feature_means(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        return column_means(rows) if weights is None else super().feature_means(rows, weights)
 
-
-@jax.jit
-def _natively_weighted(x: Array, W: Array) -> Array:
-    return on_cpu(operations.weighted, contract, jnp.asarray(x, jnp.float32), W)
-
-
-@jax.jit
-def _native_moments(x: Array, other: Array) -> tuple[Array, Array, Array]:
-    def natively(x: Array, other: Array) -> tuple[Array, Array, Array]:
-        pairs, totals = operations.outer(x, other / len(x))
-        return pairs, totals / len(x), other.mean(0)
-
-    return on_cpu(natively, Units().moments, jnp.asarray(x, jnp.float32), other)
-
-
-def independent_biases(marginals: ArrayLike) -> Array:
-    """The biases of independent units that are on with the given probabilities."""
-    clipped = jnp.clip(jnp.asarray(marginals, jnp.float32), _MARGINAL_CLIP, 1 - _MARGINAL_CLIP)
-    return jnp.log(clipped) - jnp.log1p(-clipped)
+    def checked_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
+        return binary_rows(data, size)

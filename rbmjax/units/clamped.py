@@ -1,23 +1,46 @@
-"""Binary units of which some are held fixed."""
+"""Units of which some are held fixed."""
+
+import dataclasses
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
+from numpy.typing import ArrayLike
 
+from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary
 
-# Log-odds whose sigmoid is exactly 0 or 1 in float32.
-_CERTAIN = 1e4
 
-
-class Clamped(Binary):
+class Clamped(Units):
     """A model with these has p(the unknown v, h | the known v). Both arrays are (chains, units)."""
+
+    name = "clamped"
 
     known: Array
     values: Array
+    free: Units = dataclasses.field(default=Binary())
 
-    def log_odds(self, field: Array) -> Array:
-        return jnp.where(self.known, (2 * self.values - 1) * _CERTAIN, field)
+    def held(self, x: Array) -> Array:
+        return jnp.where(self.known, self.values, x)
 
-    def log_partition(self, field: Array) -> Array:
-        free = super().log_partition(jnp.where(self.known, -_CERTAIN, field))
-        return free + jnp.where(self.known, self.values * field, 0).sum(-1)
+    def mean(self, field: Array) -> Array:
+        return self.held(self.free.mean(field))
+
+    def sample(self, key: Array, field: Array) -> Array:
+        return self.held(self.free.sample(key, field))
+
+    def flipped(self, key: Array, x: Array, field: Array) -> Array:
+        return self.held(self.free.flipped(key, x, field))
+
+    def field_for(self, means: ArrayLike) -> Array:
+        return self.free.field_for(means)
+
+    def features(self, rows: Any) -> Any:
+        return self.free.features(rows)
+
+    def weighted(self, x: Array, parameters: Array) -> Array:
+        return self.free.weighted(x, parameters)
+
+
+def unclamped(units: Units) -> Units:
+    return units.free if isinstance(units, Clamped) else units

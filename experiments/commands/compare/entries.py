@@ -16,7 +16,7 @@ from rbmjax.samplers.names import SAMPLERS
 
 _DECIDED_KEYS = ("samplers", "budget", "tune", "tuning", "updates")
 _OWN_KEYS = ["sampler", "optimizer", "k", "chains", "hidden", "batch", "updates", "lr", "schedule", "centering"]
-_OWN_KEYS += ["weight_decay", "init_from", "init", "replacement", "step_limit"]
+_OWN_KEYS += ["weight_decay", "init_from", "init", "replacement", "step_limit", "l1", "l1_squared", "units.hidden"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _own_settings(written: object) -> Json:
     for key in own:
         if key in ("sampler.k", "sampler.chains", "optimizer.lr"):
             raise InputError(f"In an entry, write {key.split('.')[1]} and not {key}.")
-        if key != "name" and key.split(".")[0] not in _OWN_KEYS:
+        if key not in ("name", *_OWN_KEYS) and key.split(".")[0] not in _OWN_KEYS:
             raise InputError(
                 f"An entry cannot set {key!r}. It may have: name, {', '.join(_OWN_KEYS)}, "
                 "and sampler.*, optimizer.* or init.* keys."

@@ -13,6 +13,7 @@ from experiments.figures.style import save
 from experiments.outputs.console import print_table, say
 from experiments.outputs.csv_files import write_rows
 from experiments.outputs.folder import Output
+from experiments.outputs.rows import write_fasta
 from experiments.outputs.tracking import track_results
 from experiments.runs.model_data import data_for, data_section, image_shape_of
 from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural, Positive
@@ -20,14 +21,16 @@ from experiments.settings.configs import Json
 from experiments.settings.keys import with_keys
 from experiments.settings.objects import DataSection, build_kernel
 from experiments.settings.run import WandbSettings
-from rbmjax._core.rows import binary_rows
-from rbmjax.applications.inpainting import Inpainting, error_rate
+from rbmjax.applications.inpainting import Inpainting, best_guess, fill_error
 from rbmjax.data.gaps import GappyTable, read_gappy_table
 from rbmjax.data.readers.table import ReadOptions
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_arrays
+from rbmjax.model import rows_for
+from rbmjax.units.base import Units
+from rbmjax.units.categorical import Categorical
 
-_FILES = ("inpainted.npz", "filled.csv", "probabilities.csv", "figures/inpainting.png")
+_FILES = ("inpainted.npz", "filled.csv", "filled.fasta", "probabilities.csv", "figures/inpainting.png")
 
 
 class InpaintSettings(CommandSettings):
@@ -55,12 +58,10 @@ def main(values: Json) -> Json:
         data = data_for(model, settings.model, settings.data, settings.invocation)
         if data is None:
             raise InputError("inpaint needs rows to fill, so data=none does not apply.")
-        rows, shape = binary_rows(data.test[: settings.rows], model.rbm.visible), data.image_shape or shape
+        rows, shape = rows_for(model.rbm, data.test[: settings.rows]), data.image_shape or shape
         marginals = data.marginals if marginals is None else marginals
         mask = settings.mask or ("half" if shape else "random")
-        known = ~hidden_cells(
-            mask, len(data.test), (len(rows), model.rbm.visible), shape, settings.fraction, settings.seed
-        )
+        known = ~hidden_cells(mask, len(data.test), (len(rows), rows.shape[1]), shape, settings.fraction, settings.seed)
         description = f"{data.description}, under mask={mask}"
         if known.all():
             raise InputError(f"The mask {mask} hides nothing. Write 1 where a cell is to be hidden.")
@@ -77,10 +78,12 @@ def main(values: Json) -> Json:
         results |= {"disagreement": result.disagreement}
         _write(folder, result, known, table)
         if table is None and marginals is not None:
-            results |= _errors(rows, known, result, marginals)
+            results |= _errors(model.rbm.visible_units, rows, known, result, marginals)
         if result.warning:
             say(f"Warning: {with_keys(result.warning, 'inpaint')}")
-        figure = inpainting_figure(None if table else rows, known, result, shape, model.columns)
+        figure = inpainting_figure(
+            model.rbm.visible_units, None if table else rows, known, result, shape, model.columns
+        )
         figures = [save(figure, folder / "figures" / "inpainting.png")]
         summary = output.finish(results)
         track_results(settings.wandb, folder, summary, figures)
@@ -96,28 +99,40 @@ def _table_with_gaps(settings: InpaintSettings, model: rbmjax.SavedModel) -> Gap
     keys = ("header", "delimiter", "skip_rows", "row_axis", "max_cells", "encoding")
     options = ReadOptions(data["key"] and str(data["key"]), **{key: data[key] for key in keys if key in data})
     drop = [*(data["drop_columns"] or ()), *filter(None, [data.get("label_column")])]
-    return read_gappy_table(data["path"], options, drop, model.columns, model.rbm.visible)
+    return read_gappy_table(data["path"], options, drop, model)
 
 
 def _write(folder: Path, result: Inpainting, known: np.ndarray, table: GappyTable | None) -> None:
     arrays = {"format_version": np.asarray(1), "probabilities": result.probabilities, "draws": result.draws}
-    write_arrays(folder / "inpainted.npz", arrays | {"known": known})
+    write_arrays(folder / "inpainted.npz", arrays | {"known": known, "filled": (filled := np.asarray(result.filled))})
+    for name in ("filled.csv", "filled.fasta", "probabilities.csv"):
+        (folder / name).unlink(missing_ok=True)
     if table is None:
-        for name in ("filled.csv", "probabilities.csv"):
-            (folder / name).unlink(missing_ok=True)
+        return
+    if names := table.table.sequence_names:
+        write_fasta(folder / "filled.fasta", table.units, filled, names)
+        say(f"{folder / 'filled.fasta'} has the most probable letter in the place of each ambiguous one.")
         return
     delimiter = table.table.delimiter or ","
-    write_rows(folder / "filled.csv", table.filled(result.probabilities > 0.5), delimiter)
+    write_rows(folder / "filled.csv", table.filled(filled), delimiter)
+    if not table.units.is_discrete:
+        say(f"{folder / 'filled.csv'} has each gap's mean, and inpainted.npz draws that show its spread.")
+        return
     write_rows(folder / "probabilities.csv", table.with_probabilities(result.probabilities), delimiter)
-    say(f"{folder / 'filled.csv'} has each gap's more probable value, and probabilities.csv how probable a 1 is.")
+    what = "that" if isinstance(table.units, Categorical) else "a 1"
+    say(f"{folder / 'filled.csv'} has each gap's most probable value, and probabilities.csv how probable {what} is.")
 
 
-def _errors(rows: np.ndarray, known: np.ndarray, result: Inpainting, marginals: np.ndarray) -> Json:
-    guesses = {"error": result.probabilities, "baseline_error": marginals}
-    errors = {name: error_rate(guess, rows, known) for name, guess in guesses.items()}
-    labels = ("the model's more probable value", "each column's most common value")
+def _errors(units: Units, rows: np.ndarray, known: np.ndarray, result: Inpainting, marginals: np.ndarray) -> Json:
+    usual = best_guess(units, np.asarray(units.mean(units.field_for(marginals)))[None])
+    guesses = {"error": np.asarray(result.filled), "baseline_error": usual}
+    errors = {name: fill_error(units, guess, rows, known) for name, guess in guesses.items()}
+    if units.is_discrete:
+        labels, style = ("the model's most probable value", "each column's most common value"), ".2%"
+    else:
+        labels, style = ("the model's mean", "each column's mean"), ".3f"
     print_table(
-        ["filled with", "hidden cells that are wrong"],
-        [[label, f"{error:.2%}"] for label, error in zip(labels, errors.values(), strict=True)],
+        ["filled with", "hidden cells that are wrong" if units.is_discrete else "error in standard deviations"],
+        [[label, format(error, style)] for label, error in zip(labels, errors.values(), strict=True)],
     )
     return errors

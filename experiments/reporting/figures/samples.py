@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiments.figures.images import draw_rows
+from experiments.figures.images import draw_states
 from experiments.figures.style import GREY, literal, panels
 from experiments.reporting.figures.looks import looks, padded
 from experiments.reporting.found_runs import Run
@@ -27,7 +27,7 @@ def images_figure(
         shown = {HELD_OUT: yardstick.held_out} | shown | {BASELINE: yardstick.independent_rows()}
     figure, axes = _titled_panels(shown)
     for axis, rows in zip(axes, shown.values(), strict=True):
-        draw_rows(axis, rows[:_IMAGES], shape)
+        draw_states(axis, next(iter(models.values())).rbm.visible_units, rows[:_IMAGES], shape)
     return figure
 
 

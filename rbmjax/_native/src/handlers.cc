@@ -2,6 +2,7 @@
 #include "collapsed.h"
 #include "gradient.h"
 #include "proposal.h"
+#include "sites.h"
 #include "xla/ffi/api/ffi.h"
 
 namespace rbmjax {
@@ -106,7 +107,7 @@ void call_sweeps(const Threads& threads, const Call& call, Size steps) {
 
 void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::RemainingArgs in,
               ffi::RemainingRets out) {
-  const Call call(in, out, name == "visible_sums" || name == "rises" ? 1 : 2);
+  const Call call(in, out, name == "visible_sums" || name == "rises" || name == "site_sums" ? 1 : 2);
   if (steps < 1) throw std::invalid_argument("steps must be at least 1.");
   if (name == "gibbs") return call_sweeps<false>(threads, call, steps);
   if (name == "flip") return call_sweeps<true>(threads, call, steps);
@@ -146,6 +147,13 @@ void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::Re
     return shifted_sums(threads, size, call.input(1, "the fields", {size.rows, size.visible}),
                         call.input(0, "the shifts", {size.hidden, size.visible}),
                         call.output(0, "the sums", {size.rows, size.hidden}));
+  }
+  if (name == "choose" || name == "site_sums") {
+    const Size rows = call.length(1, 2), units = call.length(1, 1), count = call.length(0, 1);
+    const Sites sites{call.items(), rows, units, count, call.input<uint32_t>(0, "the sizes", {count}),
+                      call.input(1, "the fields", {rows, units})};
+    if (name == "site_sums") return site_sums(threads, sites, call.output(0, "the sums", {rows}));
+    return choose(threads, sites, call.input(2, "the noise", {rows, count}), call.output(0, "v", {rows, units}));
   }
   if (name == "complete") {
     const Size features = call.length(0, 2), bits = call.length(0, 1), rows = call.length(5, 2);

@@ -1,16 +1,14 @@
 """Readers for data files. A file's first bytes choose its reader, since extensions often lie."""
 
-import re
 from pathlib import Path
 
-from rbmjax.data.readers import binary, columnar, delimited, libsvm, matlab
+from rbmjax.data.readers import alignment, binary, columnar, delimited, libsvm, matlab
 from rbmjax.data.readers.streams import data_members, open_stream
 from rbmjax.data.readers.table import ReadOptions, Table
 from rbmjax.errors import InputError
 from rbmjax.io.storage import existing_file, refuse_pickle, reporting_damage
 
 _BINARY_SUFFIXES = {".npy", ".npz", ".mat", ".h5", ".hdf5", ".parquet", ".xlsx"}
-_FASTA = re.compile(rb"\s*>[^\r\n]*([\r\n]+[A-Za-z*.-]+([\r\n]|$)|$)")
 _IDX_STARTS = tuple(bytes([0, 0, code]) for code in binary.IDX_TYPES)
 
 
@@ -43,8 +41,8 @@ def _read(path: Path, options: ReadOptions) -> Table:
     refuse_pickle(path, start)
     if start.startswith(b"PK\x03\x04"):
         raise InputError(f"{path} holds an archive or a workbook. Unpack it first.")
-    if _FASTA.match(start):
-        raise InputError(f"{path} is a FASTA file of sequences, whose letters are not bits. Only bits can be modelled.")
+    if alignment.is_alignment(path, start):
+        return alignment.read_alignment(path, options)
     if libsvm.is_libsvm(start) or options.numbering:
         return libsvm.read_libsvm(path, options)
     if start.startswith(b"\xd0\xcf\x11\xe0"):

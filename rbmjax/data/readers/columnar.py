@@ -41,9 +41,10 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
             parquet.ParquetFile(unpacked(path, options.max_cells), page_checksum_verification=True) as file,
         ):
             for batch in file.iter_batches(max(1, 4 * BLOCK_CELLS // len(names))):
-                yield Block(
-                    np.array([as_numbers(column) for column in batch.columns]).T, range(first, first + len(batch))
-                )
+                values = np.array([as_numbers(column) for column in batch.columns]).T
+                texts = (["" if cell is None else str(cell) for cell in own.to_pylist()] for own in batch.columns)
+                words = list(zip(*texts, strict=True)) if options.has_words else None
+                yield Block(values, range(first, first + len(batch)), words)
                 first += len(batch)
 
     index = [names.index(name) for name in index_names if name in names]

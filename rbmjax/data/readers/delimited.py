@@ -38,7 +38,7 @@ class Delimited:
 
 
 def read_text(path: Path, options: ReadOptions) -> Table:
-    text = delimited_lines(path, options)
+    text = delimited_lines(path, options, text_cells=2 * options.has_words)
     table = grid_table(str(path), text.lines, options, "line", splits_words=text.delimiter == " ")
     table.delimiter = text.delimiter
     if text.assumption:
@@ -92,6 +92,13 @@ def delimited_lines(path: Path, options: ReadOptions, text_cells: int = 0) -> De
     if is_assumed:
         warn_about_data(f"{path} is not UTF-8, and is read as cp1252. If names look garbled, set ``encoding``.")
     return Delimited(read_lines, delimiter, "encoding cp1252 assumed" if is_assumed else None)
+
+
+def text_lines(path: Path, encoding: str | None) -> Iterator[str]:
+    with open_stream(path) as stream:
+        head = stream.read(_HEAD_BYTES)
+    with open_stream(path) as stream:
+        yield from _decoded(path, stream, encoding or _encoding(path, head))
 
 
 def _swallows_rows(lines: list[str], row: list[str], delimiter: str) -> bool:

@@ -1,12 +1,14 @@
 """A grid of text cells as a table. Delimited text and spreadsheets share this."""
 
 import contextlib
+import dataclasses
 from collections.abc import Generator, Iterator
 
 import numpy as np
 
 from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.comments import Comments
+from rbmjax.data.readers.disguise import Disguise
 from rbmjax.data.readers.layout import Line, LineReader, find_layout, is_blank
 from rbmjax.data.readers.table import BLOCK_CELLS, Block, ReadOptions, Table
 from rbmjax.errors import InputError
@@ -24,15 +26,21 @@ def grid_table(
     splits_words: bool = False,
 ) -> Table:
     sample = _sample(read_lines(), options.skip_rows)
+    disguise = Disguise(sample) if options.has_words else None
+    sample = disguise.sample if disguise else sample
     comments = Comments.among([cells for _, cells in sample], options.keeps_empty_rows)
     layout = find_layout(source, sample, options.header, splits_words, comments)
+    if disguise:
+        layout = dataclasses.replace(layout, names=layout.names and disguise.words(layout.names))
+        if options.header is None:
+            disguise.check_guess(source, layout.names)
     # Among rows with ids, a line without even one is padding.
     keeps_blanks = options.keeps_empty_rows and not comments.keeps_bare_ids
     cells, has_zero, has_letter_n = Cells(), np.zeros(layout.width, bool), np.zeros(layout.width, bool)
 
     def block(numbers: list[int], rows: list[list[str]]) -> Block:
         values = cells.matrix(rows, layout.width)
-        if cells.saw_words:
+        if cells.saw_words and not disguise:
             table.notes["words"] = "true/yes → 1 and false/no → 0"
             letter_n = (values == 0) & np.signbit(values)
             has_zero[:] |= ((values == 0) & ~letter_n).any(0)
@@ -57,7 +65,7 @@ def grid_table(
                     continue
             elif number < layout.first_data_line:
                 continue
-            elif row in comments:
+            elif row[0].startswith("#") and (disguise.of(row) if disguise else row) in comments:
                 skipped_comments, blank, last_row = skipped_comments + 1, blank + number - last_row - 1, number
                 continue
             if len(row) != layout.width:

@@ -59,7 +59,10 @@ def find_layout(source: str, lines: list[Line], header: bool | None, splits_word
         titles -= 1  # An id with nothing known, above other ids.
     rows = plain[titles + (names is not None) :]
     if not rows or not grid.numeric:
-        raise InputError(f"{source} has no rows of numbers. If it has a delimiter that was missed, set ``delimiter``.")
+        raise InputError(
+            f"{source} has no rows of numbers. If it has a delimiter that was missed, set ``delimiter``; "
+            "if its cells are words, ``visible_units='categorical'``."
+        )
     top_comments = [line for line in lines if line[0] < rows[0][0] and line[1] in comments]
     if names is None and titles and not splits_words and grid.is_misfit_header(plain[titles - 1][1]):
         rows = plain[titles - 1 :]  # Reading it as a row reports it as ragged.

@@ -24,6 +24,8 @@ class ReadOptions:
     keeps_empty_rows: bool = False
     # The numbers of the columns, for a format that lists only those that are not 0.
     numbering: range | None = None
+    # Whether cells are categories, and so may be words.
+    has_words: bool = False
 
     def __post_init__(self) -> None:
         self.__dict__["skip_rows"] = whole_number("skip_rows", self.skip_rows, 0)
@@ -45,7 +47,7 @@ class Block:
 
 @dataclasses.dataclass
 class Table:
-    """A file's rows, not yet bits. `blocks` may be called again, and adds to `notes` what it finds on the way."""
+    """A file's cells. `blocks` may be called again, and adds to `notes` what it finds on the way."""
 
     source: str
     width: int
@@ -65,6 +67,8 @@ class Table:
     # For a format that has them apart from its columns.
     labels: np.ndarray | None = None
     numbering: range | None = None
+    # Only an alignment has these: the names of its sequences.
+    sequence_names: list[str] | None = None
 
     def column_label(self, column: int) -> str:
         return repr(self.names[column]) if self.names and self.names[column] else str(column + 1)

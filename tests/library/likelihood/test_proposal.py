@@ -7,11 +7,11 @@ import pytest
 import rbmjax
 from rbmjax.likelihood import ais, learner
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.enumeration import binary_digits
 from rbmjax.likelihood.estimate import auto_method, estimate_log_z
 from rbmjax.likelihood.proposal_steps import annealed, drawn
 from rbmjax.likelihood.weights import bennett_log_ratio, log_mean_exp, pareto_k, standard_error
 from rbmjax.proposal import Proposal
+from rbmjax.units.two_valued import binary_digits
 from tests.helpers import joined, random_rbm, with_needle
 from tests.oracle import Oracle, index_of, standard_errors_off
 

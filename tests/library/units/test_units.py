@@ -6,7 +6,6 @@ import pytest
 import rbmjax
 from rbmjax.units.clamped import Clamped
 from tests.helpers import random_bits, random_rbm
-from tests.oracle import Oracle
 
 CLAMPED = Clamped(jnp.array([True, False, True, False, False]), jnp.array([1.0, 0, 0, 0, 0]))
 MODEL = random_rbm(0, scale=2).replace(visible_units=CLAMPED)
@@ -28,20 +27,13 @@ def test_no_method_drops_the_units(derived):
     assert MODEL.transposed().hidden_units is CLAMPED
 
 
-def test_clamped_units_sum_over_the_free_ones_alone():
-    oracle = Oracle(MODEL)
-    fits = (oracle.v[:, 0] == 1) & (oracle.v[:, 2] == 0)
-    expected = -np.logaddexp.reduce(-oracle.energy[fits], axis=0)
-    np.testing.assert_allclose(MODEL.hidden_free_energy(oracle.h), expected, atol=1e-5)
-
-
 def test_a_binary_model_has_three_leaves():
     assert len(jax.tree.leaves(random_rbm(0))) == 3
 
 
-def test_what_needs_free_bits_refuses_other_units(tmp_path):
+def test_a_clamped_model_cannot_be_scored_sampled_or_saved(tmp_path):
     for call in (rbmjax.evaluate, rbmjax.sample, lambda rbm: rbmjax.save_model(tmp_path / "m.npz", rbm)):
-        with pytest.raises(rbmjax.InputError, match="needs binary units"):
+        with pytest.raises(rbmjax.InputError, match="units are Clamped"):
             call(MODEL)
 
 

@@ -1,0 +1,36 @@
+"""The letters of proteins, DNA and RNA."""
+
+import numpy as np
+
+from rbmjax._core.words import Place
+from rbmjax.errors import InputError
+
+GAP = "-"
+ALPHABETS = {"protein": "ACDEFGHIKLMNPQRSTVWY", "dna": "ACGT", "rna": "ACGU"}
+# Letters that stand for an unknown or a rare residue.
+_AMBIGUOUS = {"protein": "XBZJUO?", "dna": "NRYKMSWBDHVX?", "rna": "NRYKMSWBDHVX?"}
+_NUCLEIC_SHARE = 0.9
+
+
+def guessed_alphabet(letters: np.ndarray) -> str:
+    distinct, counts = np.unique(letters[letters != GAP], return_counts=True)
+    count = dict(zip(distinct.tolist(), counts.tolist(), strict=True))
+    if sum(count.get(letter, 0) for letter in "ACGTUN") < _NUCLEIC_SHARE * counts.sum():
+        return "protein"
+    return "rna" if count.get("U", 0) > count.get("T", 0) else "dna"
+
+
+def kind_of(alphabet: str) -> str | None:
+    return next((kind for kind, letters in ALPHABETS.items() if letters == alphabet.lstrip(GAP)), None)
+
+
+def ambiguous_letters(letters: np.ndarray, alphabet: str, place: Place) -> np.ndarray:
+    """Where `letters` stand for an unknown residue. Any other letter outside `alphabet` and the gap is refused."""
+    kind = kind_of(alphabet)
+    is_ambiguous = np.isin(letters, list(_AMBIGUOUS[kind] if kind else "?")) & ~np.isin(letters, list(alphabet))
+    for row, site in np.argwhere(~is_ambiguous & ~np.isin(letters, list(GAP + alphabet)))[:1].tolist():
+        raise InputError(
+            f"{place(row, site)} is {str(letters[row, site])!r}, which is not in the {kind or 'given'} alphabet "
+            f"({alphabet}). Mend it, or set ``alphabet`` to protein, dna, rna or your own letters."
+        )
+    return is_ambiguous

@@ -1,0 +1,114 @@
+"""Gaussian units with learned variances."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.scipy.special import ndtri
+from numpy.typing import ArrayLike
+
+from rbmjax._core.pytree import static
+from rbmjax._core.random import uniform
+from rbmjax._core.rows import row_matrix
+from rbmjax.errors import InputError, warn_about_data
+from rbmjax.units.real import Real
+
+# Beyond this many standard deviations from 0, float32 no longer resolves a hundredth of one.
+_FARTHEST_CENTRE = 1e5
+_LARGEST_VALUE = 1e18
+_FEW_VALUES, _MANY_ROWS = 10, 100
+
+
+class Gaussian(Real):
+    """U(x) = γ z² / 2 + log `scale`, with γ = exp(`log_precision`) and the features z = (x - `centre`) / `scale`.
+
+    States keep the units of the user's table, and the last term makes p(x) a density in those.
+    """
+
+    name = "gaussian"
+
+    log_precision: Array
+    centre: tuple[float, ...] = static((0.0,))
+    scale: tuple[float, ...] = static((1.0,))
+
+    @classmethod
+    def standard(cls, size: int) -> Self:
+        return cls(jnp.zeros(size, jnp.float32))
+
+    @classmethod
+    def fitted(cls, rows: np.ndarray, name: Callable[[int], str] = str) -> Self:
+        """Standardised on these `rows`. `name` names a column in a message."""
+        rows = rows.astype(np.float64)
+        centre, scale = rows.mean(0), rows.std(0)
+        for column in np.flatnonzero(np.ptp(rows, axis=0) == 0).tolist():
+            raise InputError(
+                f"Column {name(column)} is constant ({rows[0, column]:g}) in the training rows, so it has no "
+                "density. Drop it."
+            )
+        for column in np.flatnonzero(np.abs(centre) > _FARTHEST_CENTRE * scale).tolist():
+            raise InputError(
+                f"Column {name(column)} varies by {scale[column]:.3g} around {centre[column]:.10g}, which float32 "
+                "cannot resolve. Subtract a round number from it."
+            )
+        coarse = [column for column, own in enumerate(rows.T) if len(np.unique(own)) <= _FEW_VALUES]
+        if coarse and len(rows) >= _MANY_ROWS:
+            warn_about_data(
+                f"{len(coarse)} column(s), the first being {name(coarse[0])}, take at most {_FEW_VALUES} values. A "
+                "density can grow without limit on such a column, and flatter the likelihood. Drop it, or add noise."
+            )
+        as_stored = (tuple(values.astype(np.float32).tolist()) for values in (centre, scale))
+        return cls(jnp.zeros(len(centre), jnp.float32), *as_stored)
+
+    def mean(self, field: Array) -> Array:
+        return self._from_features(field * jnp.exp(-self.log_precision))
+
+    def sample(self, key: Array, field: Array) -> Array:
+        spread = jnp.exp(-self.log_precision / 2)
+        return self._from_features(spread * (spread * field + ndtri(uniform(key, field.shape))))
+
+    def log_partition(self, field: Array) -> Array:
+        return (field**2 * jnp.exp(-self.log_precision) - self.log_precision + np.float32(np.log(2 * np.pi))).sum(
+            -1
+        ) / 2
+
+    def potential(self, x: Array) -> Array:
+        return (jnp.exp(self.log_precision) * self.features(x) ** 2).sum(-1) / 2 + np.float32(np.log(self.scale).sum())
+
+    def field_for(self, means: ArrayLike) -> Array:
+        return jnp.exp(self.log_precision) * jnp.asarray(means, jnp.float32)
+
+    def most_likely(self, field: Array) -> Array:
+        return self.mean(field)
+
+    def noise(self, key: Array, shape: tuple[int, ...]) -> Array:
+        return self._from_features(ndtri(uniform(key, shape)))
+
+    def mean_square(self, statistics: Self) -> Array:
+        return -2 * statistics.log_precision * jnp.exp(-self.log_precision)
+
+    def shrunk(self, log_factor: Array) -> Self:
+        return self.replace(log_precision=self.log_precision + 2 * log_factor)
+
+    def features(self, rows: Any) -> Any:
+        return (rows - np.array(self.centre, np.float32)) / np.array(self.scale, np.float32)
+
+    def checked_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
+        return real_rows(data, size)
+
+    def checked_input(self, x: Any, size: int) -> Any:
+        return real_rows(x.reshape(-1, *x.shape[-1:]), size).reshape(x.shape)
+
+    def _from_features(self, z: Array) -> Array:
+        return np.array(self.centre, np.float32) + np.array(self.scale, np.float32) * z
+
+
+def real_rows(data: ArrayLike, width: int | None = None) -> np.ndarray:
+    rows = row_matrix(data, width)
+    if (odd := np.argwhere(~(np.abs(rows) < _LARGEST_VALUE))).size:
+        raise InputError(
+            f"The cell {odd[0].tolist()} is {rows[tuple(odd[0])]:g}, but values must be numbers within "
+            f"±{_LARGEST_VALUE:g}. Fill it in, or remove its row."
+        )
+    return rows.astype(np.float32, copy=False)
