@@ -1,6 +1,7 @@
 defaults:
   - sampler: pcd           # any sampler; add --config-dir FOLDER for your own
   - data: none             # with a model that can be enumerated: the rows of its gradient
+  - model_file             # model_key, weight_axes, hidden_type: for another library's file
   - _self_
 
 model: null                # the model to measure mixing on; null: a small built-in one

@@ -2,6 +2,7 @@ defaults:
   - sampler: jump          # gibbs, cd, ucd, pcd, fpcd, flip, langevin, pt, pt_adaptive, ptt, ptt_reservoir, hmc, hmc_leapfrog, exact
   - data: mnist            # genomes, silhouettes, spikes, mushrooms, nltcs, kunitz, lattice_proteins, file, and more: see docs/data.md
   - optimizer: adam        # sgd, or sghmc to sample the parameters
+  - model_file             # model_key, weight_axes, hidden_type: for another library's init_from
   - _self_
   - recipe: null           # mnist_16, mnist_500 or mnist_500_finish: the settings of the record models
 
@@ -22,7 +23,7 @@ l1: 0.0                    # these two make the weights sparse
 l1_squared: 0.0
 step_limit: null           # how far one update may move the model, in nats; 0: no limit; null: the optimizer's own
 keep: last                 # or best: the model with the best validation likelihood
-init_from: null            # a run folder or .npz to start from
+init_from: null            # a run folder or a model file to start from
 init:                      # the first model, without init_from
   weights: normal          # or uniform
   scale: 0.01              # the standard deviation, or the uniform bound

@@ -1,5 +1,6 @@
 defaults:
   - data: none             # the rows to average over; a run folder brings its own; none: the model's own samples
+  - model_file             # model_key, weight_axes, hidden_type: for another library's file
   - _self_
 
 model: ???                 # a run folder, or a model file

@@ -1,8 +1,9 @@
 defaults:
   - data: mnist            # any data of `run`, or none for log Z alone; a run folder brings its own
+  - model_file             # model_key, weight_axes, hidden_type: for another library's file
   - _self_
 
-model: ???                 # a run folder, or any .npz with W, b and c
+model: ???                 # a run folder, or a model file of rbmjax, rbms, Julia, MATLAB or NumPy
 method: auto               # by the smaller layer: exact up to 27 units, proposal up to 100, else ais; or one of these
 ais:                       # the effort; the proposal spreads chains × max_steps sweeps over more chains
   chains: 256

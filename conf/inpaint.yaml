@@ -2,9 +2,10 @@ defaults:
   - sampler: gibbs         # or flip, pt, pt_adaptive
   - data: mnist            # its test rows, or all rows of a file; a run folder brings its own
   - wandb                  # wandb.mode, wandb.project, wandb.entity, wandb.group
+  - model_file             # model_key, weight_axes, hidden_type: for another library's file
   - _self_
 
-model: ???                 # a run folder, or any .npz with W, b and c
+model: ???                 # a run folder, or a model file of rbmjax, rbms, Julia, MATLAB or NumPy
 mask: null                 # half, box, random, or a file with 1 where hidden; null: a table's empty cells, else half or random
 fraction: 0.5              # the share that mask=random hides
 rows: 500                  # how many of the first rows to mask; a table with empty cells is always filled whole

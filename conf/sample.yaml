@@ -1,9 +1,10 @@
 defaults:
   - sampler: gibbs         # any Markov kernel: gibbs, flip, jump, langevin, pt, pt_adaptive, ptt, ptt_reservoir, hmc, hmc_leapfrog
   - data: none             # the rows of start=data; a run folder brings its own
+  - model_file             # model_key, weight_axes, hidden_type: for another library's file
   - _self_
 
-model: ???                 # a run folder, or any .npz with W, b and c
+model: ???                 # a run folder, or a model file of rbmjax, rbms, Julia, MATLAB or NumPy
 chains: 100                # rows to draw
 steps: null                # null: 1000 if you name a sampler; with neither, rows are drawn from the model itself
 start: auto                # where a sampler's chains begin: noise (as for auto), data or equilibrium

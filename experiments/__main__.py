@@ -8,6 +8,7 @@ from experiments.settings.suggestions import nearest
 COMMANDS = {
     "run": "train one model, or a sweep with -m",
     "evaluate": "score any model: log Z, likelihood, and whether to trust them",
+    "score": "a log-probability and hidden features for every row",
     "sample": "draw from any model with any Markov kernel",
     "audit": "check a sampler against enumeration, and measure its mixing",
     "compare": "rank samplers at equal compute, with error bars",

@@ -1,4 +1,6 @@
-"""Restricted Boltzmann Machines in JAX. The names here, in `data` and in `ratings` are the public interface."""
+"""Restricted Boltzmann Machines in JAX. The names here, in `data`, `ratings` and `sklearn` are the public interface."""
+
+from importlib import metadata
 
 from rbmjax import data, ratings
 from rbmjax._core.pytree import PyTree, static
@@ -27,7 +29,7 @@ from rbmjax.kernels.trajectory import TrajectoryTempering
 from rbmjax.kernels.wall_crossing import WallCrossingHMC
 from rbmjax.likelihood.ensemble import evaluate_ensemble
 from rbmjax.likelihood.estimate import Evaluation
-from rbmjax.likelihood.evaluation import evaluate
+from rbmjax.likelihood.evaluation import evaluate, log_probability
 from rbmjax.likelihood.ladder import ladder_log_z
 from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
 from rbmjax.model import RBM, initial_rbm
@@ -43,6 +45,7 @@ from rbmjax.training.optimizers import SGD, Adam
 from rbmjax.training.parameter_sampling import SGHMC, sghmc
 from rbmjax.training.trainer import Trainer
 
+__version__ = metadata.version("rbmjax")
 __all__ = [
     "RBM",
     "SGD",
@@ -98,6 +101,7 @@ __all__ = [
     "ladder_log_z",
     "load_model",
     "load_stack",
+    "log_probability",
     "pseudo_log_likelihood",
     "ratings",
     "reconstruction_error",

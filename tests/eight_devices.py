@@ -6,8 +6,10 @@ import numpy as np
 
 import rbmjax
 from rbmjax._core.rows import column_means
+from rbmjax.diagnostics.small_models import random_model
 from rbmjax.training.loop import TrainingLoop
 from tests.helpers import SAMPLERS, random_bits, random_rbm
+from tests.unit_oracle import flat
 
 if __name__ == "__main__":
     rows, start, report = random_bits(0, 150, 9), random_rbm(0, 9, 6), {}
@@ -24,5 +26,17 @@ if __name__ == "__main__":
             ),
             "moved": float(np.abs(one.state.rbm.W - start.W).max()),
             "is_split": f"{share},9]" in eight._advance.as_text(),
+        }
+    for visible, hidden in (("categorical", "drelu"), ("gaussian", "binary")):
+        start = random_model(visible, hidden, 1.0)
+        rows = rbmjax.sample(start, chains=150)
+        trainer = rbmjax.Trainer(SAMPLERS["pcd"], start.visible_units.feature_means(rows), rbmjax.SGD(0.5))
+        one, eight = (TrainingLoop(trainer, rows, start, 0, devices) for devices in (1, 8))
+        for loop in (one, eight):
+            list(loop.chunks_until(3))
+        report[visible] = {
+            "difference": float(np.abs(flat(one.state.rbm) - flat(eight.state.rbm)).max()),
+            "moved": float(np.abs(one.state.rbm.W - start.W).max()),
+            "is_split": f"13,{start.visible}]" in eight._advance.as_text(),
         }
     print(json.dumps(report))

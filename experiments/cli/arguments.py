@@ -12,9 +12,18 @@ from experiments.settings.configs import CONF, known_keys
 from experiments.settings.literals import escaped
 from rbmjax.errors import InputError
 
-_PATH_KEYS = {"out", "model", "init_from", "runs", "mask", "titles", "new_user", "truth"}
+_PATH_KEYS = {"out", "model", "init_from", "runs", "mask", "titles", "new_user", "truth", "kunitz"}
 _PATH_KEYS |= {"data.path", "data.test_path", "data.valid_path"}
-_TEXT_KEYS = {"user", "item", "truth_key", "distributed.coordinator", "wandb.project", "wandb.entity", "wandb.group"}
+_TEXT_KEYS = {
+    "user",
+    "item",
+    "truth_key",
+    "model_key",
+    "distributed.coordinator",
+    "wandb.project",
+    "wandb.entity",
+    "wandb.group",
+}
 _TEXT_KEYS |= {"data.row_weights", "data.alphabet"} | {
     f"data.{key}" for key in ("label_column", "key", "test_key", "valid_key", "url", "delimiter", "encoding")
 }

@@ -12,8 +12,9 @@ from experiments.outputs.console import print_table, say
 from experiments.outputs.folder import Output
 from experiments.outputs.runtime import announced_backend
 from experiments.runs.model_data import own_training_rows
-from experiments.settings.base import AbsolutePath, Backend, CommandSettings, Count, Natural, Positive, Section
+from experiments.settings.base import AbsolutePath, Backend, Count, Natural, Positive, Section
 from experiments.settings.configs import Json
+from experiments.settings.model_file import ReadsModel
 from experiments.settings.objects import DataSection, build_data, build_sampler
 from experiments.settings.run import UnitSettings
 from rbmjax.diagnostics.correctness import PASSED, CorrectnessAudit, sampler_verdict
@@ -45,7 +46,7 @@ class MixingSettings(Section):
     steps: Annotated[Count, Field(ge=8)]
 
 
-class AuditSettings(CommandSettings):
+class AuditSettings(ReadsModel):
     sampler: Json
     data: DataSection
     model: AbsolutePath | None
@@ -60,7 +61,7 @@ class AuditSettings(CommandSettings):
 def main(values: Json) -> Json:
     settings = AuditSettings.parse(values)
     sampler = build_sampler(settings.sampler)
-    model = rbmjax.load_model(settings.model) if settings.model else None
+    model = settings.load(settings.model) if settings.model else None
     kinds = _kinds(settings, model)
     small = small_models(**kinds)["moderate"]
     require_fitting(sampler, small)

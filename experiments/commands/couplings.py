@@ -12,8 +12,9 @@ from experiments.outputs.csv_files import write_rows
 from experiments.outputs.folder import Output
 from experiments.outputs.rows import write_blocks
 from experiments.runs.model_data import data_for, data_section
-from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural
+from experiments.settings.base import AbsolutePath, Count, Natural
 from experiments.settings.configs import Json
+from experiments.settings.model_file import ReadsModel
 from experiments.settings.objects import DataSection
 from rbmjax.applications.contacts import RankedPairs, read_contacts
 from rbmjax.errors import InputError
@@ -26,7 +27,7 @@ _SEQUENCE_SEPARATION = 5
 _OWN_SAMPLES = 1000
 
 
-class CouplingsSettings(CommandSettings):
+class CouplingsSettings(ReadsModel):
     model: AbsolutePath
     data: DataSection
     truth: AbsolutePath | None
@@ -37,7 +38,7 @@ class CouplingsSettings(CommandSettings):
 
 def main(values: Json) -> Json:
     settings = CouplingsSettings.parse(values)
-    model = rbmjax.load_model(settings.model)
+    model = settings.load(settings.model)
     settings = settings.model_copy(update={"data": data_section(settings.model, settings.data, settings.invocation)})
     data = data_for(model, settings.model, settings.data, settings.invocation)
     rbm, units = model.rbm, model.rbm.visible_units
@@ -48,6 +49,7 @@ def main(values: Json) -> Json:
     contacts = _contacts(settings, sites)
 
     output = Output("couplings", settings)
+    output.require_not_input(settings.truth, _FILES)
     with output.claimed(*_FILES, is_resumable=True) as folder:
         description = data.description if data else f"{_OWN_SAMPLES:,} of the model's own samples"
         say(f"Averaging over {description}.")

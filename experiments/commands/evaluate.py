@@ -10,8 +10,9 @@ from experiments.outputs.folder import Output
 from experiments.outputs.runtime import announced_backend
 from experiments.outputs.summary import log_z_keys
 from experiments.runs.model_data import data_for, data_section
-from experiments.settings.base import AbsolutePath, AISSettings, Backend, CommandSettings, Count, Natural, Section
+from experiments.settings.base import AbsolutePath, AISSettings, Backend, Count, Natural, Section
 from experiments.settings.configs import Json
+from experiments.settings.model_file import ReadsModel
 from experiments.settings.objects import DataSection
 from rbmjax.model import rows_for
 
@@ -21,7 +22,7 @@ class LadderSettings(Section):
     steps: Natural
 
 
-class EvaluateSettings(CommandSettings):
+class EvaluateSettings(ReadsModel):
     model: AbsolutePath
     data: DataSection
     method: Literal["auto", "exact", "proposal", "ais"]
@@ -33,7 +34,7 @@ class EvaluateSettings(CommandSettings):
 
 def main(values: Json) -> Json:
     settings = EvaluateSettings.parse(values)
-    model = rbmjax.load_model(settings.model)
+    model = settings.load(settings.model)
     settings = settings.model_copy(update={"data": data_section(settings.model, settings.data, settings.invocation)})
     data = data_for(model, settings.model, settings.data, settings.invocation)
     results: Json = {"backend": announced_backend(settings.backend)}

@@ -1,6 +1,5 @@
 """The `run` command."""
 
-import rbmjax
 from experiments.outputs.console import say, say_scores
 from experiments.runs.earlier_defaults import with_stored_defaults
 from experiments.runs.execution import execute
@@ -33,7 +32,7 @@ def main(values: Json) -> Json:
 
 def _with_fitting_default(settings: RunSettings) -> RunSettings:
     """The default sampler needs hidden bits or spins. Other hidden units get pcd, unless a sampler was named."""
-    start = rbmjax.load_model(settings.init_from).rbm if settings.init_from else None
+    start = settings.load(settings.init_from).rbm if settings.init_from else None
     is_discrete = start.hidden_units.is_discrete if start else HIDDEN[settings.units.hidden].is_discrete
     return settings if is_discrete else settings.changed(sampler=settings.earlier_sampler)
 

@@ -12,8 +12,9 @@ from experiments.outputs.rows import write_blocks, write_samples_as_text
 from experiments.outputs.runtime import announced_backend
 from experiments.outputs.summary import log_z_keys, read_summary
 from experiments.runs.model_data import data_for, data_section, image_shape_of, own_training_rows
-from experiments.settings.base import AbsolutePath, AISSettings, Backend, CommandSettings, Count, Natural
+from experiments.settings.base import AbsolutePath, AISSettings, Backend, Count, Natural
 from experiments.settings.configs import Json
+from experiments.settings.model_file import ReadsModel
 from experiments.settings.objects import DataSection, build_kernel
 from rbmjax.generation import Sampling, begin_sampling
 from rbmjax.likelihood.effort import Effort
@@ -22,7 +23,7 @@ from rbmjax.likelihood.ladder import bridged_ladder
 from rbmjax.units.two_valued import TwoValued
 
 
-class SampleSettings(CommandSettings):
+class SampleSettings(ReadsModel):
     model: AbsolutePath
     sampler: Json
     chains: Count
@@ -41,7 +42,7 @@ class SampleSettings(CommandSettings):
 
 def main(values: Json) -> Json:
     settings = SampleSettings.parse(values)
-    model = rbmjax.load_model(settings.model)
+    model = settings.load(settings.model)
     kernel, rows = _kernel(settings, model) if settings.names_sampler else None, _rows(settings, model)
     effort = Effort(settings.ais.chains, settings.ais.max_steps, settings.progress)
     units = model.rbm.visible_units

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,8 @@ from experiments.settings.configs import Json
 from rbmjax.errors import InputError
 from rbmjax.io.storage import Archive
 
-_ADDED_LATER = [("backend", "auto"), ("units", {"visible": "auto", "hidden": "binary"})]
+_ADDED_LATER: list[tuple] = [("backend", "auto"), ("units", {"visible": "auto", "hidden": "binary"})]
+_ADDED_LATER += [(key, None) for key in ("model_key", "weight_axes", "hidden_type")]
 _ADDED_TO_DATA = [(key, None) for key in ("encoding", "packed", "row_weights", "alphabet")]
 
 
@@ -59,6 +60,10 @@ class Output:
             if is_resumable and not owner:  # So that a stopped command knows its own files again.
                 write_summary(self.folder, {"command": self._command, "status": "running", "name": self.name})
             yield self.folder
+
+    def require_not_input(self, path: str | None, files: Iterable[str]) -> None:
+        if path and Path(path).resolve() in [(self.folder / name).resolve() for name in files]:
+            raise InputError(f"{path} is one of the files that {self._command} writes there. Choose another out=.")
 
     def require_no_model(self) -> None:
         if (self.folder / "model.npz").exists():

@@ -15,6 +15,7 @@ from experiments.settings.base import Invocation
 from experiments.settings.configs import Json, options
 from experiments.settings.objects import build_data
 from rbmjax.data import Dataset
+from rbmjax.data.readers.table import ReadOptions
 from rbmjax.errors import InputError
 from rbmjax.model import rows_for
 
@@ -77,3 +78,17 @@ def image_shape_of(model: rbmjax.SavedModel) -> tuple[int, int] | None:
     side = math.isqrt(model.rbm.visible)
     is_guessable = model.rbm.is_binary and model.marginals is None and side >= 8 and side**2 == model.rbm.visible
     return model.image_shape or ((side, side) if is_guessable else None)
+
+
+def is_own_file(section: Json) -> bool:
+    return section.get("_target_") == "rbmjax.data.from_file"
+
+
+def read_options(section: Json) -> ReadOptions:
+    keys = ("header", "delimiter", "skip_rows", "row_axis", "max_cells", "encoding")
+    return ReadOptions(section["key"] and str(section["key"]), **{key: section[key] for key in keys if key in section})
+
+
+def unmodelled_columns(section: Json) -> list[str | int]:
+    dropped = section["drop_columns"] or []
+    return [*(dropped if isinstance(dropped, list) else [dropped]), *filter(None, [section.get("label_column")])]

@@ -89,7 +89,7 @@ class Plan:
 
 def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) -> Plan:
     """`data` saves reading the same files again for each job of a study."""
-    model = rbmjax.load_model(settings.init_from) if settings.init_from else None
+    model = settings.load(settings.init_from) if settings.init_from else None
     settings = _with_units_of(model.rbm, settings) if model else settings
     if settings.units.visible != "auto":
         require_pair(settings.units.visible, settings.units.hidden)

@@ -11,7 +11,6 @@ from experiments.settings.base import (
     AbsolutePath,
     AISSettings,
     Backend,
-    CommandSettings,
     Count,
     Natural,
     NonNegative,
@@ -20,6 +19,7 @@ from experiments.settings.base import (
     short_hash,
 )
 from experiments.settings.configs import Json, flattened
+from experiments.settings.model_file import MODEL_FILE_KEYS, ReadsModel
 from experiments.settings.objects import DataSection
 from rbmjax.errors import InputError
 
@@ -29,7 +29,7 @@ FORMAT_VERSION = 1
 _TRAINING_KEYS = (
     *("sampler", "optimizer", "data", "hidden", "k", "chains", "batch", "updates", "seed"),
     *("lr", "schedule", "centering", "weight_decay", "init_from", "init", "replacement", "step_limit", "keep"),
-    *("units", "l1", "l1_squared"),
+    *("units", "l1", "l1_squared", *MODEL_FILE_KEYS),
 )
 _EARLIER_BEHAVIOUR = {"init.weights": "normal", "init.scale": 0.01, "init.biases": "marginals", "replacement": False}
 _EARLIER_BEHAVIOUR |= {"step_limit": 0, "keep": "last", "l1": 0, "l1_squared": 0, "units.hidden": "binary"}
@@ -92,7 +92,7 @@ class DistributedSettings(Section):
     timeout: Positive
 
 
-class RunSettings(CommandSettings):
+class RunSettings(ReadsModel):
     format_version: Count = FORMAT_VERSION
     sampler: Json
     data: DataSection

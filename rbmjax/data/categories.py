@@ -8,6 +8,7 @@ import numpy as np
 from rbmjax._core.words import coded, values_in
 from rbmjax.data.alphabets import ALPHABETS, GAP, ambiguous_letters, guessed_alphabet, kind_of
 from rbmjax.data.columns import drop_setting
+from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.table import Table
 from rbmjax.data.values import require_empty_margins
 from rbmjax.errors import InputError, warn_about_data
@@ -41,7 +42,12 @@ class Words:
         return f"{table.source}, {table.row_word} {self.row_numbers[row]}, column {table.column_label(own)}"
 
     def codes(self, units: Categorical) -> np.ndarray:
-        return coded(self.cells, units.values, self.place).astype(units.codes.dtype)
+        # A table of digits holds an alignment's codes, and not its letters.
+        has_codes = (
+            units.alphabet and not units.alphabet.isdigit() and np.char.isdigit(self.cells[:1].astype(str)).all()
+        )
+        cells = np.vectorize(Cells().__getitem__)(self.cells.astype(str)) if has_codes else self.cells
+        return coded(cells, units.values, self.place).astype(units.codes.dtype)
 
 
 def categorical_rows(
@@ -57,6 +63,8 @@ def categorical_rows(
         letters = _letters(units.alphabet if units and units.alphabet else alphabet, train)
         splits = {split: _with_gaps_for_unknowns(own, letters) for split, own in splits.items()}
         has_gaps = any((own.cells == GAP).any() for own in splits.values())
+        if units and not units.alphabet:
+            return units, {split: _numbered(own, units, alphabet) for split, own in splits.items()}
         units = units or Categorical.of_alphabet(GAP * has_gaps + letters, len(train.columns))
         train.table.notes["values"] = f"{kind_of(letters) or 'letters'}{' with gaps' * has_gaps}"
     elif units is None:
@@ -69,6 +77,16 @@ def categorical_rows(
         low, high = units.sizes.min(), units.sizes.max()
         train.table.notes["values"] = f"categories, {f'{low} to ' * (low < high)}{high} values a column"
     return units, {split: own.codes(units) for split, own in splits.items()}
+
+
+def _numbered(words: Words, units: Categorical, alphabet: str | None) -> np.ndarray:
+    """Sequences for a model from elsewhere, which numbers its values and does not know their letters."""
+    if alphabet is None or set(units.values) != {tuple(range(len(alphabet)))} or alphabet.lower() in ALPHABETS:
+        raise InputError(
+            f"The model numbers its values, and {words.table.source} holds letters. Give them in the model's order, as "
+            "in ``alphabet='ACDEFGHIKLMNPQRSTVWY-'``."
+        )
+    return words.codes(Categorical.of_alphabet(alphabet.upper(), len(units.sizes)))
 
 
 def warn_about_unseen_values(units: Categorical, train: np.ndarray, test: np.ndarray) -> None:

@@ -132,6 +132,16 @@ def lattice_proteins(path: str | Path | None = None, url: str | None = None, row
     )
 
 
+def in_file_order(loader: str, data: Dataset) -> np.ndarray | None:
+    """Every row of a set that the function named `loader` split from one table, with no validation rows held out."""
+    if loader not in ("genomes", "spikes", "kunitz", "lattice_proteins"):
+        return None
+    rows = np.concatenate([data.train, data.test])
+    if loader == "lattice_proteins":
+        return rows
+    return rows[np.argsort(np.concatenate(split_row_numbers(len(rows), 0.1, 0, "test_fraction")))]
+
+
 def _three_splits(files: list[Path], description: str) -> Dataset:
     train, valid, test = files
     return dataclasses.replace(from_file(train, valid_path=valid, test_path=test), description=description)

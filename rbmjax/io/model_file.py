@@ -1,21 +1,25 @@
-"""model.npz: a model that opens with plain `numpy.load`."""
+"""model.npz, which opens with plain `numpy.load`, and the way in for other libraries' files."""
 
 import dataclasses
+import os
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from rbmjax.errors import InputError
+from rbmjax.io.foreign.julia import is_julia, model_of_julia
+from rbmjax.io.foreign.named_arrays import AXES, model_of_arrays
+from rbmjax.io.foreign.rbms import model_of_rbms, saved_updates
+from rbmjax.io.hdf5 import HDF5File
 from rbmjax.io.layers import Read, kind_arrays, parameter_arrays, with_stored_kinds, with_stored_parameters
 from rbmjax.io.matlab import MatFile
-from rbmjax.io.storage import Archive, existing_file, require_known_version, write_arrays
+from rbmjax.io.storage import Archive, require_known_version, write_arrays
 from rbmjax.model import RBM, checked_model, marginals_for
 
 # Version 2 names its kinds of unit. Binary models stay at 1, so that every release reads them.
 FORMAT_VERSION = 2
 _EXTRAS = ("marginals", "image_shape", "columns", "grey_range", "thresholds")
-_NEEDS = "A model is an .npz, or a .mat saved with -v7, that holds W (visible, hidden), b and c."
 # A file without a `kind` holds one RBM.
 _KINDS = {
     "rbm": "one RBM",
@@ -58,21 +62,70 @@ def save_model(path: str | Path, model: RBM | SavedModel) -> None:
     write_model_file(path, arrays if rbm.is_binary else arrays | kind_arrays(rbm) | {"format_version": FORMAT_VERSION})
 
 
-def load_model(path: str | Path) -> SavedModel:
-    """Read `path`: a run folder, or any .npz or .mat that holds W (V, H), b (V,) and c (H,)."""
-    archive = MatFile(existing_file(path)) if _start_of(path) == b"MATLAB 5" else open_model_file(path, "rbm")
-    if missing := [name for name in "Wbc" if name not in archive.names]:
-        raise InputError(f"{archive.path} has no array {missing[0]!r}. It holds: {', '.join(archive.names)}. {_NEEDS}")
-    weights, b, c = (archive.read(name) for name in ("W", "b", "c"))
-    version = archive.read("format_version").tolist() if "format_version" in archive.names else None
-    extras = read_extras(archive)
+def load_model(
+    path: str | Path | Any,
+    *,
+    model_key: str | int | None = None,
+    weight_axes: str | None = None,
+    hidden_type: str | None = None,
+) -> SavedModel:
+    """Read a model of rbmjax or of another library. Nothing is ever unpickled.
+
+    Args:
+        path: A run folder; an HDF5 file of rbms or of RestrictedBoltzmannMachines.jl; an .npz or .mat with three
+            arrays under usual names, such as W (V, H), b and c; or a fitted scikit-learn `BernoulliRBM`.
+        model_key: Which of a file's models: an update of rbms, or the name of a weight matrix.
+        weight_axes: "visible_hidden" or "hidden_visible", where a weight matrix's name and shape do not tell.
+        hidden_type: The hidden layer of a Julia file that misstates it, such as "dReLU".
+    """
+    if weight_axes not in (None, *AXES):
+        raise InputError(f"``weight_axes`` must be {' or '.join(AXES)}, not {weight_axes!r}.")
+    if not isinstance(path, str | os.PathLike):
+        return _of_estimator(path)
+    archive, key = _opened(Path(path).expanduser()), None if model_key is None else str(model_key)
+    is_ours = isinstance(archive, Archive) and "format_version" in archive.names
     try:
-        rbm = RBM(weights, _as_vector(b), _as_vector(c))  # type: ignore[arg-type]
-        model = described(with_stored_kinds(rbm, archive.read) if version == FORMAT_VERSION else rbm, extras)
-        has_ladder = version and "ladder_W" in archive.names
-        return dataclasses.replace(model, ladder=_ladder(model.rbm, archive.read)) if has_ladder else model
+        if isinstance(archive, HDF5File) and is_julia(archive):
+            _require_unused(model_key=key, weight_axes=weight_axes)
+            return described(model_of_julia(archive, hidden_type), {})
+        _require_unused(hidden_type=hidden_type)
+        if isinstance(archive, HDF5File) and saved_updates(archive):
+            _require_unused(weight_axes=weight_axes)
+            return described(model_of_rbms(archive, key), {})
+        _require_unused(weight_axes=weight_axes if is_ours else None)
+        rbm = model_of_arrays(archive.names, archive.read, key, weight_axes)
+        return _with_own_extras(rbm, cast(Archive, archive)) if is_ours else described(rbm, {})
     except InputError as error:
-        raise InputError(f"{archive.path}: {error.message.marked}") from None
+        message = error.message.marked
+        raise InputError(message if str(archive.path) in message else f"{archive.path}: {message}") from None
+
+
+def _opened(path: Path) -> Archive | MatFile | HDF5File:
+    start = _start_of(path)
+    if start == b"MATLAB 5":
+        return MatFile(path)
+    if start.startswith((b"MATLAB", b"\x89HDF")):
+        return HDF5File(path, is_matlab=start.startswith(b"MATLAB"))
+    return open_model_file(path, "rbm")
+
+
+def _require_unused(**options: str | None) -> None:
+    for name in (name for name, value in options.items() if value is not None):
+        raise InputError(f"``{name}`` does not apply to this kind of file. Leave it out.")
+
+
+def _with_own_extras(rbm: RBM, archive: Archive) -> SavedModel:
+    names_its_units = archive.read("format_version") == FORMAT_VERSION
+    model = described(with_stored_kinds(rbm, archive.read) if names_its_units else rbm, read_extras(archive))
+    return dataclasses.replace(model, ladder=_ladder(model.rbm, archive.read)) if "ladder_W" in archive.names else model
+
+
+def _of_estimator(estimator: Any) -> SavedModel:
+    names = ["components_", "intercept_visible_", "intercept_hidden_"]
+    if not all(hasattr(estimator, name) for name in names):
+        raise InputError(f"Expected a path or a fitted BernoulliRBM, but this {type(estimator).__name__} is neither.")
+    columns = {"columns": estimator.feature_names_in_} if hasattr(estimator, "feature_names_in_") else {}
+    return described(model_of_arrays(names, lambda name: np.asarray(getattr(estimator, name)), None, None), columns)
 
 
 def write_model_file(path: str | Path, arrays: dict[str, Any]) -> None:
@@ -87,8 +140,6 @@ def open_model_file(path: str | Path, kind: str) -> Archive:
         if not (path / "model.npz").exists():
             raise InputError(f"{path} holds no model.npz. If it is an unfinished run, repeat its command to finish it.")
         path /= "model.npz"
-    if _start_of(path).startswith((b"MATLAB", b"\x89HDF")):
-        raise InputError(f"{path} is a MATLAB or HDF5 file that cannot be read as a model. {_NEEDS}")
     archive, found = Archive(path), "rbm"
     if "format_version" in archive.names:
         require_known_version(path, archive.read("format_version").tolist(), FORMAT_VERSION)
@@ -105,10 +156,8 @@ def _start_of(path: str | Path) -> bytes:
         return file.read(8)
 
 
-def read_extras(archive: Archive | MatFile) -> dict[str, np.ndarray]:
-    # Another program's file may use these names for something else.
-    is_ours = "format_version" in archive.names
-    return {name: archive.read(name) for name in _EXTRAS if is_ours and name in archive.names}
+def read_extras(archive: Archive) -> dict[str, np.ndarray]:
+    return {name: archive.read(name) for name in _EXTRAS if name in archive.names}
 
 
 def extras_of(model: SavedModel) -> dict[str, Any]:
@@ -121,11 +170,6 @@ def _ladder(rbm: RBM, read: Read) -> tuple[RBM, ...]:
         raise InputError(f"Its ladder of shape {shape} does not fit W of shape {rbm.W.shape}.")
     rungs = ({name: array[rung] for name, array in stacked.items()} for rung in range(shape[0]))
     return tuple(checked_model(with_stored_parameters(rbm, rung.__getitem__)) for rung in rungs)
-
-
-def _as_vector(bias: np.ndarray) -> np.ndarray:
-    """MATLAB has no vectors, so its biases arrive as one row or one column."""
-    return bias.ravel() if bias.ndim == 2 and 1 in bias.shape else bias
 
 
 def described(rbm: RBM, extras: dict[str, np.ndarray]) -> SavedModel:

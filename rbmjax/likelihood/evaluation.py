@@ -1,6 +1,7 @@
 """The likelihood of rows under a model."""
 
 import dataclasses
+import warnings
 from functools import partial
 
 import jax
@@ -12,6 +13,7 @@ from rbmjax.likelihood import exact
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, auto_method, checked_against, estimate_log_z
 from rbmjax.likelihood.ladder import LadderEstimate
+from rbmjax.likelihood.marginals import model_marginals
 from rbmjax.model import RBM, checked_model, rows_for
 
 _free_energy = jax.jit(RBM.free_energy)
@@ -63,3 +65,37 @@ def evaluate(
     if rows is None:
         return result
     return dataclasses.replace(result, log_likelihood=-mean_free_energy(rbm, rows, weights) - result.log_z)
+
+
+def log_probability(
+    rbm: RBM,
+    rows: ArrayLike,
+    *,
+    log_z: float | None = None,
+    marginals: ArrayLike | None = None,
+    chains: int = 256,
+    max_steps: int = 64_000,
+    seed: int = 0,
+    progress: bool = False,
+) -> np.ndarray:
+    """log p of each of the `rows` under `rbm`, in nats. For real values, it is a density in the rows' own units.
+
+    All rows share one log Z, so their differences are exact. If its estimate is not reliable, there is a warning.
+    Pass a known `log_z` to save that work. `chains`, `max_steps`, `seed` and `progress` are as in `evaluate`, and
+    so are `marginals`, except that they default to the model's own: the rows may be outliers.
+    """
+    rbm = checked_model(rbm)
+    rows = rows_for(rbm, rows)
+    if log_z is None:
+        found = log_z_for_scoring(rbm, rows, marginals, Effort(chains, max_steps, progress), seed)
+        if not found.reliable:
+            warnings.warn(f"These figures may all be off by the same amount. {found.reason}", stacklevel=2)
+        log_z = found.log_z
+    return -free_energies(rbm, rows) - log_z
+
+
+def log_z_for_scoring(rbm: RBM, rows: np.ndarray, marginals: ArrayLike | None, effort: Effort, seed: int) -> Evaluation:
+    method = auto_method(rbm, effort, exact.MAX_UNITS)
+    if marginals is None and method != "exact":
+        marginals = model_marginals(rbm, seed)
+    return estimate_log_z(rbm, rows, marginals, effort, seed, method).evaluation

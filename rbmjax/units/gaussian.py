@@ -101,7 +101,7 @@ class Gaussian(Real):
         return real_rows(x.reshape(-1, *x.shape[-1:]), size).reshape(x.shape)
 
     def _from_features(self, z: Array) -> Array:
-        return np.array(self.centre, np.float32) + np.array(self.scale, np.float32) * z
+        return z * np.array(self.scale, np.float32) + np.array(self.centre, np.float32)
 
 
 def real_rows(data: ArrayLike, width: int | None = None) -> np.ndarray:

@@ -28,6 +28,8 @@ class Case:
     min_updates: int = 0
     backend: str = "auto"
     step_limit: float = 0
+    # Above 0, the rows are codes of so many values, and the visible units categorical.
+    values: int = 0
 
 
 def timed(work: Callable[[int], object]) -> Timed:

@@ -27,7 +27,7 @@ from experiments.outputs.console import print_table, say
 from experiments.outputs.folder import Output
 from experiments.outputs.runtime import device_name, usable_cores
 from experiments.outputs.summary import read_summary
-from experiments.settings.base import CommandSettings, Count, Counts, Positive, as_list
+from experiments.settings.base import AbsolutePath, CommandSettings, Count, Counts, Positive, as_list
 from experiments.settings.configs import Json, options
 from experiments.settings.suggestions import nearest
 from rbmjax._core.progress import progress_bar
@@ -35,7 +35,7 @@ from rbmjax._native.backend import current, obstacle
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_text
 
-Suite = Literal["peers", "backends", "samplers", "scaling", "likelihood", "startup"]
+Suite = Literal["peers", "proteins", "backends", "samplers", "scaling", "likelihood", "startup"]
 _METHOD = """MNIST at pixel > 127, batches of 100, float32, and all {cores} cores of {processor}
 ({device}, backend {backend}).
 Each contestant has a process of its own. They take turns for {rounds} rounds of about {seconds:g} s each, after
@@ -53,6 +53,7 @@ class BenchmarkSettings(CommandSettings):
     samplers: Annotated[list[str], BeforeValidator(as_list)]
     rounds: Count
     seconds: Positive
+    kunitz: AbsolutePath | None
 
 
 def main(values: Json) -> Json:
@@ -61,8 +62,11 @@ def main(values: Json) -> Json:
     heats = [(name, heat) for name in settings.suites if name != "startup" for heat in _heats(name, settings)]
     output, results = Output("benchmark", settings), Json()
     with output.claimed("README.md", "benchmark.png") as folder, tempfile.TemporaryDirectory() as scratch:
-        np.save(rows := Path(scratch, "rows.npy"), rbmjax.data.mnist().train)
+        np.save(images := Path(scratch, "rows.npy"), rbmjax.data.mnist().train)
+        sequences = _saved_kunitz(settings, Path(scratch, "kunitz.npy")) if "proteins" in settings.suites else None
+        heats = [(name, heat) for name, heat in heats if name != "proteins" or sequences]
         for name, heat in progress_bar("Timing", settings.progress, heats, unit="heat", leave=True):
+            rows = sequences if sequences and name == "proteins" else images
             runnable = [case for case in heat if obstacle_to(case) is None]
             measured = iter(race(runnable, rows, jax.default_backend() == "gpu", settings.rounds, settings.seconds))
             results.setdefault(name, []).append(
@@ -89,12 +93,22 @@ def main(values: Json) -> Json:
         return output.finish({"method": method} | results)
 
 
+def _saved_kunitz(settings: BenchmarkSettings, path: Path) -> Path | None:
+    try:
+        np.save(path, rbmjax.data.kunitz(settings.kunitz).train)
+    except InputError as error:
+        say(f"The suite proteins is left out. {error.message.marked.replace('``path``', 'kunitz=FILE')}")
+        return None
+    return path
+
+
 def _heats(suite: str, settings: BenchmarkSettings) -> suites.Heats:
     shipped = options("sampler")
     for name in set(settings.samplers) - shipped.keys():
         raise InputError(f"There is no sampler {name!r}.{nearest(name, shipped)}")
     return {
         "peers": suites.peers(settings.hidden, settings.k, settings.peers),
+        "proteins": suites.proteins(settings.hidden, settings.k),
         "backends": suites.backends(settings.hidden),
         "samplers": suites.samplers(settings.hidden, settings.k, settings.samplers),
         "scaling": suites.scaling(settings.samplers, shipped["pt"]["kernel"]["rungs"], shipped["pt"]["chains"]),

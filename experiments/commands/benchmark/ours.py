@@ -12,10 +12,11 @@ from experiments.commands.benchmark.cases import BATCH, LEARNING_RATE, Case, Tim
 from experiments.settings.configs import options
 from experiments.settings.objects import build_sampler
 from rbmjax._core.numerics import contract
-from rbmjax._core.rows import column_means
 from rbmjax.likelihood.annealing import anneal
 from rbmjax.likelihood.exact import exact_log_z
 from rbmjax.training.loop import TrainingLoop
+from rbmjax.units.binary import Binary
+from rbmjax.units.categorical import Categorical
 
 AIS_CHAINS = 256
 _ENUMERATION_BLOCK = 512
@@ -28,8 +29,9 @@ def prepare_ours(case: Case, rows: np.ndarray) -> Timed:
 
 def _prepared(case: Case, rows: np.ndarray) -> Timed:
     sampler = build_sampler(options("sampler")[case.sampler], k=case.k, chains=case.chains)
-    marginals, key = column_means(rows), jax.random.key(0)
-    rbm = rbmjax.initial_rbm(key, marginals, case.hidden)
+    units = Categorical((tuple(range(case.values)),) * rows.shape[1]) if case.values else Binary()
+    marginals, key = units.feature_means(rows), jax.random.key(0)
+    rbm = rbmjax.initial_rbm(key, marginals, case.hidden, visible_units=units)
     if case.library == "matmuls":
         return _matmuls(sampler, rbm)
     if case.work == "enumeration":

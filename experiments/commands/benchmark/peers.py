@@ -39,10 +39,13 @@ def rbms(case: Case, rows: np.ndarray, use_gpu: bool) -> Work:
     """PCD-k, uncentered. This is the inner loop of its trainer, without the trainer's file writes."""
     import torch
     from rbms.bernoulli_bernoulli.classes import BBRBM
+    from rbms.potts_bernoulli.classes import PBRBM
 
     device = torch.device("cuda" if use_gpu and torch.cuda.is_available() else "cpu")
     data, weights = torch.from_numpy(rows).to(device), torch.ones(BATCH, device=device)
-    model = BBRBM.init_parameters(case.hidden, types.SimpleNamespace(data=data), device, torch.float32)
+    model = (PBRBM if case.values else BBRBM).init_parameters(
+        case.hidden, types.SimpleNamespace(data=data), device, torch.float32
+    )
     optimizer = torch.optim.SGD(model.parameters(), lr=LEARNING_RATE, maximize=True)
     chains = model.init_chains(BATCH)
     for parameter in model.parameters():

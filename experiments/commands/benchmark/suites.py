@@ -8,6 +8,7 @@ from rbmjax.likelihood.enumeration import ROUTINE_UNITS
 
 Heats = Iterator[list[Case]]
 SCALING_BASE = {"hidden": 50, "chains": 50}
+_KUNITZ_ROWS = 10_637
 
 
 def _with_limit(case: Case) -> list[Case]:
@@ -20,6 +21,13 @@ def peers(sizes: Sequence[int], ks: Sequence[int], libraries: Sequence[str]) -> 
             others = [Case(name, hidden, k, "cd" if name == "learnergy" else "pcd") for name in libraries]
             plain = Case("rbmjax", hidden, k, chains=BATCH)
             yield [*_with_limit(plain), dataclasses.replace(plain, optimizer="adam"), *others]
+
+
+def proteins(sizes: Sequence[int], ks: Sequence[int]) -> Heats:
+    for hidden in sizes:
+        for k in ks:
+            plain = Case("rbmjax", hidden, k, chains=BATCH, rows=_KUNITZ_ROWS, values=21)
+            yield [plain, dataclasses.replace(plain, library="rbms"), dataclasses.replace(plain, optimizer="adam")]
 
 
 def backends(sizes: Sequence[int]) -> Heats:

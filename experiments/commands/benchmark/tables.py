@@ -36,6 +36,15 @@ def _peers(heats: list[list[Json]]) -> Table:
     return "Beside other libraries: plain SGD, 100 chains, µs per update", columns, rows
 
 
+def _proteins(heats: list[list[Json]]) -> Table:
+    rows = [
+        [str(ours["hidden"]), str(ours["k"]), _time(ours), _time(peer), _ratio(peer, ours, "{:.1f}×"), _time(adam)]
+        for ours, peer, adam in heats
+    ]
+    columns = ["hidden", "k", "rbmjax", "rbms", "speed-up", "rbmjax with Adam + centering"]
+    return "Kunitz domains, 53 sites of 21 values: PCD, plain SGD, 100 chains, µs per update", columns, rows
+
+
 def _backends(heats: list[list[Json]]) -> Table:
     def name(result: Json) -> str:
         return _WORK.get(result["work"]) or f"an update of {result['sampler']}" + ", with the step limit" * bool(
@@ -104,7 +113,7 @@ def _likelihood(heats: list[list[Json]]) -> Table:
 
 
 def tables(results: Json) -> list[Table]:
-    builders = {"peers": _peers, "backends": _backends, "samplers": _samplers}
+    builders = {"peers": _peers, "proteins": _proteins, "backends": _backends, "samplers": _samplers}
     found = [build(results[name]) for name, build in builders.items() if name in results]
     found += _scaling(results["scaling"]) if "scaling" in results else []
     found += [_likelihood(results["likelihood"])] if "likelihood" in results else []

@@ -15,15 +15,22 @@ from experiments.outputs.csv_files import write_rows
 from experiments.outputs.folder import Output
 from experiments.outputs.rows import write_fasta
 from experiments.outputs.tracking import track_results
-from experiments.runs.model_data import data_for, data_section, image_shape_of
-from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural, Positive
+from experiments.runs.model_data import (
+    data_for,
+    data_section,
+    image_shape_of,
+    is_own_file,
+    read_options,
+    unmodelled_columns,
+)
+from experiments.settings.base import AbsolutePath, Count, Natural, Positive
 from experiments.settings.configs import Json
 from experiments.settings.keys import with_keys
+from experiments.settings.model_file import ReadsModel
 from experiments.settings.objects import DataSection, build_kernel
 from experiments.settings.run import WandbSettings
 from rbmjax.applications.inpainting import Inpainting, best_guess, fill_error
 from rbmjax.data.gaps import GappyTable, read_gappy_table
-from rbmjax.data.readers.table import ReadOptions
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_arrays
 from rbmjax.model import rows_for
@@ -33,7 +40,7 @@ from rbmjax.units.categorical import Categorical
 _FILES = ("inpainted.npz", "filled.csv", "filled.fasta", "probabilities.csv", "figures/inpainting.png")
 
 
-class InpaintSettings(CommandSettings):
+class InpaintSettings(ReadsModel):
     model: AbsolutePath
     sampler: Json
     data: DataSection
@@ -48,7 +55,7 @@ class InpaintSettings(CommandSettings):
 
 def main(values: Json) -> Json:
     settings = InpaintSettings.parse(values)
-    kernel, model = build_kernel(settings.sampler), rbmjax.load_model(settings.model)
+    kernel, model = build_kernel(settings.sampler), settings.load(settings.model)
     settings = settings.model_copy(update={"data": data_section(settings.model, settings.data, settings.invocation)})
     shape, marginals = image_shape_of(model), model.marginals
     if table := _table_with_gaps(settings, model):
@@ -68,9 +75,7 @@ def main(values: Json) -> Json:
     say(f"Filling {np.count_nonzero(~known):,} cells in {len(rows):,} rows of {description}.")
 
     output = Output("inpaint", settings)
-    written = [(output.folder / name).resolve() for name in _FILES]
-    if settings.data.get("path") and Path(settings.data["path"]).resolve() in written:
-        raise InputError(f"{settings.data['path']} is one of the files that inpaint writes there. Choose another out=.")
+    output.require_not_input(settings.data.get("path"), _FILES)
     with output.claimed(*_FILES, is_resumable=True) as folder:
         options = settings.model_dump(include={"draws", "steps", "seed", "progress"})
         result = rbmjax.inpaint(model.rbm, rows, known, kernel, marginals=marginals, **options)
@@ -92,14 +97,11 @@ def main(values: Json) -> Json:
 
 def _table_with_gaps(settings: InpaintSettings, model: rbmjax.SavedModel) -> GappyTable | None:
     data = settings.data
-    if settings.mask is not None or data.get("_target_") != "rbmjax.data.from_file" or data["binarize"] is not None:
+    if settings.mask is not None or not is_own_file(data) or data["binarize"] is not None:
         return None
     if data.get("packed"):
         return None
-    keys = ("header", "delimiter", "skip_rows", "row_axis", "max_cells", "encoding")
-    options = ReadOptions(data["key"] and str(data["key"]), **{key: data[key] for key in keys if key in data})
-    drop = [*(data["drop_columns"] or ()), *filter(None, [data.get("label_column")])]
-    return read_gappy_table(data["path"], options, drop, model)
+    return read_gappy_table(data["path"], read_options(data), unmodelled_columns(data), model)
 
 
 def _write(folder: Path, result: Inpainting, known: np.ndarray, table: GappyTable | None) -> None:

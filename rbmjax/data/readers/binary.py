@@ -10,8 +10,9 @@ from typing import IO
 
 import numpy as np
 
+from rbmjax._core.extras import import_extra
 from rbmjax.data.readers.arrays import sliceable_table, streamed_table
-from rbmjax.data.readers.streams import import_extra, open_stream, unpacked
+from rbmjax.data.readers.streams import open_stream, unpacked
 from rbmjax.data.readers.table import Block, ReadOptions, Table, choose_key
 from rbmjax.io.storage import Archive, read_npy_header, reporting_damage, require_within_limit
 

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from rbmjax._core.extras import import_extra
 from rbmjax.data.readers.cells import Cells
 from rbmjax.data.readers.grid import grid_table
 from rbmjax.data.readers.layout import Line, LineReader
-from rbmjax.data.readers.streams import import_extra, unpacked
+from rbmjax.data.readers.streams import unpacked
 from rbmjax.data.readers.table import BLOCK_CELLS, Block, ReadOptions, Table, choose_key
 from rbmjax.errors import InputError
 from rbmjax.io.storage import reporting_damage, require_within_limit
@@ -43,7 +44,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
             for batch in file.iter_batches(max(1, 4 * BLOCK_CELLS // len(names))):
                 values = np.array([as_numbers(column) for column in batch.columns]).T
                 texts = (["" if cell is None else str(cell) for cell in own.to_pylist()] for own in batch.columns)
-                words = list(zip(*texts, strict=True)) if options.has_words else None
+                words = list(zip(*texts, strict=True)) if options.has_words or options.keeps_text else None
                 yield Block(values, range(first, first + len(batch)), words)
                 first += len(batch)
 

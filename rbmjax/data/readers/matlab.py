@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from rbmjax._core.extras import import_extra
 from rbmjax.data.readers.arrays import sliceable_table
-from rbmjax.data.readers.streams import import_extra, unpacked
+from rbmjax.data.readers.streams import unpacked
 from rbmjax.data.readers.table import ReadOptions, Table, choose_key
 from rbmjax.errors import InputError
 from rbmjax.io.matlab import MatFile

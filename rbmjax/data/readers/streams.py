@@ -1,15 +1,13 @@
-"""Opening files that may be compressed, and importing the readers that are extras."""
+"""Opening files that may be compressed."""
 
 import bz2
 import contextlib
 import gzip
-import importlib
 import io
 import lzma
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import IO
 
 from rbmjax.errors import InputError
@@ -76,12 +74,3 @@ def unpacked_limit(max_cells: int) -> int:
 
 def past_unpacked_limit(path: Path, limit: float) -> InputError:
     return InputError(f"{path} unpacks past the limit of {limit:,} bytes. Unpack it first, or raise ``max_cells``.")
-
-
-def import_extra(module: str, extra: str, path: Path) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise InputError(
-            f'Reading {path} needs the extra rbmjax[{extra}]. In a clone of rbmjax: pip install ".[{extra}]"'
-        ) from None

@@ -26,6 +26,8 @@ class ReadOptions:
     numbering: range | None = None
     # Whether cells are categories, and so may be words.
     has_words: bool = False
+    # Whether blocks must hold their cells as text too, where a format has any.
+    keeps_text: bool = False
 
     def __post_init__(self) -> None:
         self.__dict__["skip_rows"] = whole_number("skip_rows", self.skip_rows, 0)

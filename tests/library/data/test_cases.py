@@ -127,7 +127,8 @@ def test_libsvm_and_fasta(tmp_path):
     assert data.train.shape == (20, 12) and np.flatnonzero(data.train[0]).tolist() == [0, 1, 2, 11]
     assert data.train_labels[:2].tolist() == ["0", "1"] and np.argwhere(data.test).tolist() == [[0, 1]]
     with pytest.raises(rbmjax.InputError, match="FASTA"):
-        read("fasta.fasta")
+        read("fasta.fasta", visible_units="binary")
+    assert read("fasta.fasta").units.name == "categorical"
 
 
 @pytest.mark.parametrize("name", ["bits.csv", "bits.mat", "bits.h5"])

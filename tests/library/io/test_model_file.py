@@ -32,7 +32,8 @@ def test_a_foreign_file_may_have_column_vectors_and_other_arrays(tmp_path):
         ({"W": np.full((5, 3), np.nan)}, "W has 15 NaN"),
         ({"W": np.full((5, 3), "a")}, "real numbers"),
         ({"W": np.array([{}])}, "pickled objects"),
-        ({"format_version": 2}, "version 2.*Upgrade"),
+        ({"format_version": 2}, "no array 'visible_units'"),
+        ({"format_version": 3}, "version 3.*Upgrade"),
     ],
 )
 def test_bad_arrays_are_named(tmp_path, changes, words):

@@ -55,11 +55,10 @@ def test_probabilities_and_gradients_match_the_oracle(visible, hidden):
 
 AUDITS = [(*pair, name) for pair in PAIRS[1:] for name in KERNELS if KERNELS[name].supports(random_model(*pair, 1))]
 USUAL_AUDITS = [
-    ("categorical", "drelu", "ptt"),
+    ("categorical", "drelu", "gibbs"),
     ("categorical", "spin", "hmc"),
     ("gaussian", "spin", "jump"),
     ("spin", "relu", "langevin"),
-    ("gaussian", "binary", "pt"),
 ]
 
 

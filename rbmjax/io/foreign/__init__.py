@@ -1,0 +1,1 @@
+"""Models that other libraries wrote, one layout to a file."""
