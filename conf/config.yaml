@@ -4,7 +4,7 @@ defaults:
   - optimizer: adam        # sgd, or sghmc to sample the parameters
   - model_file             # model_key, weight_axes, hidden_type: for another library's init_from
   - _self_
-  - recipe: null           # mnist_16, mnist_500 or mnist_500_finish: the settings of the record models
+  - recipe: null           # the settings of a record model, such as mnist_16 or lattice_proteins: see docs/records.md
 
 hidden: 64
 units:

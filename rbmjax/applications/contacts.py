@@ -34,7 +34,10 @@ class RankedPairs:
 def read_contacts(path: str | Path, sites: int, key: str | None = None) -> np.ndarray:
     """A symmetric matrix, from a square one that is not 0 at a contact, or from a list of pairs counted from 1."""
     table = open_table(path, ReadOptions(key))
-    values = np.concatenate(list(checked_values(table, kept_columns(table, (), must_exist=True))))
+    if table.width == 2 and table.names == ["1", "2"]:  # That is a pair, and no header.
+        table = open_table(path, ReadOptions(key, header=False))
+    columns = [0, 1] if table.width == 2 else kept_columns(table, (), must_exist=True)
+    values = np.concatenate(list(checked_values(table, columns)))
     if values.shape == (sites, sites):
         if (values != 0)[np.triu_indices(sites, 1)].all() and sites > 3:
             raise InputError(f"{path} makes every pair a contact. If these are distances, write 1 for near pairs.")

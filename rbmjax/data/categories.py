@@ -74,7 +74,7 @@ def categorical_rows(
             return f"{train.table.column_label(own)} ({drop_setting(train.table, [own])} drops it)"
 
         units = Categorical(values_in(np.concatenate([own.cells for own in splits.values()]), name))
-        low, high = units.sizes.min(), units.sizes.max()
+        low, high = int(units.sizes.min()), int(units.sizes.max())
         train.table.notes["values"] = f"categories, {f'{low} to ' * (low < high)}{high} values a column"
     return units, {split: own.codes(units) for split, own in splits.items()}
 

@@ -27,13 +27,13 @@ def test_it_does_what_theirs_does_with_the_same_parameters():
     for rows in (ROWS, scipy.sparse.csr_matrix(ROWS), ROWS / 2):
         for method in ("transform", "score_samples"):
             np.testing.assert_allclose(getattr(ours, method)(rows), getattr(theirs, method)(rows), rtol=1e-9)
-    assert np.array_equal(ours.gibbs(ROWS), theirs.gibbs(ROWS)) and ours.gibbs(ROWS[0]).shape == (9,)
+    assert np.array_equal(ours.gibbs(ROWS), theirs.gibbs(ROWS)) and ours.gibbs(ROWS[0]).shape == (16,)
     assert ours.score(ROWS) == pytest.approx(Oracle(rbmjax.load_model(theirs).rbm).log_likelihood(ROWS), abs=1e-4)
 
 
 def test_a_grid_search_finds_the_likelier_model_and_pickles():
     search = GridSearchCV(
-        BernoulliRBM(4, n_iter=300, random_state=0), {"learning_rate": [1e-4, 0.1]}, cv=[(np.arange(80),) * 2]
+        BernoulliRBM(4, n_iter=300, random_state=0), {"learning_rate": [1e-4, 0.1]}, cv=[(np.arange(len(ROWS)),) * 2]
     )
     best = search.fit(ROWS).best_estimator_
     assert best.learning_rate == 0.1 and search.best_score_ > -5.5 and best.h_samples_.shape == (10, 4)
@@ -41,7 +41,7 @@ def test_a_grid_search_finds_the_likelier_model_and_pickles():
     assert list(again.transform(ROWS)) == [f"bernoullirbm{n}" for n in range(4)]
     assert np.array_equal(clone(best).fit(scipy.sparse.csc_matrix(ROWS)).components_, best.components_)
     assert np.abs(best.inverse_transform(best.transform(ROWS)) - ROWS).mean() < 0.3
-    assert best.sample(7, random_state=0).shape == (7, 9)
+    assert best.sample(7, random_state=0).shape == (7, 16)
 
 
 def test_partial_fit_goes_on_after_pickling_and_warns_about_the_range():

@@ -21,7 +21,7 @@ def test_every_sampler_gives_the_same_updates_on_eight_devices():
     )
     assert result.returncode == 0, result.stderr
     report = json.loads(result.stdout)
-    assert report.keys() == SAMPLERS.keys()
+    assert report.keys() == SAMPLERS.keys() | {"categorical", "gaussian"}
     for name, found in report.items():
         assert found["difference"] < 1e-5 < found["moved"] and found["is_split"], (name, found)
 

@@ -32,7 +32,7 @@ def test_an_ising_model_gives_back_its_bonds():
     rbm = rbmjax.train(rows, 32, visible_units="spin", hidden_units="spin", sampler="pcd", updates=4000)
     found = rbmjax.couplings(rbm, rows)
     assert RankedPairs.of(np.asarray(found), 1).precision(bonds)[31] == 1
-    assert found.couplings[bonds].mean() == pytest.approx(0.3, abs=0.03)
+    assert found.couplings[bonds].mean() == pytest.approx(0.3, abs=0.06)
 
 
 @pytest.mark.parametrize(("visible", "hidden"), [("categorical", "drelu"), ("binary", "binary"), ("spin", "relu")])

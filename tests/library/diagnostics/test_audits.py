@@ -4,7 +4,7 @@ import pytest
 
 import rbmjax
 from rbmjax.diagnostics.correctness import _compare
-from rbmjax.diagnostics.small_models import small_models, visible_probabilities
+from rbmjax.diagnostics.small_models import cell_probabilities, small_models
 from tests import faults
 from tests.faults import DoesNothing, SwapsOnScaledFreeEnergy, TooHot
 from tests.helpers import KERNELS
@@ -36,7 +36,7 @@ def test_planted_faults_get_their_own_verdicts(kernel, verdict):
 
 
 def test_p_values_of_exact_draws_are_uniform():
-    generator, p = np.random.default_rng(0), visible_probabilities(small_models()["strong"])
+    generator, p = np.random.default_rng(0), cell_probabilities(small_models()["strong"])
     rows = (np.arange(64)[:, None] >> np.arange(6)) & 1
     p_values = np.array([_compare(rows[generator.choice(64, 2000, p=p)], p)[0] for _ in range(2000)])
     for level in (0.01, 0.1, 0.5):

@@ -35,7 +35,7 @@ def test_each_sampler_learns_most_of_what_a_model_knows(visible, hidden, sampler
 def test_a_density_is_in_the_units_of_the_table():
     generator = np.random.default_rng(0)
     rows = generator.normal(size=(2000, 2)) * 0.2 + generator.integers(2, size=(2000, 2))
-    scaled = rows * [1000, 0.01] + [5000, -3]
+    scaled = rows * [1024, 1 / 64]  # Powers of two, so that both trainings round alike.
     fits = [
         rbmjax.fit(
             own, 4, visible_units="gaussian", sampler="exact", updates=4000, every=4000, optimizer=rbmjax.Adam(0.05)
@@ -43,7 +43,7 @@ def test_a_density_is_in_the_units_of_the_table():
         for own in (rows, scaled)
     ]
     scores = [rbmjax.log_probability(fit.rbm, own).mean() for fit, own in zip(fits, (rows, scaled), strict=True)]
-    assert scores[1] == pytest.approx(scores[0] - np.log(10), abs=0.01)
+    assert scores[1] == pytest.approx(scores[0] - np.log(16), abs=1e-3)
     assert scores[0] > multivariate_normal(rows.mean(0), np.cov(rows.T)).logpdf(rows).mean() + 0.3
     np.testing.assert_allclose(rbmjax.sample(fits[1].rbm, chains=4000).std(0), scaled.std(0), rtol=0.05)
 

@@ -1,0 +1,24 @@
+# @package _global_
+# The model behind the contact map in docs/units.md.
+defaults:
+  - override /sampler: pcd
+  - override /data: kunitz
+  - override /optimizer: adam
+
+data:
+  row_weights: similarity
+units:
+  hidden: drelu
+hidden: 200
+k: 3
+chains: 100
+batch: 100
+updates: 10000
+lr: 0.003
+step_limit: 1.0
+l1_squared: 0.03
+schedule: cosine
+centering: true
+eval:
+  test: final
+  rows: 10000
