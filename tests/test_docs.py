@@ -1,7 +1,11 @@
 import inspect
 import pydoc
 import re
+import runpy
+import shlex
 import types
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,6 +52,41 @@ def test_the_ratings_page_beats_the_mean_rating():
 def test_the_stack_page_gives_a_bound_below_the_best_possible():
     page = run_examples("stack.md")
     assert (page.features.shape, page.samples.shape) == ((16, 4), (10, 9)) and -7 < page.bound < -41.59 / 16
+
+
+def test_the_units_page_finds_its_pairs_of_sites():
+    page = run_examples("units.md")
+    assert page.scores[0] > page.scores[1] + 2 and page.letters.shape == (5, 4)
+    assert page.pairs.argmax(1).tolist() == [3, 2, 1, 0]
+
+
+@pytest.mark.thorough
+def test_the_page_on_other_tools_runs():
+    page = run_examples("other-tools.md")
+    assert page.features.shape == (1797, 16) and -30 < page.likelihood < -20
+
+
+def test_the_walkthrough_runs_on_a_file_like_the_genomes(command):
+    rows = rbmjax.data.clusters(width=12, rows=300).train
+    with zipfile.ZipFile("805_SNP_1000G_real.hapt.zip", "w") as archive:
+        archive.writestr("table.hapt", "".join(f"Real P{n} {' '.join(map(str, row))}\n" for n, row in enumerate(rows)))
+    text = (ROOT / "docs" / "walkthrough.md").read_text()
+    smaller = {
+        "compare": ["budget.work=1e4", "seeds=2", "hidden=4", "mixing_steps=0"],
+        "run": ["updates=100", "hidden=4"],
+    }
+    for line in "".join(re.findall(r"```bash\n(.*?)```", text, re.DOTALL)).replace("\\\n", "").splitlines():
+        _, name, *words = shlex.split(line)
+        quiet = ["wandb.mode=disabled"] * (name in smaller)
+        assert (outcome := command(name, *words, *smaller.get(name, ()), *quiet)).code == 0, outcome.err
+    named = re.findall(r"`((?:study|model|drawn|scored)/[\w/.]+)`", text)
+    assert len(named) >= 6 and all(Path(name).exists() for name in named)
+
+
+def test_the_generated_pages_and_the_citation_are_current():
+    for path, text in runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))["pages"]().items():
+        assert path.read_text() == text, "Run python scripts/write_reference.py"
+    assert f"\nversion: {rbmjax.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 
 def test_every_public_argument_is_documented():

@@ -14,7 +14,7 @@ batch: 100
 updates: 20000
 lr: 0.003
 step_limit: 1.0
-l1_squared: 0.01
+l1_squared: 0.004
 schedule: cosine
 centering: true
 eval:

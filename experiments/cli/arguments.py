@@ -8,12 +8,13 @@ from pathlib import Path
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from experiments.settings.base import quoted
-from experiments.settings.configs import CONF, known_keys
+from experiments.settings.configs import CONF, known_keys, options
 from experiments.settings.literals import escaped
 from rbmjax.errors import InputError
 
 _PATH_KEYS = {"out", "model", "init_from", "runs", "mask", "titles", "new_user", "truth", "kunitz"}
 _PATH_KEYS |= {"data.path", "data.test_path", "data.valid_path"}
+_PATH_KEYS |= {f"study.paths.{name}" for name in ("spikes", "mushrooms", "silhouettes", "genomes", "lattice_proteins")}
 _TEXT_KEYS = {
     "user",
     "item",
@@ -77,8 +78,13 @@ def parse_arguments(words: list[str], has_data_group: bool = True) -> Arguments:
     if not has_data_group:  # People who know the other commands write it anyway.
         overrides = [override for override in overrides if override != "data=file"]
     elif "data.path" in values and "data" not in values and not {"--config-path", "-cp"} & set(flags):
-        overrides.append("data=file")
+        overrides += [] if _names_data_with_a_path(values.get("recipe")) else ["data=file"]
     return Arguments(flags, overrides, values, is_sweep)
+
+
+def _names_data_with_a_path(recipe: str | None) -> bool:
+    groups = options("recipe").get(recipe or "", {}).get("defaults", [])
+    return any("path" in options("data").get(group.get("override /data"), {}) for group in groups)
 
 
 def _run_folder_in(flags: list[str]) -> str | None:

@@ -12,7 +12,7 @@ from experiments.runs.writer import RunWriter
 from rbmjax._core.sharding import is_on_cpu
 from rbmjax.training.lockstep import Lockstep
 
-# Sampled units per update, above which one seed already keeps a CPU busy. docs/speed.md has the measurement.
+# Sampled units per update, above which one seed already keeps a CPU busy.
 _MAX_UNITS = 4000
 # A guess, until an accelerator has been measured.
 _MAX_ACCELERATOR_UNITS = 1_000_000

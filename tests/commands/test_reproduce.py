@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shutil
 from pathlib import Path
 
 import jax
@@ -11,6 +12,8 @@ import scipy.stats
 from scipy.special import expit
 
 import rbmjax
+from experiments.commands.reproduce.league_page import Result, write_page
+from experiments.commands.reproduce.page import Page
 from rbmjax.comparison.claims import fall_from_peak, judged
 from rbmjax.diagnostics.forgetting import chain_memory
 from rbmjax.training.batches import Cursor, drawn_batch
@@ -149,3 +152,49 @@ def test_the_notebooks_gradient_and_batches():
 
     first, cursor = drawn_batch(key, Cursor.start(), 5, 4000)
     assert abs(standard_errors_off(5 * first + drawn_batch(key, cursor, 5, 4000)[0], np.full(25, 1 / 25))) < 4.5
+
+
+def league_result(means):
+    ranking = [
+        {
+            "label": name,
+            "sampler": name,
+            "mean": mean,
+            "lr": 0.01,
+            "finished": 5,
+            "unreliable": 0,
+            "contender": not place,
+        }
+        for place, (name, mean) in enumerate(means.items())
+    ]
+    return Result("", "A verdict.", "winner", list(means)[:1], -200.0, 1.0, ranking, "cpu")
+
+
+def test_the_league_orders_samplers_by_their_worst_case(tmp_path):
+    first = {
+        "a_16": league_result({"pcd": -100.0, "jump": -102.0, "cd": -150.0}),
+        "b_64": league_result({"jump": -150.0, "pcd": -175.0, "cd": None}),
+        "c_16": None,
+    }
+    write_page(page := Page(tmp_path, False), first, {"a_16": league_result({"jump": -90.0, "pcd": -91.0})}, 5, 10)
+    page.write("", 0, 0)
+    text = (tmp_path / "README.md").read_text()
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if line.startswith("| `")]
+    assert rows == [
+        ["`jump`", "2.00", "**0**", "2.0%, a_16"],
+        ["`pcd`", "**0**", "25.0", "50.0%, b_64"],
+        ["`cd`", "50.0", "diverged", "diverged, b_64"],
+    ]
+    assert "Not yet run: c_16." in text and "changes from pcd, jump to jump, pcd." in text
+
+
+@pytest.mark.thorough
+def test_a_quick_league_resumes_from_its_sets_alone(command):
+    settings = ("study=league", "quick=true", "study.paths.mushrooms=absent", "out=out", "wandb.mode=disabled")
+    first = command("reproduce", *settings)
+    assert {row["set"] for row in first.summary()["tables"]["league"]} == {"mnist_16", "mnist_16_longer"}
+    assert "mushrooms_16 is left out" in first.out
+    shutil.rmtree("out/runs")
+    Path("out/summary.json").unlink()
+    assert command("reproduce", *settings).summary()["reused_runs"] > 0 and not Path("out/runs").exists()
+    assert "other settings" in command("reproduce", *settings, "study.protocol.batch=7").refusal()

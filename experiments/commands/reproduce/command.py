@@ -6,7 +6,7 @@ from typing import cast
 
 from omegaconf import OmegaConf
 
-from experiments.commands.reproduce import centering, notebook, rahmouni
+from experiments.commands.reproduce import centering, league, notebook, rahmouni
 from experiments.commands.reproduce.page import Page
 from experiments.commands.reproduce.runner import Runner
 from experiments.commands.reproduce.workers import default_workers
@@ -19,7 +19,10 @@ from experiments.settings.run import WandbSettings
 from experiments.settings.suggestions import nearest
 from rbmjax.errors import InputError
 
-_SOURCES = {"report": rahmouni, "notebook": notebook, "centering": centering}
+_SOURCES = {"report": rahmouni, "notebook": notebook, "centering": centering, "league": league}
+# These say how or where a study ran, and not what it was.
+_NOT_ON_THE_PAGE = ("progress=", "wandb.", "study.paths.", "study.only=")
+_LEAGUE = "results/league"
 
 
 class ReproduceSettings(CommandSettings):
@@ -35,13 +38,17 @@ def main(values: Json) -> Json:
     if name not in _SOURCES:
         raise InputError(f"There is no study {name!r}.{nearest(name, _SOURCES)}")
     design = _parsed(_SOURCES[name].Design, settings)
+    if name == "league" and settings.out is None and not settings.quick:
+        settings = settings.model_copy(update={"out": _LEAGUE})
     output = Output("reproduce", settings)
-    with output.claimed("README.md", "figures", "tables", is_resumable=True) as folder:
+    # The league's own files are committed without the summary that would vouch for them.
+    files = () if (output.folder / "sets").is_dir() else ("README.md", "figures", "tables")
+    with output.claimed(*files, is_resumable=True) as folder:
         page = Page(folder, settings.quick)
         runner = Runner(folder / "runs", settings.progress, settings.workers or default_workers())
         _SOURCES[name].build(design, runner, page)
         seconds = time.monotonic() - began
-        typed = [word for word in settings.invocation.typed if not word.startswith(("progress=", "wandb."))]
+        typed = [word for word in settings.invocation.typed if not word.startswith(_NOT_ON_THE_PAGE)]
         page.write(shlex.join(["python", "-m", "experiments.reproduce", *typed]), seconds, runner.reused)
         say(f"Open {folder / 'README.md'}")
         results = {"study": name, "quick": settings.quick, "seconds": seconds, "reused_runs": runner.reused}

@@ -17,7 +17,7 @@ _QUICK = "Quick check: far less training than the source. These are not results.
 
 class Page:
     def __init__(self, folder: Path, is_quick: bool) -> None:
-        self._folder, self._is_quick = folder, is_quick
+        self.folder, self._is_quick = folder, is_quick
         self._parts: list[str] = []
         self.figures: list[Path] = []
         self.tables: dict[str, list[Json]] = {}
@@ -34,16 +34,16 @@ class Page:
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         if self._is_quick:
             figure.supxlabel("Quick check, not a result", color=VERMILION, fontsize=9)
-        self.figures.append(save(figure, self._folder / "figures" / f"{name}.png", dpi=100))
+        self.figures.append(save(figure, self.folder / "figures" / f"{name}.png", dpi=100))
         self._parts += [f"![{name.replace('_', ' ')}](figures/{name}.png)", f"*{caption}*"]
 
     def numbers(self, name: str, records: list[Json]) -> None:
         """A CSV file, linked from the page."""
-        (self._folder / "tables").mkdir(exist_ok=True)
+        (self.folder / "tables").mkdir(exist_ok=True)
         rounded = [
             {key: float(f"{x:.6g}") if isinstance(x, float) else x for key, x in record.items()} for record in records
         ]
-        write_csv(self._folder / "tables" / f"{name}.csv", rounded)
+        write_csv(self.folder / "tables" / f"{name}.csv", rounded)
         self.tables[name] = rounded
         self._parts.append(f"The numbers: [{name}.csv](tables/{name}.csv).")
 
@@ -57,4 +57,4 @@ class Page:
         machine = f"{cores} CPU core{'s' * (cores > 1)}" if device_name() == "cpu" else device_name()
         took = f"It took {seconds / 60:.1f} minutes on {machine}{earlier}."
         self.section("Repeat this", f"```bash\n{command}\n```", took)
-        write_text(self._folder / "README.md", "\n\n".join(self._parts) + "\n")
+        write_text(self.folder / "README.md", "\n\n".join(self._parts) + "\n")

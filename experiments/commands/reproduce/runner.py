@@ -50,7 +50,7 @@ def likelihood_curves(runs: list[Trained]) -> tuple[np.ndarray, np.ndarray]:
 
 class Runner:
     def __init__(self, folder: Path, progress: bool, workers: int) -> None:
-        self._folder, self._progress, self._workers = folder, progress, workers
+        self._folder, self.progress, self._workers = folder, progress, workers
         self._data: dict[str, rbmjax.data.Dataset] = {}
         # Runs that an earlier call had begun or finished.
         self.reused = 0
@@ -62,7 +62,7 @@ class Runner:
         self.reused += sum(plan.settings.folder.exists() for plan in everything)
         if self.reused:
             say(f"Resuming: {self.reused} of {len(everything)} runs were begun before.")
-        with progress_bar("Runs", self._progress, total=len(everything), unit="run", smoothing=0, leave=True) as bar:
+        with progress_bar("Runs", self.progress, total=len(everything), unit="run", smoothing=0, leave=True) as bar:
             for count in self._finish(list(plans.values())):
                 bar.update(count)
         return {label: [Trained(plan, execute(plan, quiet=True)) for plan in own] for label, own in plans.items()}
