@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 import importlib
 import json
 import os
@@ -14,6 +15,7 @@ if "RBMJAX_TEST_HOME" not in os.environ:
     _home = tempfile.TemporaryDirectory(prefix="rbmjax-tests-")
     os.environ["RBMJAX_TEST_HOME"] = _home.name
 HOME = Path(os.environ["RBMJAX_TEST_HOME"])
+_MAPS = Path("/proc/self/maps")
 NOWHERE = "http://127.0.0.1:9"
 for name in [name for name in os.environ if name.startswith("WANDB_")]:
     del os.environ[name]
@@ -88,3 +90,11 @@ def run(command):
     from tests.helpers import tiny
 
     return lambda *arguments: command("run", *tiny(*arguments))
+
+
+@pytest.fixture(autouse=True)
+def _room_for_compiled_code():
+    """Each compiled program maps memory, and XLA crashes at Linux's usual limit of 65,530 maps."""
+    if _MAPS.exists() and _MAPS.read_bytes().count(b"\n") > 45_000:
+        sys.modules["jax"].clear_caches()
+        gc.collect()

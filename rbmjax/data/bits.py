@@ -16,6 +16,7 @@ from rbmjax.errors import InputError, checked_seed, warn_about_data, whole_numbe
 _CODINGS = {(0, 1): "values 0/1", (0, 255): "values 0/255 → 0/1", (-1, 1): "values -1/1 → 0/1"}
 # Images have a few faint columns at their edges, which no threshold keeps.
 _MOST_FLATTENED = 0.1
+_MOST_CODES = 30
 
 
 def packed_bits(
@@ -76,11 +77,12 @@ def _coding(census: Census, table: Table, columns: list[int]) -> str:
             f"{low[odd].min():.8g} to {high[odd].max():.8g}, among columns of {best[0]} and {best[1]}. Drop a label or "
             f"an id with {drop_setting(table, places)}; for grey values, set {remedy}."
         )
-    other = "categorical" if census.is_whole and high.max() - low.min() <= 30 else "gaussian"
-    hints = [f"``visible_units='{other}'`` models them as they are.", census.odd_edge(table, columns)]
+    hints = [census.odd_edge(table, columns)]
     if census.is_whole and low.min() >= 0 and 127 < high.max() <= 255 and not table.names:
         hints.append("If they are packed bits, eight to a byte, set ``packed=True`` instead.")
     if table.notes.get("header") == "no header":
         hints.append("If its first row is a header, set ``header=True``.")
+    other = "categorical" if census.is_whole and high.max() - low.min() <= _MOST_CODES else "gaussian"
+    hints.append(f"To model the values as they are, set ``visible_units='{other}'``.")
     found = f"{table.source} holds values from {low.min():.8g} to {high.max():.8g}, which are not bits. Set {remedy}."
     raise InputError(" ".join(filter(None, [found, *hints])))

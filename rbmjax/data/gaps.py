@@ -16,8 +16,8 @@ from rbmjax.data.readers import open_table
 from rbmjax.data.readers.table import ReadOptions, Table, require_options_apply
 from rbmjax.data.values import checked_values
 from rbmjax.errors import InputError
-from rbmjax.io.model_file import SavedModel
 from rbmjax.units.base import Units
+from rbmjax.units.binary import Binary
 from rbmjax.units.categorical import Categorical
 from rbmjax.units.two_valued import TwoValued
 
@@ -75,11 +75,16 @@ class GappyTable:
 
 
 def read_gappy_table(
-    path: str | Path, options: ReadOptions, drop: Sequence[str | int], model: SavedModel
+    path: str | Path,
+    options: ReadOptions,
+    drop: Sequence[str | int],
+    names: Sequence[str] | None,
+    size: int,
+    units: Units | None = None,
 ) -> GappyTable | None:
-    """The table as rows of `model`, or None if no cell is missing."""
-    names, units = model.columns, model.rbm.visible_units
-    width, has_words = units.columns(model.rbm.visible), isinstance(units, Categorical)
+    """The table, for a model with these column `names` and `size` visible `units`; or None if no cell is missing."""
+    units = units or Binary()
+    width, has_words = units.columns(size), isinstance(units, Categorical)
     table = open_table(path, dataclasses.replace(options, keeps_empty_rows=True, has_words=has_words))
     require_options_apply(table, options)
     kept = kept_columns(table, drop, must_exist=True)

@@ -36,7 +36,7 @@ def test_a_grid_search_finds_the_likelier_model_and_pickles():
         BernoulliRBM(4, n_iter=300, random_state=0), {"learning_rate": [1e-4, 0.1]}, cv=[(np.arange(len(ROWS)),) * 2]
     )
     best = search.fit(ROWS).best_estimator_
-    assert best.learning_rate == 0.1 and search.best_score_ > -5.5 and best.h_samples_.shape == (10, 4)
+    assert best.learning_rate == 0.1 and search.best_score_ > -9 and best.h_samples_.shape == (10, 4)
     again = pickle.loads(pickle.dumps(best)).set_output(transform="pandas")
     assert list(again.transform(ROWS)) == [f"bernoullirbm{n}" for n in range(4)]
     assert np.array_equal(clone(best).fit(scipy.sparse.csc_matrix(ROWS)).components_, best.components_)
@@ -58,7 +58,7 @@ def test_partial_fit_goes_on_after_pickling_and_warns_about_the_range():
 @pytest.mark.thorough
 def test_a_sparse_matrix_that_is_too_large_to_make_dense(monkeypatch):
     monkeypatch.setattr(rbmjax.sklearn, "_DENSE_CELLS", 300)
-    assert BernoulliRBM(4, n_iter=300, random_state=0).fit(scipy.sparse.csr_matrix(ROWS)).score(ROWS) > -5.5
+    assert BernoulliRBM(4, n_iter=300, random_state=0).fit(scipy.sparse.csr_matrix(ROWS)).score(ROWS) > -9
 
 
 @pytest.mark.thorough

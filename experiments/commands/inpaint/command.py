@@ -101,7 +101,8 @@ def _table_with_gaps(settings: InpaintSettings, model: rbmjax.SavedModel) -> Gap
         return None
     if data.get("packed"):
         return None
-    return read_gappy_table(data["path"], read_options(data), unmodelled_columns(data), model)
+    layer = model.columns, model.rbm.visible, model.rbm.visible_units
+    return read_gappy_table(data["path"], read_options(data), unmodelled_columns(data), *layer)
 
 
 def _write(folder: Path, result: Inpainting, known: np.ndarray, table: GappyTable | None) -> None:

@@ -31,7 +31,7 @@ _NAMINGS = {
     "weight_matrix": _Naming(["vbias"], ["hbias"], AXES[0]),
 } | dict.fromkeys(("W", "w", "weight", "weights"), _Naming(_VISIBLE, _HIDDEN))
 _NEEDS = (
-    "A model needs W (visible, hidden), b and c; vishid, visbiases and hidbiases; scikit-learn's attributes; or a "
+    "A model holds W (visible, hidden), b and c; vishid, visbiases and hidbiases; scikit-learn's attributes; or a "
     "weight matrix with vbias and hbias."
 )
 

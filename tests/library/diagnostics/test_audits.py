@@ -37,8 +37,7 @@ def test_planted_faults_get_their_own_verdicts(kernel, verdict):
 
 def test_p_values_of_exact_draws_are_uniform():
     generator, p = np.random.default_rng(0), cell_probabilities(small_models()["strong"])
-    rows = (np.arange(64)[:, None] >> np.arange(6)) & 1
-    p_values = np.array([_compare(rows[generator.choice(64, 2000, p=p)], p)[0] for _ in range(2000)])
+    p_values = np.array([_compare(generator.choice(64, 2000, p=p), p)[0] for _ in range(2000)])
     for level in (0.01, 0.1, 0.5):
         assert abs((p_values < level).mean() - level) < 4 * np.sqrt(level * (1 - level) / 2000)
 
