@@ -16,7 +16,7 @@ batch: 100
 updates: 10000
 lr: 0.003
 step_limit: 1.0
-l1_squared: 0.03
+l1_squared: 0.1
 schedule: cosine
 centering: true
 eval:
