@@ -150,7 +150,11 @@ void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::Re
   }
   if (name == "choose" || name == "site_sums") {
     const Size rows = call.length(1, 2), units = call.length(1, 1), count = call.length(0, 1);
-    const Sites sites{call.items(), rows, units, count, call.input<uint32_t>(0, "the sizes", {count}),
+    const Sites sites{call.items(),
+                      rows,
+                      units,
+                      count,
+                      call.input<uint32_t>(0, "the sizes", {count}),
                       call.input(1, "the fields", {rows, units})};
     if (name == "site_sums") return site_sums(threads, sites, call.output(0, "the sums", {rows}));
     return choose(threads, sites, call.input(2, "the noise", {rows, count}), call.output(0, "v", {rows, units}));

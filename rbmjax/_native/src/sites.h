@@ -60,19 +60,18 @@ void for_each_site(const Threads& threads, const Sites& sites, Use use) {
 
 // One-hot states. Each site takes the first value whose running total reaches the share `noise` of the whole.
 inline void choose(const Threads& threads, const Sites& sites, const Input& noise, const Output& states) {
-  for_each_site(
-      threads, sites,
-      [&](Size item, Size first, Size rows, Size site, Size unit, Size size, Floats, const Floats* totals) {
-        float* own_states = states[item] + first * sites.units;
-        const float* own_noise = noise[item] + first * sites.count + site;
-        if (site == 0) std::fill_n(own_states, rows * sites.units, 0.f);
-        Floats shares{};
-        for (Size row = 0; row < rows; ++row) shares[row] = own_noise[row * sites.count];
-        const Floats reach = shares * totals[size - 1];
-        Ints passed{};
-        for (Size value = 0; value < size - 1; ++value) passed -= totals[value] < reach;
-        for (Size row = 0; row < rows; ++row) own_states[row * sites.units + unit + passed[row]] = 1;
-      });
+  for_each_site(threads, sites,
+                [&](Size item, Size first, Size rows, Size site, Size unit, Size size, Floats, const Floats* totals) {
+                  float* own_states = states[item] + first * sites.units;
+                  const float* own_noise = noise[item] + first * sites.count + site;
+                  if (site == 0) std::fill_n(own_states, rows * sites.units, 0.f);
+                  Floats shares{};
+                  for (Size row = 0; row < rows; ++row) shares[row] = own_noise[row * sites.count];
+                  const Floats reach = shares * totals[size - 1];
+                  Ints passed{};
+                  for (Size value = 0; value < size - 1; ++value) passed -= totals[value] < reach;
+                  for (Size row = 0; row < rows; ++row) own_states[row * sites.units + unit + passed[row]] = 1;
+                });
 }
 
 // For each row, the sum over its sites of log Σ exp(field).
