@@ -14,11 +14,12 @@ class HDF5File:
 
     def __init__(self, path: Path, is_matlab: bool) -> None:
         self.path, self._is_matlab, self._h5py = path, is_matlab, import_extra("h5py", "hdf5", path)
-        self.names: list[str] = []
         with reporting_damage(path, KeyError), self._h5py.File(path, "r") as file:
-            file.visititems(
-                lambda name, item: self.names.append(name) if isinstance(item, self._h5py.Dataset) else None
-            )
+            # By link, since rbms gives each array two names, and a visit by object would find only one.
+            links: dict[str, object] = {}
+            file.visititems_links(links.__setitem__)
+            own = [name for name, link in links.items() if isinstance(link, self._h5py.HardLink)]
+            self.names = [name for name in own if isinstance(file[name], self._h5py.Dataset)]
 
     def read(self, name: str) -> np.ndarray:
         if name not in self.names:

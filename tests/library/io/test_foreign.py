@@ -62,7 +62,11 @@ def test_ambiguous_arrays_name_the_setting_that_settles_them(tmp_path, command):
 def rbms_file(path, kind, weights, b):
     arrays = {"weight_matrix": weights, "vbias": b, "hbias": C}
     updates = {f"update_{n}/params/{name}": n / 10 * array for n in (9, 10) for name, array in arrays.items()}
-    return write_hdf5(path, updates | {"model_type": kind})
+    write_hdf5(path, updates | {"model_type": kind})
+    with h5py.File(path, "a") as file:  # rbms links each array under its older name too.
+        for name in updates:
+            file[name.replace("params/", "")] = file[name]
+    return path
 
 
 def test_rbms_archives(tmp_path):
