@@ -205,7 +205,7 @@ def _warn(messages: list[Message]) -> None:
 
 
 def train(
-    data: ArrayLike,
+    data: ArrayLike | Dataset,
     hidden: int = 64,
     *,
     sampler: Sampler | str | None = None,

@@ -74,5 +74,5 @@ def test_scikit_learns_own_checks():
 def test_digits_through_a_pipeline():
     X, y = load_digits(return_X_y=True)
     rbm = BernoulliRBM(100, learning_rate=0.06, n_iter=20, random_state=0)
-    pipeline = make_pipeline(rbm, LogisticRegression(C=6000, solver="newton-cg", tol=1))
+    pipeline = make_pipeline(rbm, LogisticRegression(C=6000, max_iter=5000))
     assert pipeline.fit(X[::2] / 16, y[::2]).score(X[1::2] / 16, y[1::2]) > 0.85

@@ -76,7 +76,8 @@ class _League:
 
     def result(self, label: str, name: str, samplers: list[str], own_keys: Json) -> Result | None:
         design, path = self.design, self.folder / "sets" / f"{label}.json"
-        keys = design.sets[name].model_dump() | {"budget.seconds": design.seconds} | design.protocol | own_keys
+        keys: Json = design.sets[name].model_dump() | {"budget.seconds": design.seconds}
+        keys |= design.protocol | own_keys
         entries = {sampler: own for sampler in samplers if (own := design.samplers[sampler]) is not None}
         identity = short_hash([keys, entries])
         if path.exists():
