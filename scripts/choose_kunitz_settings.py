@@ -28,7 +28,8 @@ def main(folder: str, *pairs: str) -> None:
         )
         rows, weights = data.valid[is_remote], data.valid_weights[is_remote]
         found = rbmjax.evaluate(rbm, rows, row_weights=weights, marginals=data.marginals, chains=64, max_steps=4000)
-        print(f"hidden={hidden} l1_squared={penalty}, on {len(rows)} sequences: {found}", flush=True)
+        score = f"{found.log_likelihood:.2f} ± {found.log_z_error:.2f}" + " (unreliable)" * (not found.reliable)
+        print(f"hidden={hidden} l1_squared={penalty}: {score} on {len(rows)} sequences", flush=True)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,11 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
     assert -175 < page.score.log_likelihood < -135 and page.score.reliable and 0 < page.info["crossing_rate"].mean() < 1
 
 
+@pytest.mark.thorough
+def test_the_readmes_example_runs(capsys):
+    assert run_examples("../README.md").digits.shape == (10, 784) and -175 < float(capsys.readouterr().out) < -135
+
+
 def test_the_inpainting_page_completes_its_stripes():
     page = run_examples("inpainting.md")
     assert (rbmjax.inpaint(page.rbm, [page.row]).probabilities > 0.5).tolist() == [[1, 1, 1, 0, 0, 0, 1, 1, 1]]
