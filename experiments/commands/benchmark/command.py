@@ -36,7 +36,8 @@ from rbmjax.errors import InputError
 from rbmjax.io.storage import write_text
 
 Suite = Literal["peers", "proteins", "backends", "samplers", "scaling", "likelihood", "startup"]
-_METHOD = """MNIST at pixel > 127, batches of 100, float32, and all {cores} cores of {processor}
+_METHOD = """The data are MNIST at pixel > 127, unless a title names others. Batches have 100 rows, in float32.
+All {cores} cores of {processor} are used
 ({device}, backend {backend}).
 Each contestant has a process of its own. They take turns for {rounds} rounds of about {seconds:g} s each, after
 compiling and warming up. Times are medians, with the quartiles in brackets. rbmjax's clock is the `train_seconds`
