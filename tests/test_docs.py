@@ -72,7 +72,7 @@ def test_the_page_on_other_tools_runs():
 
 
 def test_the_walkthrough_runs_on_a_file_like_the_genomes(command):
-    rows = rbmjax.data.clusters(width=12, rows=300).train
+    rows = rbmjax.data.clusters(width=32, rows=300).train
     with zipfile.ZipFile("805_SNP_1000G_real.hapt.zip", "w") as archive:
         archive.writestr("table.hapt", "".join(f"Real P{n} {' '.join(map(str, row))}\n" for n, row in enumerate(rows)))
     text = (ROOT / "docs" / "walkthrough.md").read_text()
