@@ -1,6 +1,7 @@
 """Run by test_devices.py in a process of its own, since devices must be simulated before JAX starts."""
 
 import json
+import sys
 
 import numpy as np
 
@@ -11,9 +12,13 @@ from rbmjax.training.loop import TrainingLoop
 from tests.helpers import SAMPLERS, random_bits, random_rbm
 from tests.unit_oracle import flat
 
+HIDDEN_UNITS = {"categorical": "drelu", "gaussian": "binary"}
+
 if __name__ == "__main__":
     rows, start, report = random_bits(0, 150, 9), random_rbm(0, 9, 6), {}
-    for name, sampler in SAMPLERS.items():
+    names = set(sys.argv[1:])
+    for name in names & SAMPLERS.keys():
+        sampler = SAMPLERS[name]
         trainer = rbmjax.Trainer(sampler, column_means(rows), rbmjax.SGD(0.5))
         one, eight = (TrainingLoop(trainer, rows, start, 0, devices) for devices in (1, 8))
         for loop in (one, eight):
@@ -27,8 +32,8 @@ if __name__ == "__main__":
             "moved": float(np.abs(one.state.rbm.W - start.W).max()),
             "is_split": f"{share},9]" in eight._advance.as_text(),
         }
-    for visible, hidden in (("categorical", "drelu"), ("gaussian", "binary")):
-        start = random_model(visible, hidden, 1.0)
+    for visible in names & HIDDEN_UNITS.keys():
+        start = random_model(visible, HIDDEN_UNITS[visible], 1.0)
         rows = rbmjax.sample(start, chains=150)
         trainer = rbmjax.Trainer(SAMPLERS["pcd"], start.visible_units.feature_means(rows), rbmjax.SGD(0.5))
         one, eight = (TrainingLoop(trainer, rows, start, 0, devices) for devices in (1, 8))

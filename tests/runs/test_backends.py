@@ -64,6 +64,7 @@ def test_a_study_says_what_ran_natively_and_is_fair_to_a_users_kernel(command, m
         shutil.rmtree("out")
 
 
+@pytest.mark.thorough
 def test_the_accelerator_command_writes_its_table_and_reports_a_failure(command, monkeypatch):
     monkeypatch.setattr("experiments.commands.accelerator.checks.log_z_is_right", lambda method: (method != "ais", "x"))
     settings = ("samplers=[gibbs]", "chains=1000", "hidden=8", "k=1", "peers=[]", "seconds=0.01", "out=out")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import rbmjax
 from tests.helpers import ROOT, SAMPLERS, finish, spawn, tiny
@@ -14,14 +15,19 @@ from tests.helpers import ROOT, SAMPLERS, finish, spawn, tiny
 ON_CPU = {"JAX_PLATFORMS": "cpu"}
 
 
-def test_every_sampler_gives_the_same_updates_on_eight_devices():
+USUAL = {"cd", "pcd", "pt", "jump", "hmc", "categorical"}
+OTHERS = (SAMPLERS.keys() | {"gaussian"}) - USUAL
+
+
+@pytest.mark.parametrize("names", [USUAL, pytest.param(OTHERS, marks=pytest.mark.thorough)], ids=["usual", "others"])
+def test_every_sampler_gives_the_same_updates_on_eight_devices(names):
     environment = os.environ | ON_CPU | {"JAX_NUM_CPU_DEVICES": "8"}
     result = subprocess.run(
-        [sys.executable, "-m", "tests.eight_devices"], cwd=ROOT, env=environment, capture_output=True, text=True
+        [sys.executable, "-m", "tests.eight_devices", *names], cwd=ROOT, env=environment, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
     report = json.loads(result.stdout)
-    assert report.keys() == SAMPLERS.keys() | {"categorical", "gaussian"}
+    assert report.keys() == names
     for name, found in report.items():
         assert found["difference"] < 1e-5 < found["moved"] and found["is_split"], (name, found)
 

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import time
 
+import pytest
+
 from tests.helpers import finish, spawn, tiny
 
 STAND_INS = {
@@ -24,6 +26,7 @@ def wait_for(path, process):
         time.sleep(0.05)
 
 
+@pytest.mark.thorough
 def test_a_queued_job_outlives_ctrl_c_and_is_requeued_when_preempted(tmp_path):
     for name, script in STAND_INS.items():
         (tmp_path / name).write_text(f"#!/bin/bash\n{script}\n")

@@ -35,6 +35,7 @@ def probabilities(parameters):
     return weights / weights.sum(1, keepdims=True)
 
 
+@pytest.mark.thorough
 def test_predictions_of_an_rbm_match_a_long_metropolis_run():
     rows = np.repeat(states(3), [12, 2, 1, 3, 2, 1, 4, 15], axis=0).astype(np.uint8)
     counts, generator = np.bincount(index_of(rows)), np.random.default_rng(0)
