@@ -1,5 +1,5 @@
 # @package _global_
-# The first stage of results/records/static_mnist_500.npz. data.path names the binarized digits.
+# The first stage of a 500-unit model of statically binarized MNIST. data.path names the binarized digits.
 defaults:
   - override /sampler: flip
   - override /data: file

@@ -1,5 +1,5 @@
 # @package _global_
-# The second stage of results/records/static_mnist_500.npz, with less noise in the gradient.
+# The second stage after static_mnist_500, with less noise in the gradient.
 defaults:
   - override /sampler: flip
   - override /data: file
