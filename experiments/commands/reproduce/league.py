@@ -105,7 +105,8 @@ class _League:
         summary = compare.main(command_values("compare", keys))
         (group,) = summary["groups"]
         found = {key: group[key] for key in ("verdict", "outcome", "contenders", "baseline", "margin")}
-        machine = f"{summary['device']}, {len(usable_cores())} cores"
+        cores = len(usable_cores())
+        machine = f"{summary['device']}, {cores} {'core' if cores == 1 else 'cores'}"
         result = Result(**found, title=group["group"], ranking=summary["ranking"], machine=machine)
         path.parent.mkdir(exist_ok=True)
         stored_values = {"format_version": FORMAT_VERSION, "identity": identity} | vars(result)
