@@ -9,14 +9,14 @@ data:
   row_weights: similarity
 units:
   hidden: drelu
-hidden: 200
+hidden: 400
 k: 3
 chains: 100
 batch: 100
 updates: 10000
 lr: 0.003
 step_limit: 1.0
-l1_squared: 0.1
+l1_squared: 0.2
 schedule: cosine
 centering: true
 eval:
