@@ -34,7 +34,6 @@ def execute(plan: Plan, quiet: bool = False) -> Json:
             if is_first:
                 stack.enter_context(claimed(folder.path))
                 earlier = folder.earlier_work(settings, plan.fingerprints)
-        chosen = continued_backend(settings.backend, earlier.backend, folder.path)
         if sharding.from_each_host(earlier.summary is not None)[0]:
             if not quiet:
                 say(f"{folder.path} is already finished: nothing to train.")
@@ -42,6 +41,7 @@ def execute(plan: Plan, quiet: bool = False) -> Json:
                 track_again(settings, folder.path, earlier.summary or {}, folder.read_metrics())
             return earlier.summary or {}
 
+        chosen = continued_backend(settings.backend, earlier.backend, folder.path)
         # Hosts must compile the same program.
         stack.enter_context(rbmjax.backend("native" if all(sharding.from_each_host(chosen == "native")) else "jax"))
         fitting = plan.fitting()

@@ -32,6 +32,14 @@ def test_without_a_compiler_a_run_says_that_it_uses_jax(tmp_path):
     assert json.loads((tmp_path / "out/summary.json").read_text())["backend"] == "jax"
 
 
+@needs_native
+def test_a_finished_native_run_needs_no_compiler(run, monkeypatch):
+    run("sampler=cd", "backend=native", "out=out")
+    monkeypatch.setattr("experiments.runs.backends.obstacle", lambda: "no C++ compiler was found")
+    said = run("sampler=cd", "out=out").out
+    assert "already finished" in said and "JAX" not in said
+
+
 def test_asking_for_a_backend_that_cannot_run_is_refused(run, monkeypatch):
     monkeypatch.setattr("rbmjax._native.backend.obstacle", lambda: "no C++ compiler was found")
     assert "Use backend=jax" in run("backend=native").refusal() and not Path("out").exists()
