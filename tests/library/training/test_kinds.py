@@ -21,6 +21,9 @@ FITTING = [(*pair, name) for pair in SOME_PAIRS for name in SAMPLERS if SAMPLERS
 @pytest.mark.parametrize(("visible", "hidden", "sampler"), marked(FITTING, [("categorical", "drelu", "pcd")]))
 def test_each_sampler_learns_most_of_what_a_model_knows(visible, hidden, sampler):
     truth = random_model(visible, hidden, 1.0)
+    if hidden == "relu":  # Its mean would pin the spins, and leave nothing to learn.
+        noise = 2.0 * random_bits(0, 1000, truth.visible) - 1
+        truth = truth.replace(b=-truth.W @ truth.hidden_given(noise).mean(0))
     rows = rbmjax.sample(truth, chains=4000)
     options = {"sampler": sampler, "optimizer": rbmjax.Adam(0.02), "updates": 1000, "every": 1000, "score": True}
     fit = rbmjax.fit(rows, 5, visible_units=visible, hidden_units=hidden, **options)
@@ -29,6 +32,7 @@ def test_each_sampler_learns_most_of_what_a_model_knows(visible, hidden, sampler
         jax.random.key(0), fit.rbm.visible_units.feature_means(rows), 1, 0.0, visible_units=fit.rbm.visible_units
     )
     independent = rbmjax.evaluate(start, rows).log_likelihood
+    assert best - independent > 0.01
     assert best + 0.03 > fit.scores.log_likelihoods["train"] > best - 0.25 * (best - independent)
 
 
