@@ -60,14 +60,15 @@ USUAL_AUDITS = [
     ("gaussian", "spin", "jump"),
     ("spin", "relu", "langevin"),
 ]
-# These stay exact, but take minutes to converge from noise: 16,384 and 65,536 steps.
-SLOW_AUDITS = [("spin", "gaussian", "langevin"), ("spin", "gaussian", "ptt_reservoir")]
+# These cross between one model's modes too rarely for the default number of steps.
+LONGER_AUDITS = {("spin", "gaussian", "langevin"): 16_384, ("spin", "gaussian", "ptt_reservoir"): 65_536}
 
 
 @pytest.mark.parametrize(("visible", "hidden", "name"), marked(AUDITS, USUAL_AUDITS))
 def test_each_kernel_that_supports_a_pair_passes_the_audit(visible, hidden, name):
-    audit = rbmjax.audit_correctness(KERNELS[name], chains=8000, visible_units=visible, hidden_units=hidden)
-    assert audit.verdict == ("mixes too slowly" if (visible, hidden, name) in SLOW_AUDITS else "passed")
+    options = {"chains": 8000, "max_steps": LONGER_AUDITS.get((visible, hidden, name), 4096)}
+    audit = rbmjax.audit_correctness(KERNELS[name], visible_units=visible, hidden_units=hidden, **options)
+    assert audit.verdict == "passed"
 
 
 @pytest.mark.parametrize(("visible", "hidden"), marked(PAIRS[1:], USUAL[:2]))
@@ -117,7 +118,9 @@ def test_half_gaussians_hold_in_the_far_tails():
 )
 def test_estimates_of_log_z_hit_the_oracle(visible, hidden, method):
     rbm = random_model(visible, hidden, 0.8, hidden=7 if hidden == "relu" else 4)
-    found = rbmjax.evaluate(rbm, method=method, chains=128, max_steps=4000)
+    # In this case a scout casts doubt on the first round, so it needs a second.
+    max_steps = 4000 if (visible, hidden, method) == ("spin", "gaussian", "ais") else 1000
+    found = rbmjax.evaluate(rbm, method=method, chains=128, max_steps=max_steps)
     assert found.reliable and abs(found.log_z - UnitOracle(rbm).log_z()) < 4 * found.log_z_error + 1e-4 < 0.2
 
 
