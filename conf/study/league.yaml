@@ -43,7 +43,7 @@ protocol:  # keys of `compare`
   tune: true
   tuning.factors: [0.3, 1, 3, 10, 30]
   seeds: auto  # five for each entry, and more for those that could still be the best
-  max_seeds: 20
+  max_seeds: 40
   ais.chains: 64  # every run is scored cheaply, and a contender again if that was not reliable
   ais.max_steps: 1000
   leader_ais_steps: 128000

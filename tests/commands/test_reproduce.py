@@ -160,6 +160,8 @@ def league_result(means):
             "label": name,
             "sampler": name,
             "mean": mean,
+            "high": mean and mean + 0.5,
+            "collapsed": int(name == "cd"),
             "lr": 0.01,
             "finished": 5,
             "unreliable": 0,
@@ -183,9 +185,10 @@ def test_the_league_orders_samplers_by_their_worst_case(tmp_path):
     assert rows == [
         ["`jump`", "2.00", "**0**", "2.0%, a_16"],
         ["`pcd`", "**0**", "25.0", "50.0%, b_64"],
-        ["`cd`", "50.0", "diverged", "diverged, b_64"],
+        ["`cd`", "50.0 †", "diverged", "diverged, b_64"],
     ]
     assert "Not yet run: c_16." in text and "changes from pcd, jump to jump, pcd." in text
+    assert re.search(r"a_16 +\| `jump` +\| -102.00 ± 0.50 +\| -90.00 ± 0.50", text)
 
 
 @pytest.mark.thorough
@@ -194,6 +197,7 @@ def test_a_quick_league_resumes_from_its_sets_alone(command):
     first = command("reproduce", *settings)
     assert {row["set"] for row in first.summary()["tables"]["league"]} == {"mnist_16", "mnist_16_longer"}
     assert "mushrooms_16 is left out" in first.out
+    assert "test_log_likelihood" in Path("out/sets/mnist_16.csv").read_text()
     shutil.rmtree("out/runs")
     Path("out/summary.json").unlink()
     assert command("reproduce", *settings).summary()["reused_runs"] > 0 and not Path("out/runs").exists()

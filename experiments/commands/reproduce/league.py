@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shutil
 from pathlib import Path
 
 from experiments.commands.compare import command as compare
@@ -68,7 +69,7 @@ def build(design: Design, runner: Runner, page: Page) -> None:
 
 @dataclasses.dataclass(frozen=True)
 class _League:
-    """A finished study leaves one small file in sets/, which is all that the table needs of it."""
+    """A finished study leaves its ranking in sets/, which is all that the table needs, and a list of its runs."""
 
     design: Design
     folder: Path
@@ -101,7 +102,8 @@ class _League:
             and (sampler != "exact" or smaller_layer(model) <= ROUTINE_UNITS)
         ]
         keys |= {f"data.{key}": value for key, value in place.items()} | {"wandb.mode": "disabled"}
-        keys |= {"out": str(self.folder / "runs" / label), "progress": self.runner.progress}
+        study_folder = self.folder / "runs" / label
+        keys |= {"out": str(study_folder), "progress": self.runner.progress}
         summary = compare.main(command_values("compare", keys))
         (group,) = summary["groups"]
         found = {key: group[key] for key in ("verdict", "outcome", "contenders", "baseline", "margin")}
@@ -109,6 +111,7 @@ class _League:
         machine = f"{summary['device']}, {cores} {'core' if cores == 1 else 'cores'}"
         result = Result(**found, title=group["group"], ranking=summary["ranking"], machine=machine)
         path.parent.mkdir(exist_ok=True)
+        shutil.copyfile(study_folder / "runs.csv", path.with_suffix(".csv"))
         stored_values = {"format_version": FORMAT_VERSION, "identity": identity} | vars(result)
         write_text(path, json.dumps(strict(stored_values), indent=1) + "\n")
         return result

@@ -56,6 +56,8 @@ def write_page(page: Page, first: Results, longer: Results, seconds: float, fact
     if again := {name: result for name, result in longer.items() if result}:
         orders = (f"**{name}.** {_order(results[name], result)} {_verdict(result)}" for name, result in again.items())
         page.section(f"With {factor:g} times as long", *orders)
+        rows = [row for name, result in again.items() for row in _both_budgets(name, results[name], result)]
+        page.table(["set", "sampler", f"{seconds:g} s, with its 95% interval", f"{seconds * factor:g} s"], rows)
     labelled = results | {f"{name}_longer": result for name, result in again.items()}
     page.numbers(
         "league",
@@ -80,7 +82,8 @@ def _write_table(page: Page, results: dict[str, Result]) -> None:
         if entry is None or entry["mean"] is None:
             return "" if entry is None else "diverged"
         text = nats(result.distance(entry)) if result.distance(entry) else "0"
-        return (f"**{text}**" if entry["contender"] else text) + " ?" * bool(entry["unreliable"])
+        marks = " †" * bool(entry["collapsed"]) + " ?" * bool(entry["unreliable"])
+        return (f"**{text}**" if entry["contender"] else text) + marks
 
     rows = [
         [f"`{label}`", *(cell(results[name], entries[label].get(name)) for name in results), _worst(shares[label])]
@@ -90,9 +93,10 @@ def _write_table(page: Page, results: dict[str, Result]) -> None:
         rows.append([f"*{label}*", *(f"*{score(result):,.2f}*" for result in results.values()), ""])
     page.section(
         "Distance from the best",
-        "In nats per test row. Bold marks the samplers that could be the best, and ? a mean that rests on an "
-        "unreliable log Z. The worst case is a share of the best model's gain over independent columns. The last two "
-        "rows are log-likelihoods.",
+        "In nats per test row. Bold marks the samplers that could be the best. † marks one that collapsed below "
+        "independent columns in some seed, and ? a mean that rests on an unreliable log Z. A sampler that does not fit "
+        "a set has no entry there. The worst case is a share of the best model's gain over independent columns, and a "
+        "sampler has failed if it gives up all of that. The last two rows are log-likelihoods.",
     )
     page.table(["sampler", *results, "worst case"], rows)
     figure = league_figure({label: shares[label] for label in order}, list(results))
@@ -101,7 +105,9 @@ def _write_table(page: Page, results: dict[str, Result]) -> None:
 
 def _worst(shares: dict[str, float]) -> str:
     name = max(shares, key=shares.__getitem__)
-    return f"{'diverged' if math.isinf(shares[name]) else format(shares[name], '.1%')}, {name}"
+    share = shares[name]
+    text = "diverged" if math.isinf(share) else "failed" if share > 1 else f"{share:.1%}"
+    return f"{text}, {name}"
 
 
 def _verdict(result: Result) -> str:
@@ -115,3 +121,15 @@ def _order(short: Result, long: Result) -> str:
     if before == now:
         return f"The order of the means stays {', '.join(now)}."
     return f"The order of the means changes from {', '.join(before)} to {', '.join(now)}."
+
+
+def _both_budgets(name: str, short: Result, long: Result) -> list[list[str]]:
+    before = {entry["label"]: entry for entry in short.ranking}
+    return [[name, f"`{entry['label']}`", _score(before[entry["label"]]), _score(entry)] for entry in long.ranking]
+
+
+def _score(entry: Json) -> str:
+    if entry["mean"] is None:
+        return "diverged"
+    reach = "" if entry["high"] is None else f" ± {entry['high'] - entry['mean']:,.2f}"
+    return f"{entry['mean']:,.2f}{reach}" + " ?" * bool(entry["unreliable"])
