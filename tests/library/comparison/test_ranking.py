@@ -1,6 +1,5 @@
 """The statistics of a comparison, on simulated scores."""
 
-import csv
 
 import numpy as np
 import pytest
@@ -14,7 +13,6 @@ from rbmjax.comparison.tables import ranking_table
 from rbmjax.comparison.trials import Contestant, Group, Trial
 from rbmjax.comparison.tuning import best_trial
 from rbmjax.comparison.verdict import verdict_lines
-from tests.helpers import ROOT
 
 STUDIES = 400
 ALLOWED = 0.05 + 3 * np.sqrt(0.05 * 0.95 / STUDIES)
@@ -84,14 +82,13 @@ def test_auto_finds_a_leader_and_spends_nothing_on_the_hopeless():
     assert {5, 10} <= {len(ranking.leader.scores) for ranking in rankings}
 
 
-def test_the_committed_mnist_study_names_hmc():
-    with (ROOT / "results/studies/mnist_16/differences.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["first"] == "hmc-1"]
-    # Five differences with the stored mean and Bonferroni interval, among 55 pairs.
+def test_a_clear_leader_wins_although_intervals_for_all_pairs_overlap():
+    # hmc's leads over ten rivals in a real study on MNIST, and how far Bonferroni intervals for 55 pairs reach.
+    leads = [4.20, 4.34, 4.40, 4.50, 5.82, 7.26, 12.45, 19.48, 26.71, 29.79]
+    reaches = [4.57, 3.87, 2.03, 4.98, 7.03, 11.14, 4.96, 7.40, 17.14, 4.50]
     unit = (np.arange(5) - 2) / scipy.stats.sem(np.arange(5)) / scipy.stats.t.isf(0.025 / 55, 4)
-    lags = {row["second"]: float(row["mean"]) + unit * (float(row["high"]) - float(row["mean"])) for row in rows}
-    rivals = [contestant(label, -135.4 - lag) for label, lag in lags.items()]
-    assert len(rivals) == 10 and ranked(contestant("hmc-1", [-135.4] * 5), *rivals, baseline=-206).winner == "hmc-1"
+    rivals = [contestant(str(lead), -135.4 - lead - unit * reach) for lead, reach in zip(leads, reaches, strict=True)]
+    assert ranked(contestant("hmc-1", [-135.4] * 5), *rivals, baseline=-206).winner == "hmc-1"
 
 
 def test_intervals_and_tests_match_scipy():
