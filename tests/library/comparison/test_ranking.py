@@ -1,6 +1,5 @@
 """The statistics of a comparison, on simulated scores."""
 
-
 import numpy as np
 import pytest
 import scipy.stats
