@@ -14,8 +14,9 @@ from experiments.outputs.runtime import announced_backend
 from experiments.runs.model_data import own_training_rows
 from experiments.settings.base import AbsolutePath, Backend, Count, Natural, Positive, Section
 from experiments.settings.configs import Json
+from experiments.settings.data import DataSection, build_data
 from experiments.settings.model_file import ReadsModel
-from experiments.settings.objects import DataSection, build_data, build_sampler
+from experiments.settings.objects import build_sampler
 from experiments.settings.run import UnitSettings
 from rbmjax.diagnostics.correctness import PASSED, CorrectnessAudit, sampler_verdict
 from rbmjax.diagnostics.gradient import GradientQuality

@@ -14,8 +14,8 @@ from experiments.outputs.rows import write_blocks
 from experiments.runs.model_data import data_for, data_section
 from experiments.settings.base import AbsolutePath, Count, Natural
 from experiments.settings.configs import Json
+from experiments.settings.data import DataSection
 from experiments.settings.model_file import ReadsModel
-from experiments.settings.objects import DataSection
 from rbmjax.applications.contacts import RankedPairs, read_contacts
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_arrays

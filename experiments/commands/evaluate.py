@@ -12,8 +12,8 @@ from experiments.outputs.summary import log_z_keys
 from experiments.runs.model_data import data_for, data_section
 from experiments.settings.base import AbsolutePath, AISSettings, Backend, Count, Natural, Section
 from experiments.settings.configs import Json
+from experiments.settings.data import DataSection
 from experiments.settings.model_file import ReadsModel
-from experiments.settings.objects import DataSection
 from rbmjax.model import rows_for
 
 

@@ -14,8 +14,9 @@ from experiments.outputs.summary import log_z_keys, read_summary
 from experiments.runs.model_data import data_for, data_section, image_shape_of, own_training_rows
 from experiments.settings.base import AbsolutePath, AISSettings, Backend, Count, Natural
 from experiments.settings.configs import Json
+from experiments.settings.data import DataSection
 from experiments.settings.model_file import ReadsModel
-from experiments.settings.objects import DataSection, build_kernel
+from experiments.settings.objects import build_kernel
 from rbmjax.generation import Sampling, begin_sampling
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.enumeration import is_enumerable

@@ -19,9 +19,9 @@ from experiments.outputs.summary import log_z_keys
 from experiments.runs.model_data import data_section, is_own_file, read_options, unmodelled_columns
 from experiments.settings.base import AbsolutePath, AISSettings, Backend, Natural
 from experiments.settings.configs import Json
+from experiments.settings.data import DataSection, build_data
 from experiments.settings.keys import keys_under
 from experiments.settings.model_file import ReadsModel
-from experiments.settings.objects import DataSection, build_data
 from rbmjax._core.rows import row_blocks
 from rbmjax.data.published import in_file_order
 from rbmjax.data.readers import open_table

@@ -11,7 +11,7 @@ from experiments.runs.folder import RunFolder
 from experiments.runs.model_data import data_section
 from experiments.settings.base import Invocation
 from experiments.settings.configs import Json
-from experiments.settings.objects import build_data
+from experiments.settings.data import build_data
 from experiments.settings.run import RunSettings
 from rbmjax.comparison.standings import Standing
 from rbmjax.comparison.trials import Contestant, Group, Trial

@@ -13,7 +13,7 @@ from experiments.outputs.summary import read_summary
 from experiments.runs.folder import RunFolder
 from experiments.settings.base import Invocation
 from experiments.settings.configs import Json, options
-from experiments.settings.objects import build_data
+from experiments.settings.data import build_data
 from rbmjax.data import Dataset
 from rbmjax.data.readers.table import ReadOptions
 from rbmjax.errors import InputError

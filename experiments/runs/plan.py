@@ -11,11 +11,12 @@ from jax.typing import ArrayLike
 
 import rbmjax
 from experiments.outputs.console import say
-from experiments.settings.objects import accepts, build, build_data, build_sampler
+from experiments.settings.data import build_data
+from experiments.settings.objects import accepts, build, build_sampler
 from experiments.settings.run import RunSettings, UnitSettings
 from rbmjax._core.sharding import device_mesh
+from rbmjax.data.for_training import saved_model
 from rbmjax.errors import InputError
-from rbmjax.model import in_zero_sum_gauge
 from rbmjax.samplers.names import require_fitting
 from rbmjax.training.fitting import VALID_FRACTION, Fitting
 from rbmjax.training.loop import TrainingLoop
@@ -85,9 +86,7 @@ class Plan:
         return {"data_fingerprint": self.data.fingerprint, "init_fingerprint": start}
 
     def saved(self, rbm: rbmjax.RBM, ladder: tuple[rbmjax.RBM, ...] | None = None) -> rbmjax.SavedModel:
-        data = self.data
-        described = data.marginals, data.image_shape, data.columns, data.grey_range
-        return rbmjax.SavedModel(in_zero_sum_gauge(rbm), *described, ladder, data.thresholds)
+        return saved_model(self.data, rbm, ladder)
 
 
 def make_plan(settings: RunSettings, data: rbmjax.data.Dataset | None = None) -> Plan:

@@ -19,8 +19,8 @@ from experiments.settings.base import (
     short_hash,
 )
 from experiments.settings.configs import Json, flattened
+from experiments.settings.data import DataSection
 from experiments.settings.model_file import MODEL_FILE_KEYS, ReadsModel
-from experiments.settings.objects import DataSection
 from rbmjax.errors import InputError
 
 FORMAT_VERSION = 1

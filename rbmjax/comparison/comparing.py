@@ -21,6 +21,7 @@ from rbmjax.comparison.tables import ranking_table
 from rbmjax.comparison.tuning import DEFAULT_FACTORS
 from rbmjax.comparison.verdict import compute_used, run_warnings, verdict_lines
 from rbmjax.data.dataset import Dataset, split_row_numbers
+from rbmjax.data.for_training import training_data
 from rbmjax.diagnostics.quality import Quality, Yardstick
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.likelihood.effort import Effort
@@ -28,7 +29,7 @@ from rbmjax.model import RBM
 from rbmjax.samplers.base import Sampler
 from rbmjax.samplers.names import named_sampler
 from rbmjax.training.optimizers import Adam, Optimizer
-from rbmjax.training.setup import trainer_on, training_data
+from rbmjax.training.setup import trainer_on
 
 _TEST_FRACTION = 0.1
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from rbmjax._core.progress import progress_bar
 from rbmjax.data.dataset import Dataset
+from rbmjax.data.for_training import training_data
 from rbmjax.errors import Message, TrainingWarning, whole_number
 from rbmjax.likelihood.effort import Effort
 from rbmjax.model import RBM, checked_model, in_zero_sum_gauge
@@ -19,7 +20,7 @@ from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.monitor import Monitor, Point, Watch
 from rbmjax.training.optimizers import Adam, Optimizer
 from rbmjax.training.scores import Scores, final_scores
-from rbmjax.training.setup import Layers, trainer_on, training_data
+from rbmjax.training.setup import Layers, trainer_on
 from rbmjax.training.warnings import Signs
 
 # The share of the rows that `keep="best"` holds out, if none are.

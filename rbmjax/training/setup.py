@@ -5,17 +5,14 @@ import dataclasses
 import jax
 import numpy as np
 import optax
-from numpy.typing import ArrayLike
 
 from rbmjax.data.dataset import Dataset
-from rbmjax.data.weights import weights_of
-from rbmjax.errors import InputError
 from rbmjax.model import RBM, initial_rbm
 from rbmjax.samplers.base import Sampler
 from rbmjax.training.optimizers import Optimizer
 from rbmjax.training.trainer import Trainer
 from rbmjax.units.base import Units
-from rbmjax.units.kinds import require_pair, visible_layer
+from rbmjax.units.kinds import require_pair
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,38 +34,6 @@ class Layers:
 
     def shapes(self, marginals: np.ndarray, hidden: int) -> RBM:
         return jax.eval_shape(lambda: self.initial(jax.random.key(0), marginals, hidden))
-
-
-def training_data(
-    data: ArrayLike | Dataset,
-    model: RBM | None = None,
-    kind: str | None = None,
-    row_weights: ArrayLike | str | None = None,
-    valid: ArrayLike | None = None,
-) -> Dataset:
-    """`data` for a visible layer of this `kind`, or for that of a `model` to go on with."""
-    if model is not None and kind not in (None, model.visible_units.name):
-        raise InputError(f"``visible_units={kind!r}``, but those of ``init_from`` are {model.visible_units.name}.")
-    size = None if model is None else model.visible
-    if isinstance(data, Dataset):
-        dataset = data.with_units(model.visible_units if model else kind or data.units)
-        dataset = dataclasses.replace(dataset, train=dataset.units.checked_rows(dataset.train, size))
-    else:
-        units = (
-            model.visible_units
-            if model
-            else visible_layer(kind or "binary", [data] if valid is None else [data, valid])
-        )
-        rows = units.checked_rows(data, size)
-        dataset = Dataset(rows, rows, "", units=units)
-    if valid is not None:
-        rows = dataset.units.checked_rows(valid, dataset.units.features(dataset.train[:1]).shape[1])
-        dataset = dataclasses.replace(dataset, valid=rows, valid_weights=None)
-    if row_weights is not None:
-        weights = weights_of(dataset.train, dataset.units, row_weights)
-        test_weights = weights if dataset.test is dataset.train else dataset.test_weights
-        dataset = dataclasses.replace(dataset, train_weights=weights, test_weights=test_weights)
-    return dataset
 
 
 def trainer_on(

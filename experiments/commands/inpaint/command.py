@@ -25,9 +25,10 @@ from experiments.runs.model_data import (
 )
 from experiments.settings.base import AbsolutePath, Count, Natural, Positive
 from experiments.settings.configs import Json
+from experiments.settings.data import DataSection
 from experiments.settings.keys import with_keys
 from experiments.settings.model_file import ReadsModel
-from experiments.settings.objects import DataSection, build_kernel
+from experiments.settings.objects import build_kernel
 from experiments.settings.run import WandbSettings
 from rbmjax.applications.inpainting import Inpainting, best_guess, fill_error
 from rbmjax.data.gaps import GappyTable, read_gappy_table

@@ -15,7 +15,8 @@ from experiments.outputs.summary import strict
 from experiments.settings.base import AbsolutePath, Count, Positive, Section, short_hash
 from experiments.settings.composing import command_values
 from experiments.settings.configs import Json, options
-from experiments.settings.objects import build_data, build_sampler
+from experiments.settings.data import build_data
+from experiments.settings.objects import build_sampler
 from experiments.settings.suggestions import nearest
 from rbmjax.errors import InputError
 from rbmjax.io.storage import reporting_damage, require_known_version, write_text
