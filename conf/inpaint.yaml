@@ -1,7 +1,7 @@
 defaults:
   - sampler: gibbs         # or flip, pt, pt_adaptive
   - data: mnist            # its test rows, or all rows of a file; a run folder brings its own
-  - wandb                  # wandb.mode, wandb.project, wandb.entity, wandb.group
+  - wandb                  # wandb.mode, wandb.share, wandb.project, wandb.entity, wandb.group
   - model_file             # model_key, weight_axes, hidden_type: for another library's file
   - _self_
 

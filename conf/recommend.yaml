@@ -1,5 +1,5 @@
 defaults:
-  - wandb                  # wandb.mode, wandb.project, wandb.entity, wandb.group
+  - wandb                  # wandb.mode, wandb.share, wandb.project, wandb.entity, wandb.group
   - _self_
 
 data:

@@ -1,6 +1,6 @@
 defaults:
   - study: report          # or notebook, centering, league; `--cfg job` shows each protocol
-  - wandb                  # wandb.mode, wandb.project, wandb.entity, wandb.group
+  - wandb                  # wandb.mode, wandb.share, wandb.project, wandb.entity, wandb.group
   - _self_
 
 quick: false               # true: every figure in a few minutes, labelled as a quick check

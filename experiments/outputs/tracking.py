@@ -1,14 +1,20 @@
 """Weights & Biases, as a copy of the run folder that can never hold a training up."""
 
+import contextlib
+import glob
 import os
+import re
 import secrets
 import shlex
+import shutil
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from experiments.outputs.console import say
+from experiments.outputs.sharing import LADDER_CURVES, SCORES, SETTINGS, allowed, is_public
+from experiments.settings.base import short_hash
 from experiments.settings.configs import Json
 from experiments.settings.run import RunSettings, WandbSettings
 
@@ -18,6 +24,12 @@ _UPLOAD_SECONDS = 60
 _GRACE_SECONDS = 20
 # W&B shows 255 as killed, and any other code but 0 as failed.
 _EXIT_CODES = {"finished": 0, "interrupted": 255}
+# Left alone, W&B records the command line, host, git state, code, packages and disks, and links to its own logs.
+_COLLECT_NOTHING: Json = {"host": "", "docker": "", "save_code": False, "x_save_requirements": False, "symlink": False}
+_COLLECT_NOTHING |= dict.fromkeys(("x_disable_meta", "x_disable_stats", "x_disable_machine_info"), True)
+_COLLECT_NOTHING |= dict.fromkeys(("disable_git", "disable_code", "disable_job_creation", "sagemaker_disable"), True)
+# Names that the commands make up themselves.
+_OWN_GROUP = re.compile(r"(compare|stack|search)-[0-9a-f]{8}|sweep-\d{8}-\d{6}-[0-9a-f]{4}")
 
 
 def agent_run_id() -> str | None:
@@ -26,12 +38,15 @@ def agent_run_id() -> str | None:
 
 
 class Tracker:
-    """One W&B run. Any failure is reported once and ends the tracking, not the job."""
+    """One W&B run. Any failure is reported once and ends the tracking, not the job.
+
+    Everything for W&B passes through here. Unless all may be shared, only what `sharing` allows goes on.
+    """
 
     def __init__(self, settings: WandbSettings, folder: Path) -> None:
         self._settings, self._folder = settings, folder
         self._run: Any = None
-        self._offline = False
+        self._offline = self._shares_all = False
         self._next_step = 0
 
     def start(self, run_id: str, name: str, group: str | None, config: Json, job_type: str = "train") -> None:
@@ -42,6 +57,14 @@ class Tracker:
             return
         folder = Path(os.environ.get("WANDB_DIR") or self._folder).absolute()
         wants_offline = bool(modes & {"offline", "dryrun"})
+        share, has_own_loader = self._settings.share, job_type in ("recommend", "reproduce")
+        with contextlib.suppress(Exception):  # A model's folder may hold any config.yaml, and is then not public.
+            self._shares_all = share == "all" or (share == "auto" and is_public(config, has_own_loader))
+        if not self._shares_all:
+            config, name = allowed(config, SETTINGS), f"{job_type}-{run_id}"
+            group = group if group is None or _OWN_GROUP.fullmatch(group) else short_hash(group)
+            say("W&B gets curves, scores and settings only. wandb.share=all adds figures, the model and paths.")
+        collecting = {} if self._shares_all else _COLLECT_NOTHING
 
         def open_run(offline: bool) -> None:
             import wandb
@@ -63,7 +86,11 @@ class Tracker:
                 dir=folder,
                 reinit="create_new",
                 settings=wandb.Settings(
-                    silent=True, console="off", init_timeout=_CONNECT_SECONDS, finish_timeout=_UPLOAD_SECONDS
+                    silent=True,
+                    console="off",
+                    init_timeout=_CONNECT_SECONDS,
+                    finish_timeout=_UPLOAD_SECONDS,
+                    **collecting,
                 ),
             )
             self._next_step = 0 if self._offline else self._run.step
@@ -72,9 +99,15 @@ class Tracker:
 
         if not self._attempt(lambda: open_run(wants_offline), _CONNECT_SECONDS) and not wants_offline:
             self._attempt(lambda: open_run(True), _CONNECT_SECONDS)
+        if not self._shares_all:
+            # The debug logs name paths. They go now, and not at the end, which a killed job never reaches.
+            for logs in folder.glob(f"wandb/*-{glob.escape(run_id)}*/logs"):
+                shutil.rmtree(logs, ignore_errors=True)
 
     def log(self, row: Json) -> None:
         """Send one row of metrics, unless the run already has it."""
+        if not self._shares_all:
+            row = {key: value for key, value in row.items() if isinstance(value, int | float) or key in LADDER_CURVES}
         if self._run is not None and row["update"] >= self._next_step:
             self._attempt(lambda: self._run.log(_scalars(row), step=row["update"], commit=True), 0)
 
@@ -84,7 +117,7 @@ class Tracker:
 
             self._run.log({name: wandb.Table(list(records[0]), [list(record.values()) for record in records])})
 
-        if self._run is not None and records:
+        if self._run is not None and self._shares_all and records:
             self._attempt(send, 0)
 
     def finish(self, summary: Json, figures: list[Path], model: Path | None = None) -> None:
@@ -94,6 +127,9 @@ class Tracker:
         def upload() -> None:
             import wandb
 
+            if not self._shares_all:
+                run.summary.update(allowed(summary, SCORES))
+                return
             run.summary.update(summary)
             if figures:
                 run.log({f"figures/{path.stem}": wandb.Image(str(path)) for path in figures})
@@ -138,12 +174,13 @@ def track_results(
 ) -> None:
     """One W&B run for a finished command: its settings, curve, tables, figures and plain results."""
     tracker, name = Tracker(settings, folder), summary["name"]
-    tracker.start(f"{name}-{secrets.token_hex(3)}", name, name, summary["settings"], job_type=summary["command"])
+    tracker.start(secrets.token_hex(6), name, name, summary["settings"], job_type=summary["command"])
     for row in rows:
         tracker.log(row)
     for table, records in (tables or {}).items():
         tracker.log_table(table, records)
-    tracker.finish({key: value for key, value in summary.items() if not isinstance(value, dict | list)}, figures)
+    plain = {key: value for key, value in summary.items() if key == "ranking" or not isinstance(value, dict | list)}
+    tracker.finish(plain, figures)
 
 
 def track_again(settings: RunSettings, folder: Path, summary: Json, rows: Sequence[Json]) -> None:
@@ -152,7 +189,7 @@ def track_again(settings: RunSettings, folder: Path, summary: Json, rows: Sequen
     tracker.start(str(agent_run_id()), settings.name, None, settings.model_dump())
     for row in rows:
         tracker.log(row)
-    tracker.finish({key: value for key, value in summary.items() if not isinstance(value, dict | list)}, [])
+    tracker.finish(summary, [])
 
 
 def _scalars(row: Json) -> Json:

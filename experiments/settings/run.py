@@ -83,6 +83,7 @@ class WandbSettings(Section):
     project: str | None
     entity: str | None
     group: str | None
+    share: Literal["auto", "metrics", "all"] = "auto"
 
 
 class DistributedSettings(Section):

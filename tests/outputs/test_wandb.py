@@ -4,18 +4,24 @@ import gzip
 import http.server
 import json
 import os
+import shutil
+import socket
 import struct
 import subprocess
 import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from tests.helpers import finish, metrics, spawn, tiny
+from experiments.outputs.sharing import SCORES, SETTINGS, allowed, is_public
+from tests.helpers import ROOT, finish, metrics, spawn, tiny
 
 BLOCK = 32_768
 KEY = "k" * 40
+PATIENTS = Path(__file__).with_name("patients.csv")
+PLAIN_RECORDS = {"header", "run", "telemetry", "history", "summary", "exit"}
 
 
 def read_records(path):
@@ -59,6 +65,98 @@ def test_each_job_of_a_sweep_leaves_a_full_offline_record(tmp_path):
         (artifact,) = (record.artifact for record in records if record.HasField("artifact"))
         assert (artifact.type, [entry.path for entry in artifact.manifest.contents]) == ("model", ["model.npz"])
     assert len(groups) == 1 and groups != {""}
+
+
+def leaks(folder, model):
+    """The kinds of private thing among all the bytes, names and links of the W&B folders under `folder`."""
+    paths = [path for place in Path(folder).rglob("wandb") for path in place.rglob("*")]
+    found = [path.name.encode() for path in paths] + [bytes(p.readlink()) for p in paths if p.is_symlink()]
+    found += [path.read_bytes() for path in paths if path.is_file()]
+    # A record that spans two blocks is cut by a header, and so is also searched whole.
+    records = [record for path in paths if path.suffix == ".wandb" for record in read_records(path)]
+    everything = b"\n".join(found + [record.SerializeToString() for record in records])
+    header, *rows = (line.split(",") for line in PATIENTS.read_text().splitlines())
+    weight = np.load(model)["W"].flat[0]
+    private = {
+        "column": header,
+        "label": {cell for row in rows for cell in row if len(cell) > 4},  # Shorter ones occur by chance.
+        "path": ["patients", "clinic", str(Path.cwd()), str(ROOT), sys.prefix],
+        "picture": [".png"],
+        "model": [".npz", f"{weight:.6f}"[:-1]],
+    }
+    kinds = {kind for kind, words in private.items() if any(word.encode() in everything for word in words)}
+    kinds |= {"model"} if weight.tobytes() in everything else set()
+    kinds |= {"host"} if socket.gethostname() in [record.run.host for record in records] else set()
+    kinds |= {"other records"} if {record.WhichOneof("record_type") for record in records} - PLAIN_RECORDS else set()
+    return kinds, records
+
+
+@pytest.fixture
+def clinic(command, monkeypatch):
+    """A private file, and a W&B that collects its metadata unless the product tells it not to."""
+    import wandb
+
+    shutil.copy(PATIENTS, "patients.csv")
+    monkeypatch.delenv("WANDB_X_DISABLE_META")
+    wandb.teardown()  # W&B reads its variables once.
+    data = "data=file", "data.path=patients.csv", "data.drop_columns=[smoker]", "units.visible=categorical"
+    yield [*data, "wandb.mode=offline", "progress=false"]
+    wandb.teardown()
+
+
+def test_no_command_records_anything_of_a_private_table(command, run, clinic):
+    summary = run(*clinic, "figures=true", "out=clinic/run").summary("clinic/run")
+    assert command("inpaint", "model=clinic/run", "progress=false", "out=clinic/inpaint").code == 0
+    assert command("sample", "model=clinic/run", "progress=false", "out=clinic/sample").code == 0
+    study = "samplers=[pcd,{sampler:pcd,name:hiv,init_from:clinic/run}]", "seeds=2", "mixing_steps=0"
+    ranking = command("compare", *tiny(*clinic, *study, "out=clinic/study")).summary("clinic/study")["ranking"]
+    kinds, records = leaks("clinic", "clinic/run/model.npz")
+    assert kinds == set() and list(Path("clinic/run/figures").glob("*.png"))
+    jobs = sorted(record.run.job_type for record in records if record.HasField("run"))
+    assert jobs == ["compare", "inpaint", *["train"] * 5]
+
+    def sent(folder):
+        own = list(read_records(next(Path(folder).glob("wandb/*/*.wandb"))))
+        parts = [(record.run.config.update, record.summary.update) for record in own]
+        return {key: value for items in parts for key, value in values([*items[0], *items[1]]).items()}, own
+
+    got, own = sent("clinic/run")
+    assert (got["hidden"], got["test_log_likelihood"]) == (4, summary["test_log_likelihood"])
+    assert [values(r.history.item)["update"] for r in own if r.HasField("history")] == [10, 20, 30, 40]
+    assert [row["mean"] for row in sent("clinic/study")[0]["ranking"]] == [row["mean"] for row in ranking]
+
+
+def test_sharing_all_records_what_the_default_withholds(command, run, clinic):
+    run(*clinic, "figures=true", "wandb.share=all", "out=clinic").summary("clinic")
+    assert leaks("clinic", "clinic/model.npz")[0] >= {"column", "path", "picture", "model", "host", "other records"}
+
+
+def test_only_built_in_rows_and_runs_on_them_are_public(tmp_path):
+    mnist, own = {"_target_": "rbmjax.data.mnist"}, {"_target_": "rbmjax.data.from_file"}
+    for name, config in {"digits": {"data": mnist}, "own": {"data": own}}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "config.yaml").write_text(json.dumps(config | {"out": "/anywhere"}))
+    assert is_public({"data": mnist, "init_from": str(tmp_path / "digits")})
+    assert is_public({"run": {"data": mnist}}) and is_public({"data": {"path": None}}, has_own_loader=True)
+    for config in (
+        {},
+        {"data": {"_target_": "mine.rows", "name": "mnist"}},
+        {"data": {"_target_": "rbmjax.data.kunitz", "path": "/mine.fasta"}},
+        {"data": mnist, "model": str(tmp_path / "own")},
+        {"data": mnist, "model": str(tmp_path / "digits" / "other.npz")},
+        {"run": {"data": mnist}, "samplers": [{"init_from": str(tmp_path / "own")}]},
+    ):
+        assert not is_public(config), config
+    assert not is_public({"data": {"path": "/ratings.csv"}}, has_own_loader=True)
+
+
+def test_unknown_keys_and_words_are_withheld():
+    settings = {"lr": 0.1, "given": {"age": 42}, "data": {"drop_columns": [2020], "seed": 1}, "new": 3}
+    settings["sampler"] = {"name": "hiv", "kernel": {"_target_": "rbmjax.Gibbs", "by_column": {"age": 1}}}
+    kept = {"lr": 0.1, "data": {"seed": 1}, "sampler": {"kernel": {"_target_": "rbmjax.Gibbs"}}}
+    assert allowed(settings, SETTINGS) == kept
+    summary = {"rmse": 0.9, "status": "finished", "top": [{"prediction": 4.5}], "winner": "hiv", "age_error": 1}
+    assert allowed(summary, SCORES) == {"rmse": 0.9, "status": "finished"}
 
 
 @pytest.mark.thorough
