@@ -14,7 +14,7 @@ from rbmjax._core.pytree import PyTree, static
 from rbmjax.errors import require_between, whole_number
 from rbmjax.kernels.base import Chains, ExactDraw, Info
 from rbmjax.kernels.exchange import Exchange, sources_after, take_rungs
-from rbmjax.kernels.heating import Heating
+from rbmjax.kernels.heating import Heating, independent_states
 from rbmjax.model import RBM
 from rbmjax.units.base import Units
 
@@ -41,6 +41,7 @@ class TrajectoryTempering(Heating[Trajectory]):
 
     When the model's expected swap rate falls below `add_below`, a copy of it becomes rung 1, and the rung that is
     missed least makes room. That waits while it would open a wider gap than the one it closes.
+    In training it needs small steps, or its rungs stop swapping: `Retreating` builds a ladder without that risk.
     Until `with_ladder` gives it a training's models, the rungs start on the straight line between the two ends.
 
     Args:
@@ -67,8 +68,7 @@ class TrajectoryTempering(Heating[Trajectory]):
         return self.replace(rungs=len(ladder) + 1, earlier=jax.tree.map(lambda *x: jnp.stack(x), *ladder), add_below=0)
 
     def ladder_of(self, chains: Trajectory) -> tuple[RBM, ...]:
-        stacked = jax.device_get(chains.earlier)
-        return tuple(jax.tree.map(operator.itemgetter(rung), stacked) for rung in range(len(stacked.W)))
+        return unstacked(chains.earlier)
 
     def init(self, key: Array, rbm: RBM, v: Array) -> Trajectory:
         return self._started(key, rbm, lambda key, rung: v)
@@ -126,6 +126,32 @@ class TrajectoryTempering(Heating[Trajectory]):
 
         replicas = jax.vmap(start)(jax.random.split(key, self.rungs), all_rungs(rbm, earlier))
         return Trajectory(Exchange.start(replicas), earlier, jnp.ones(self.rungs - 1, jnp.float32), jnp.float32(0))
+
+
+class Trail(PyTree):
+    """Earlier `models`, stacked from the newest to the independent one, and some equilibrium `rows` of each."""
+
+    models: RBM
+    rows: Array
+
+    @classmethod
+    def start(cls, key: Array, rbm: RBM, rows: Array, base: Array, length: int) -> Self:
+        """Copies of `rbm`, which are the first to make room, and independent units with the biases `base`."""
+        independent_rows = rbm.visible_units.rows(independent_states(key, rbm, base, len(rows)))
+        ends = cls(_plain(rbm), rows), cls(_plain(rbm.tempered(jnp.float32(0), base)), independent_rows)
+        return jax.tree.map(lambda near, far: jnp.stack([near] * (length - 1) + [far]), *ends)
+
+    def joined_by(self, rbm: RBM, rows: Array) -> Self:
+        """With `rbm` at the top, and without the model whose neighbours are closest."""
+        longer = self.replace(models=all_rungs(rbm, self.models), rows=jnp.concatenate([rows[None], self.rows]))
+        spare = jnp.argmin(_gaps(longer.models, jax.vmap(rbm.visible_units.states)(longer.rows), 2)) + 1
+        place = np.arange(len(self.rows), dtype=np.int32)
+        return jax.tree.map(lambda x: x[place + (place >= spare)], longer)
+
+
+def unstacked(models: RBM) -> tuple[RBM, ...]:
+    models = jax.device_get(models)
+    return tuple(jax.tree.map(operator.itemgetter(rung), models) for rung in range(len(models.W)))
 
 
 def all_rungs(rbm: RBM, earlier: RBM) -> RBM:

@@ -6,7 +6,6 @@ from rbmjax.kernels.flip import Flip
 from rbmjax.kernels.langevin import Langevin
 from rbmjax.kernels.leapfrog import LeapfrogHMC
 from rbmjax.kernels.tempering import Tempering
-from rbmjax.kernels.trajectory import TrajectoryTempering
 from rbmjax.kernels.wall_crossing import WallCrossingHMC
 from rbmjax.model import RBM, kinds_of
 from rbmjax.samplers.base import Sampler
@@ -28,7 +27,7 @@ SAMPLERS: dict[str, Sampler] = {
     "langevin": Persistent(Langevin(), chains=100),
     "pt": Persistent(Tempering(), chains=50),
     "pt_adaptive": Persistent(AdaptiveTempering(), chains=20),
-    "ptt": Persistent(TrajectoryTempering(), chains=20),
+    "ptt": Retreating(chains=100, witnesses=0, rungs=10),
     "ptt_reservoir": Retreating(chains=100),
     "hmc": Persistent(WallCrossingHMC(), chains=50),
     "hmc_leapfrog": Persistent(LeapfrogHMC(), chains=100),

@@ -12,6 +12,7 @@ from rbmjax._core.pytree import PyTree, static
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.kernels.base import Chains, Info, Kernel
 from rbmjax.kernels.reservoir import Reservoir, Stocked
+from rbmjax.kernels.trajectory import Trail, TrajectoryTempering, unstacked
 from rbmjax.model import RBM
 from rbmjax.samplers.base import ChainSampler, Phase
 from rbmjax.samplers.witness import Witness
@@ -30,6 +31,7 @@ class Paced(PyTree):
     witness: Witness | None
     pace: Array
     is_retreating: Array
+    trail: Trail | None
 
     @property
     def v(self) -> Array:
@@ -41,36 +43,47 @@ class Retreating(ChainSampler[Paced]):
 
     Then the model returns to the last checkpoint, and its steps are halved. They slowly grow back.
     `witnesses` further rows follow the checkpoints and give a running log Z. With 0, that work is saved.
+    With `rungs`, some checkpoints are kept as a ladder, which is saved with the model. `TrajectoryTempering` then
+    draws from it.
     """
 
     kernel: Reservoir = dataclasses.field(default_factory=Reservoir)
     retreat_below: float = 0.1
     witnesses: int = static(1000)
+    rungs: int = static(0)
 
     def check(self) -> None:
         super().check()
         require_between("retreat_below", self.retreat_below, 0, 1)
         whole_number("witnesses", self.witnesses, 0)
+        if self.rungs != 0:
+            whole_number("rungs", self.rungs, 3)
         if not isinstance(self.kernel, Reservoir):
             raise InputError(f"``kernel`` must be an rbmjax.Reservoir, not {type(self.kernel).__name__}.")
 
     @property
     def markov_kernel(self) -> Kernel:
-        return self.kernel
+        return TrajectoryTempering(self.rungs) if self.rungs else self.kernel
+
+    def ladder_of(self, state: Paced) -> tuple[RBM, ...] | None:
+        return state.trail and unstacked(state.trail.models)
 
     def work(self, rbm: RBM, batch: int, logged: Mapping[str, Any]) -> float:
         renewals, kernel = logged.get("checkpoints", 0), self.kernel
-        refill = (self.chains or batch) * (kernel.rows + 2) * kernel.thinning * kernel.sweeps
+        refill = (self.chains or batch) * ((kernel.rows + 2) * kernel.thinning * kernel.sweeps + 2 * self.rungs)
         following = self.witnesses * Witness.work_per_row(rbm)
         return super().work(rbm, batch, logged) + renewals * (refill + following) + following / _WITNESS_PERIOD
 
     def init(self, key: Array, rbm: RBM, batch: Array) -> Paced:
         start_key, hidden_key, witness_key = jax.random.split(key, 3)
-        stocked, witness = _at_checkpoint(hidden_key, self._start_at(start_key, rbm, batch)), None
+        stocked, witness, trail = _at_checkpoint(hidden_key, self._start_at(start_key, rbm, batch)), None, None
         if self.witnesses:
             rows, log_z = self.kernel.annealed(witness_key, rbm, self.witnesses)
             witness = Witness(rbm, rbm.visible_units.rows(rows), log_z)
-        return Paced(stocked, witness, jnp.float32(1), jnp.bool(False))
+        if self.rungs:
+            trail_key, base = jax.random.fold_in(key, 3), self.kernel.base_biases(rbm)
+            trail = Trail.start(trail_key, rbm, stocked.reservoir[0], base, self.rungs - 1)
+        return Paced(stocked, witness, jnp.float32(1), jnp.bool(False), trail)
 
     def estimate(self, key: Array, rbm: RBM, state: Paced, phase: Phase) -> tuple[RBM, Paced, Info]:
         run_key, retreat_key, witness_key = jax.random.split(key, 3)
@@ -92,7 +105,9 @@ class Retreating(ChainSampler[Paced]):
             follows = renews | (~retreats & (jnp.asarray(phase.update) % _WITNESS_PERIOD == 0))
             witness = jax.lax.cond(follows, lambda old: old.moved_to(witness_key, rbm), lambda old: old, witness)
             info["running_log_z"] = witness.log_z
-        return rbm.moments(moved.v), Paced(stocked, witness, pace, retreats), info
+        if (trail := state.trail) is not None:
+            trail = jax.lax.cond(renews, lambda old: old.joined_by(rbm, stocked.reservoir[0]), lambda old: old, trail)
+        return rbm.moments(moved.v), Paced(stocked, witness, pace, retreats, trail), info
 
     def next_model(self, rbm: RBM, step: RBM, state: Paced) -> RBM:
         def moved(value: Array, change: Array, checkpoint: Array) -> Array:

@@ -75,7 +75,7 @@ class Signs:
             return None
         is_trajectory = isinstance(self.trainer.sampler.markov_kernel, TrajectoryTempering)
         more_rungs = "Give it more rungs" + ", or use ``sampler='jump'``" * self.can_jump + "."
-        remedy = "Use ``sampler='ptt_reservoir'``." if is_trajectory else more_rungs
+        remedy = "Use ``sampler='ptt'``." if is_trajectory else more_rungs
         return f"The ladder has stopped swapping: one pair of rungs does so at a rate of {rates[-1]:.1g}. {remedy}"
 
     def unmet_chains(self) -> str | None:

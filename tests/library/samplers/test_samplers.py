@@ -39,7 +39,7 @@ def test_chunks_do_not_change_the_result_and_compile_once(name):
 @each_sampler
 def test_sweeps_are_those_of_the_manual(name):
     per_update = {"gibbs": 1000, "cd": 10, "pcd": 100, "fpcd": 100, "flip": 100, "pt": 500, "pt_adaptive": 200}
-    per_update |= {"ptt": 340, "hmc": 75, "hmc_leapfrog": 450, "exact": 16}
+    per_update |= {"ptt": 400, "hmc": 75, "hmc_leapfrog": 450, "exact": 16}
     per_update |= {"jump": 150, "langevin": 250, "ptt_reservoir": 400, "ucd": 3264}
     assert SAMPLERS[name].sweeps(random_rbm(0), batch=10) == per_update[name]
 
