@@ -15,7 +15,10 @@ _NUCLEIC_SHARE = 0.9
 def guessed_alphabet(letters: np.ndarray) -> str:
     distinct, counts = np.unique(letters[letters != GAP], return_counts=True)
     count = dict(zip(distinct.tolist(), counts.tolist(), strict=True))
-    if sum(count.get(letter, 0) for letter in "ACGTUN") < _NUCLEIC_SHARE * counts.sum():
+    share = sum(count.get(letter, 0) for letter in "ACGTUN") / max(counts.sum(), 1)
+    # Most letters of proteins are also ambiguity codes, but a hundred residues never lack all the others.
+    lacks_residues = counts.sum() >= 100 and share > 1 / 3 and not set(count) & set("EFILPQ")
+    if share < _NUCLEIC_SHARE and not lacks_residues:
         return "protein"
     return "rna" if count.get("U", 0) > count.get("T", 0) else "dna"
 

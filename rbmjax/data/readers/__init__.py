@@ -2,14 +2,28 @@
 
 from pathlib import Path
 
-from rbmjax.data.readers import alignment, binary, columnar, delimited, libsvm, matlab
-from rbmjax.data.readers.streams import data_members, open_stream
+from rbmjax.data.readers import alignment, binary, columnar, delimited, libsvm
+from rbmjax.data.readers.streams import first_bytes, zip_members
 from rbmjax.data.readers.table import ReadOptions, Table
 from rbmjax.errors import InputError
-from rbmjax.io.storage import existing_file, refuse_pickle, reporting_damage
+from rbmjax.io.storage import existing_file, refuse_pickle
 
 _BINARY_SUFFIXES = {".npy", ".npz", ".mat", ".h5", ".hdf5", ".parquet", ".xlsx"}
-_IDX_STARTS = tuple(bytes([0, 0, code]) for code in binary.IDX_TYPES)
+_READERS = {
+    (b"\x93NUMPY",): binary.read_npy,
+    (b"MATLAB 5",): binary.read_mat,
+    (b"%%MatrixMarket",): binary.read_matrix_market,
+    (b"PAR1\x15", b"PAR1\x16"): columnar.read_parquet,
+    tuple(bytes([0, 0, code]) for code in binary.IDX_TYPES): binary.read_idx,
+}
+_BY_VARIANT = "with a row for each variant. Convert it with plink2 {} --export A, and give the .raw file."
+_REFUSED = {
+    (b"PK\x03\x04",): "holds an archive or a workbook. Unpack it first.",
+    (b"\xd0\xcf\x11\xe0",): "is an old or encrypted Excel file. Save it as .xlsx or .csv.",
+    (b"##fileformat=VCF", b"#CHROM\tPOS\t"): "is a VCF, " + _BY_VARIANT.format("--vcf FILE"),
+    (b"BCF\x02",): "is a binary VCF, " + _BY_VARIANT.format("--bcf FILE"),
+    (b"\x6c\x1b\x01", b"CHR\tSNP\t(C)M\t"): "is PLINK's .bed or .traw, " + _BY_VARIANT.format("--bfile NAME"),
+}
 
 
 def open_table(path: str | Path, options: ReadOptions) -> Table:
@@ -20,47 +34,28 @@ def open_table(path: str | Path, options: ReadOptions) -> Table:
     return table
 
 
-def is_workbook(path: Path) -> bool:
-    return "xl/workbook.xml" in _zipped(path)
-
-
-def _zipped(path: Path) -> list[str]:
-    with path.open("rb") as file:
-        return data_members(path) if file.read(4) == b"PK\x03\x04" else []
-
-
 def _read(path: Path, options: ReadOptions) -> Table:
-    if is_workbook(path):
+    if "xl/workbook.xml" in (members := zip_members(path)):
         return columnar.read_workbook(path, options)
-    if any(name.endswith((".npy", ".pkl")) for name in _zipped(path)):
+    if any(name.endswith((".npy", ".pkl")) for name in members):
         return binary.read_npz(path, options)
-    with reporting_damage(path), open_stream(path) as stream:
-        start = stream.read(520)
-    if not start:
+    if not (start := first_bytes(path, 520, options.max_cells)):
         raise InputError(f"{path} is empty.")
     refuse_pickle(path, start)
-    if start.startswith(b"PK\x03\x04"):
-        raise InputError(f"{path} holds an archive or a workbook. Unpack it first.")
+    for signatures, problem in _REFUSED.items():
+        if start.removeprefix(b"\xef\xbb\xbf").startswith(signatures):
+            raise InputError(f"{path} {problem}")
     if alignment.is_alignment(path, start):
         return alignment.read_alignment(path, options)
-    if libsvm.is_libsvm(start) or options.numbering:
+    if libsvm.START.search(start) or options.numbering:
         return libsvm.read_libsvm(path, options)
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or .csv.")
     if b"\x89HDF\r\n\x1a\n" in (start[:8], start[512:]):
-        return (matlab.read_mat_73 if start.startswith(b"MATLAB") else binary.read_hdf5)(path, options)
-    readers = {
-        (b"\x93NUMPY",): binary.read_npy,
-        (b"MATLAB 5",): matlab.read_mat,
-        (b"%%MatrixMarket",): binary.read_matrix_market,
-        (b"PAR1\x15", b"PAR1\x16"): columnar.read_parquet,
-        _IDX_STARTS: binary.read_idx,
-    }
-    for signatures, reader in readers.items():
+        return binary.read_hdf5(path, options, is_matlab=start.startswith(b"MATLAB"))
+    for signatures, reader in _READERS.items():
         if start.startswith(signatures):
             return reader(path, options)
     if path.suffix.lower() == ".mat" and b"\0" in start[:4]:  # MATLAB 4 has no signature.
-        return matlab.read_mat(path, options)
+        return binary.read_mat(path, options)
     if path.suffix.lower() in _BINARY_SUFFIXES:
         raise InputError(f"{path} is corrupt, or is not the {path.suffix} file that its name says.")
     return delimited.read_text(path, options)

@@ -1,9 +1,10 @@
 """Formats with named columns: Parquet and .xlsx."""
 
-import contextlib
+import io
+import itertools
 import warnings
 import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,9 @@ import numpy as np
 
 from rbmjax._core.extras import import_extra
 from rbmjax.data.readers.cells import Cells
-from rbmjax.data.readers.grid import grid_table
-from rbmjax.data.readers.layout import Line, LineReader
+from rbmjax.data.readers.grid import SAMPLE_LINES, grid_table
 from rbmjax.data.readers.streams import unpacked
-from rbmjax.data.readers.table import BLOCK_CELLS, Block, ReadOptions, Table, choose_key
+from rbmjax.data.readers.table import BLOCK_CELLS, Block, Line, ReadOptions, Table, choose_key
 from rbmjax.errors import InputError
 from rbmjax.io.storage import reporting_damage, require_within_limit
 
@@ -23,96 +23,56 @@ _MAX_WORKBOOK_BYTES = 2**29
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:
     parquet, arrow = (import_extra(module, "parquet", path) for module in ("pyarrow.parquet", "pyarrow"))
-    with reporting_damage(path, arrow.ArrowException), parquet.ParquetFile(unpacked(path, options.max_cells)) as file:
-        schema, rows = file.schema_arrow, file.metadata.num_rows
-    names, cells = list(schema.names), Cells()
-    require_within_limit(path, (rows, len(names)), options.max_cells)
-    index_names = (schema.pandas_metadata or {}).get("index_columns", [])
+    with reporting_damage(path, arrow.ArrowException):
+        file = parquet.ParquetFile(unpacked(path), page_checksum_verification=True)
+    names, value = file.schema_arrow.names, Cells(options.missing, options.has_words)
+    require_within_limit(path, (file.metadata.num_rows, len(names)), options.max_cells)
 
-    def as_numbers(column: Any) -> np.ndarray:
-        kind = column.type
-        if arrow.types.is_integer(kind) or arrow.types.is_floating(kind) or arrow.types.is_boolean(kind):
-            return column.cast(arrow.float64(), safe=False).to_numpy(zero_copy_only=False)
-        return np.array([cells[str(value)] for value in column.to_pylist()])
+    def parsed(column: Any, keeps_text: bool) -> tuple[np.ndarray, np.ndarray | None]:
+        kinds = (arrow.types.is_integer, arrow.types.is_floating, arrow.types.is_boolean)
+        if any(is_kind(column.type) for is_kind in kinds) and not keeps_text:
+            return column.cast(arrow.float64(), safe=False).to_numpy(zero_copy_only=False)[None], None
+        return value.parsed([_texts(column.to_pylist())])
 
-    def blocks() -> Iterator[Block]:
+    def blocks(keeps_text: bool = options.has_words or options.keeps_text) -> Iterator[Block]:
         first = 1
-        with (
-            reporting_damage(path, arrow.ArrowException),
-            parquet.ParquetFile(unpacked(path, options.max_cells), page_checksum_verification=True) as file,
-        ):
-            for batch in file.iter_batches(max(1, 4 * BLOCK_CELLS // len(names))):
-                values = np.array([as_numbers(column) for column in batch.columns]).T
-                texts = (["" if cell is None else str(cell) for cell in own.to_pylist()] for own in batch.columns)
-                words = list(zip(*texts, strict=True)) if options.has_words or options.keeps_text else None
-                yield Block(values, range(first, first + len(batch)), words)
-                first += len(batch)
+        with reporting_damage(path, arrow.ArrowException):
+            for batch in file.iter_batches(max(1, BLOCK_CELLS // len(names))):
+                values, cells = zip(*(parsed(column, keeps_text) for column in batch.columns), strict=True)
+                numbers, first = range(first, first + len(batch)), first + len(batch)
+                yield Block(np.concatenate(values).T, numbers, np.concatenate(cells).T if keeps_text else None)
 
-    index = [names.index(name) for name in index_names if name in names]
-    return Table(
-        str(path), len(names), blocks, names, index_columns=index, lines=lambda: parquet_lines(path, options)()
-    )
-
-
-def parquet_lines(path: Path, options: ReadOptions) -> LineReader:
-    """The column names as line 0, then each row as text."""
-    names = read_parquet(path, options).names or []
-    parquet, arrow = (import_extra(module, "parquet", path) for module in ("pyarrow.parquet", "pyarrow"))
-
-    def read_lines() -> Generator[Line, None, None]:
+    def lines() -> Iterator[Line]:
         yield 0, names
-        with (
-            reporting_damage(path, arrow.ArrowException),
-            parquet.ParquetFile(unpacked(path, options.max_cells)) as file,
-        ):
-            rows = (row for batch in file.iter_batches() for row in zip(*batch.to_pydict().values(), strict=True))
-            for number, row in enumerate(rows, 1):
-                yield number, ["" if value is None else str(value) for value in row]
+        for block in blocks(keeps_text=True):
+            yield from zip(block.row_numbers, np.asarray(block.cells).tolist(), strict=True)
 
-    return read_lines
+    index_names = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    index = [names.index(name) for name in index_names if name in names]
+    return Table(str(path), len(names), blocks, names, index_columns=index, options_used=("missing",), lines=lines)
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
-    read_lines, sheet = workbook_lines(path, options)
-    return grid_table(f"{path} ({sheet})", read_lines, options, "row")
-
-
-def workbook_lines(path: Path, options: ReadOptions) -> tuple[LineReader, str]:
     openpyxl = import_extra("openpyxl", "xlsx", path)
     with reporting_damage(path), zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > _MAX_WORKBOOK_BYTES:
-            raise InputError(
-                f"{path} unpacks past the limit of {_MAX_WORKBOOK_BYTES:,} bytes for workbooks. Save it as .csv."
-            )
+            raise InputError(f"{path} unpacks past the limit of {_MAX_WORKBOOK_BYTES:,} bytes. Save it as .csv.")
+    with reporting_damage(path, KeyError, SyntaxError), warnings.catch_warnings(action="ignore"):  # About styles
+        workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
 
-    @contextlib.contextmanager
-    def opened() -> Iterator[Any]:
-        with reporting_damage(path, KeyError, SyntaxError), path.open("rb") as file:
-            with warnings.catch_warnings(action="ignore"):  # They are about styles.
-                workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            with contextlib.closing(workbook):
-                yield workbook
+    def lines(sheet: str, width: int = 0) -> Iterator[Line]:
+        workbook[sheet].reset_dimensions()  # Some programs declare a wrong size, which would cut rows off.
+        with reporting_damage(path, KeyError, SyntaxError):
+            for number, row in enumerate(workbook[sheet].iter_rows(values_only=True), 1):
+                require_within_limit(path, (number, len(row)), options.max_cells)
+                if any(cells := _texts(row)):
+                    yield number, cells + [""] * (width - len(cells))
 
-    def filled_rows(sheet: Any) -> Iterator[Line]:
-        sheet.reset_dimensions()  # Some programs declare a wrong size, which would cut rows off.
-        for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-            cells = ["" if value is None else str(value) for value in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            require_within_limit(path, (number, len(cells)), options.max_cells)
-            if cells:
-                yield number, cells
+    sheets = [sheet.title for sheet in workbook.worksheets if next(lines(sheet.title), None)]
+    key = choose_key(path, sheets, options.key, "sheet")
+    width = max(len(cells) for _, cells in itertools.islice(lines(key), SAMPLE_LINES))
+    return grid_table(f"{path} ({key})", lambda: lines(key, width), options, None)
 
-    with opened() as workbook:
-        for sheet in workbook.worksheets:
-            require_within_limit(path, (sheet.max_row or 0, sheet.max_column or 0), options.max_cells)
-        sheets = [sheet.title for sheet in workbook.worksheets if next(filled_rows(sheet), None)]
-        key = choose_key(path, sheets, options.key, "sheet")
-        width = max(len(cells) for _, (_, cells) in zip(range(200), filled_rows(workbook[key]), strict=False))
 
-    def read_lines() -> Generator[Line, None, None]:
-        with opened() as workbook:
-            for number, cells in filled_rows(workbook[key]):
-                yield number, cells + [""] * (width - len(cells))
-
-    return read_lines, key
+def _texts(values: Iterable[object]) -> list[str]:
+    return ["" if value is None else str(value) for value in values]

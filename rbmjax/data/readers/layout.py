@@ -1,185 +1,221 @@
-"""Finding the table in a grid of text cells: its title rows, header, index and empty margins."""
+"""Finding the table in a grid of text cells: its titles, comments, header, index and empty margins."""
 
 import collections
-import dataclasses
+import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Generator
+from collections.abc import Sequence
 
-from rbmjax.data.readers.cells import Cells
-from rbmjax.data.readers.comments import Comments, commented_names
-from rbmjax.errors import InputError
+import numpy as np
 
-Line = tuple[int, list[str]]
-LineReader = Callable[[], Generator[Line, None, None]]
-_BIT_VALUES = (0, 1, -1, 255)
+from rbmjax.data.readers.cells import SPREADSHEET_ERROR, Cells
+from rbmjax.data.readers.table import Line, ReadOptions
+from rbmjax.errors import InputError, warn_about_data
+
+_BITS = (0, 1, -1, 255)
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
+_PLINK_PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 
 
-@dataclasses.dataclass(frozen=True)
 class Layout:
-    first_data_line: int
-    width: int
-    names: list[str] | None
-    title_lines: int
-    index_columns: list[int]
-    empty_columns: list[int]
-    # The last line above the data that is not blank, or 0.
-    last_top_line: int = 0
-    top_comments: int = 0
+    """What the first `lines` that are not blank say about a table. A line that could be a row is never passed over.
 
-
-def is_blank(cells: list[str]) -> bool:
-    return not any(cell.strip() for cell in cells)
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    """Without the empty cells that trailing delimiters leave."""
-    return cells[: max((place + 1 for place, cell in enumerate(cells) if cell.strip()), default=0)]
-
-
-def find_layout(source: str, lines: list[Line], header: bool | None, splits_words: bool, comments: Comments) -> Layout:
-    """`lines` are the first that are not blank. A row that could be data is never passed over.
-
-    `splits_words` says that spaces delimit, so that a title may have any number of cells.
+    Data are numbers and, in a table that has words, the words that recur in their column. `splits_words` says that
+    spaces delimit, so that a title may have any number of cells.
     """
-    plain = [line for line in lines if line[1] not in comments]
-    if not plain:
-        raise InputError(f"{source} is empty: it has no rows of data.")
-    grid = _Grid(source, plain)
-    names, titles = None, 0
-    for _, cells in plain:
-        if header is not False and (names := grid.header_in(titles, is_certain=header is True)):
-            break
-        if not grid.is_title(cells):
-            break
-        titles += 1
-    while names is None and comments.keeps_bare_ids and titles and len(plain[titles - 1][1]) == grid.width:
-        titles -= 1  # An id with nothing known, above other ids.
-    rows = plain[titles + (names is not None) :]
-    if not rows or not grid.numeric:
-        raise InputError(
-            f"{source} has no rows of numbers. If it has a delimiter that was missed, set ``delimiter``; "
-            "if its cells are words, ``visible_units='categorical'``."
-        )
-    top_comments = [line for line in lines if line[0] < rows[0][0] and line[1] in comments]
-    if names is None and titles and not splits_words and grid.is_misfit_header(plain[titles - 1][1]):
-        rows = plain[titles - 1 :]  # Reading it as a row reports it as ragged.
-    above = max((number for number, _ in lines if number < rows[0][0]), default=0)
-    if names is None and header is not False and top_comments and top_comments[-1][0] == above:
-        names = commented_names(top_comments[-1][1], grid.width)
-        top_comments = top_comments[:-1] if names else top_comments
-    elif names and names[0].startswith("#"):
-        names = commented_names(names, grid.width)
-    return dataclasses.replace(grid.describe(rows, names, titles), last_top_line=above, top_comments=len(top_comments))
 
+    def __init__(self, source: str, lines: list[Line], options: ReadOptions, splits_words: bool) -> None:
+        self._source, self._has_words = source, options.has_words
+        self._value = Cells(options.missing, options.has_words)
+        self._counts = collections.Counter(pair for _, cells in lines for pair in enumerate(cells))
+        rows = [cells for _, cells in lines if any(self._data(cells))] or [cells for _, cells in lines]
+        widths = collections.Counter(map(len, [cells for cells in rows if not cells[0].startswith("#")] or rows))
+        self.width = max(widths, key=lambda width: (widths[width], width), default=0)
+        # Where rows may lack every cell, an id alone is a row. Without ids, it is a line of delimiters that is one.
+        has_ids = 2 * sum(math.isinf(self._value[cells[0]]) and not self._data(cells)[0] for cells in rows) >= len(rows)
+        self._keeps_bare_ids = options.keeps_empty_rows and has_ids
+        self.keeps_blank_rows = options.keeps_empty_rows and not has_ids
 
-class _Grid:
-    """What the later rows of a sample say about the columns."""
+        top = next((at for at, (_, cells) in enumerate(lines) if not self.is_comment(cells, is_top=True)), len(lines))
+        plain = [line for line in lines[top:] if not self.is_comment(line[1])]
+        if not plain:
+            raise InputError(f"{source} is empty: it has no rows of data.")
+        full = [cells for cells in rows if len(cells) == self.width]
+        self._body = full[len(full) // 2 :][:20]
+        holds = [[bool(cell) for cell in cells] if self._has_words else self._data(cells) for cells in self._body]
+        self._filled = np.flatnonzero(np.any(holds, 0)).tolist()
+        if not self._filled:
+            raise InputError(
+                f"{source} has no rows of numbers. If it has a delimiter that was missed, set ``delimiter``; "
+                "if its cells are words, ``visible_units='categorical'``."
+            )
+        self.names, self.titles = self._top(plain, options.header, splits_words)
+        data = plain[self.titles + (self.names is not None) :]
+        above = [line for line in lines if not data or line[0] < data[0][0]]
+        self.last_top_line = above[-1][0] if above else options.skip_rows
+        self.top_comments = len(above) - self.titles - (self.names is not None)
+        if self.names is None and options.header is not False and above and above[-1] not in plain:
+            self.names = self._without_hash(above[-1][1])  # As numpy.savetxt writes a header.
+            self.top_comments -= self.names is not None
+        elif self.names and self.names[0].startswith("#"):
+            self.names = self._without_hash(self.names)
+        self.names = self.names and [unicodedata.normalize("NFC", name) for name in self.names]
+        self.index_columns, self.empty_columns = self._index_and_margins(self._columns(data))
 
-    def __init__(self, source: str, lines: list[Line]) -> None:
-        self.source, self.lines, self.value = source, lines, Cells()
-        with_numbers = [cells for _, cells in lines if any(math.isfinite(self.value[cell]) for cell in cells)]
-        candidates = with_numbers or [cells for _, cells in lines]
-        self.width = collections.Counter(map(len, candidates)).most_common(1)[0][0]
-        full = [cells for cells in candidates if len(cells) == self.width]
-        self.body = full[len(full) // 2 :][:20]
-        self.numeric = [
-            column
-            for column in range(self.width)
-            if any(math.isfinite(self.value[cells[column]]) for cells in self.body)
-        ]
+    def _data(self, cells: list[str]) -> list[bool]:
+        return [self._is_datum(place, cell) for place, cell in enumerate(cells)]
 
-    def _in_numeric_columns(self, cells: list[str]) -> list[str]:
-        return [cells[column] for column in self.numeric if column < len(cells)]
+    def _is_datum(self, place: int, cell: str) -> bool:
+        if self._has_words and (cell.isalpha() or math.isinf(self._value[cell])):
+            return self._counts[place, cell] > 1 and not math.isnan(self._value[cell])
+        return math.isfinite(self._value[cell])
+
+    def _is_text(self, place: int, cell: str) -> bool:
+        # A lone y or f is likelier to be a name than a bit.
+        is_letter = len(cell) == 1 and cell.isalpha() and not self._has_words
+        return is_letter or not (self._is_datum(place, cell) or math.isnan(self._value[cell]))
 
     def _is_bit(self, cell: str) -> bool:
-        # A lone y or f is more likely a column's name.
-        return self.value[cell] in _BIT_VALUES and not (len(cell.strip()) == 1 and cell.strip().isalpha())
+        return self._value[cell] in _BITS and not (len(cell) == 1 and cell.isalpha())
 
-    def is_title(self, cells: list[str]) -> bool:
-        values = [self.value[cell] for cell in cells if cell.strip()]
-        numbers = sum(map(math.isfinite, values))
-        has_only_bits = len(values) > 1 and all(math.isnan(value) or value in _BIT_VALUES for value in values[1:])
-        if len(cells) == self.width and (len(values) >= len(self.numeric) or has_only_bits):
+    def _columns(self, lines: list[Line]) -> list[Sequence[str]]:
+        return list(zip(*(cells for _, cells in lines if len(cells) == self.width), strict=True)) or [()] * self.width
+
+    def is_comment(self, cells: list[str], is_top: bool = False) -> bool:
+        """Ids and words may start with # too, so a line with the cells of a row is a row."""
+        first, rest = cells[0], [(place, cell) for place, cell in enumerate(cells) if place and cell]
+        if not first.startswith("#") or first[1:].isdigit() or SPREADSHEET_ERROR.fullmatch(first):
             return False
-        has_misplaced_text = any(math.isinf(self.value[cell]) for cell in self._in_numeric_columns(cells))
-        return math.isinf(values[0]) and (has_misplaced_text or not numbers or len(cells) < self.width / 2)
-
-    def is_misfit_header(self, cells: list[str]) -> bool:
-        return len(cells) >= max(3, self.width - 2) and all(cell.strip() for cell in cells)
-
-    def _aligned(self, names: list[str], later: list[list[str]]) -> list[str] | None:
-        """`names` with one cell per column, or None if they cannot be this table's names."""
-        used = max(len(_trimmed(row)) for row in self.body)
-        lacks_index_name = len(_trimmed(names)) == used - 1 and len(names) < self.width and names[0].strip()
-        if lacks_index_name and later and self._is_index([row[0] for row in later]):
-            names = ["", *names]  # R's write.table leaves that name out.
-        if len(_trimmed(names)) > self.width or len(names) < used:
-            return None
-        return (names + [""] * self.width)[: self.width]
-
-    def header_in(self, position: int, is_certain: bool) -> list[str] | None:
-        """The names in a line, if it is a header."""
-        later = [row for _, row in self.lines[position + 1 :] if len(row) == self.width]
-        if (cells := self._aligned(self.lines[position][1], later)) is None:
-            return None
-        above_numbers = self._in_numeric_columns(cells)
-        filled = [cell for cell in above_numbers if cell.strip()]
-        if not filled or (not above_numbers[-1].strip() and 2 * len(filled) <= len(above_numbers)):
-            return None  # A title, padded with delimiters.
-        texts = sum(math.isinf(self.value[cell]) for cell in filled)
-        is_text = 2 * texts >= len(filled) and not any(map(self._is_bit, filled))
-        is_words_above_digits = all(map(self._is_word, filled)) and not any(
-            self._is_word(cell) for row in self.body for cell in self._in_numeric_columns(row)
-        )
-        return cells if is_certain or is_text or is_words_above_digits or self._is_numbering(cells, later) else None
-
-    def _is_word(self, cell: str) -> bool:
-        return cell.strip().isalpha() and not math.isnan(self.value[cell])
-
-    def _is_numbering(self, cells: list[str], later: list[list[str]]) -> bool:
-        """pandas names columns 0, 1, 2 and so on unless told otherwise."""
-        names = [cell.strip() for cell in cells]
-        skipped = next((place for place, name in enumerate(names) if math.isfinite(self.value[name])), len(names))
-        numbers = [name for name in names[skipped:] if name]
-        if not numbers or numbers[0] not in "01" or numbers != [str(int(numbers[0]) + n) for n in range(len(numbers))]:
+        if len(cells) < self.width or any(cells[self.width :]):
+            # An id and bits are a ragged row, which is then reported.
+            return first == "#" or not rest or any(cell not in ("0", "1") for _, cell in rest)
+        if not rest:
+            return not (self._keeps_bare_ids and self.width > 1)
+        if self._has_words and not is_top and first[1:2].strip():
             return False
-        if int(numbers[-1]) >= 2:
-            return True
-        if skipped:
-            return not names[0] and self._is_index([row[0] for row in later])
-        if numbers[0] == "1" or not later:
-            return False
-        if any(cell.strip() not in ("0", "1") for row in later for cell in row):
-            return not any(cell.strip() == "0" for row in later for cell in row)
-        raise InputError(
-            f"{self.source} starts with {','.join(numbers)}, which could be a row or the column names that pandas "
-            "writes. Set ``header=False`` or ``header=True``."
-        )
+        texts = [not self._is_datum(*pair) and not math.isnan(self._value[pair[1]]) for pair in rest]
+        # A lone # is the first word of a sentence that spaces have split.
+        return any(texts) and (first == "#" or all(self._is_text(*pair) or not self._is_datum(*pair) for pair in rest))
 
-    def _is_index(self, column: list[str]) -> bool:
-        return len(set(column)) == len(column) or sum(not self._is_bit(cell) for cell in column) > len(column) / 2
+    def _without_hash(self, names: list[str]) -> list[str] | None:
+        """Where other names have a # too, it is part of the name."""
+        if any(name.startswith("#") for name in names[1:]):
+            forms = [names]
+        else:
+            forms = [[names[0].lstrip("# "), *names[1:]]] if names[0].strip("# ") else [names[1:], names]
+        return next((form for form in forms if len(form) == self.width), None)
 
-    def describe(self, rows: list[Line], names: list[str] | None, titles: int) -> Layout:
-        full = [cells for _, cells in rows if len(cells) == self.width]
-        columns = [list(column) for column in zip(*full, strict=True)] or [[] for _ in range(self.width)]
-        if names is not None:
-            names = [unicodedata.normalize("NFC", name.strip()) for name in names]
-        unnamed = [place for place in range(self.width) if names is None or _UNNAMED.fullmatch(names[place])]
-        empty = [place for place in unnamed if is_blank(columns[place])]
-        used = [place for place in range(self.width) if place not in empty]
-        # Only margins are layout. An empty column between others is missing data.
-        empty = [place for place in empty if used and not used[0] < place < used[-1]]
-        index = []
-        for place in used[:-1]:
-            is_index = self._is_counter(columns[place]) if names is None else self._is_index(columns[place])
-            if place not in unnamed or not is_index:
+    def _top(self, lines: list[Line], header: bool | None, splits_words: bool) -> tuple[list[str] | None, int]:
+        """The names of the columns, and the number of titles above them."""
+        for titles, (_, cells) in enumerate(lines):
+            later = self._columns(lines[titles + 1 :])
+            names = None if header is False else self._aligned(cells, later[0])
+            if names and (header or self._is_header(names, later)):
+                return names, titles
+            if not self._is_title(cells):
                 break
-            index.append(place)
-        return Layout(rows[0][0], self.width, names, titles, index, empty)
+        while self._keeps_bare_ids and titles and len(lines[titles - 1][1]) == self.width:
+            titles -= 1
+        last = lines[titles - 1][1] if titles and not splits_words else []
+        # A header that nearly fits is read as a row, and so reported as ragged.
+        return None, titles - (len(last) >= max(3, self.width - 2) and all(last))
 
-    def _is_counter(self, column: list[str]) -> bool:
-        values = [self.value[cell] for cell in column]
+    def _is_title(self, cells: list[str]) -> bool:
+        filled = [(place, cell) for place, cell in enumerate(cells) if cell]
+        has_only_bits = len(filled) > 1 and not any(self._is_text(*pair) for pair in filled[1:])
+        if len(cells) == self.width and (len(filled) >= len(self._filled) or has_only_bits):
+            return False
+        has_misplaced_text = any(self._is_text(*pair) for pair in filled if pair[0] in self._filled)
+        has_data = any(self._data(cells)) and len(cells) >= self.width / 2
+        return self._is_text(*filled[0]) and (not has_data or (has_misplaced_text and not self._has_words))
+
+    def _aligned(self, names: list[str], firsts: Sequence[str]) -> list[str] | None:
+        """`names` with one cell per column, or None if they cannot be this table's names."""
+        used = max(place + 1 for cells in self._body for place, cell in enumerate(cells) if cell)
+        are_row_names = len(set(firsts)) == len(firsts) and (len(firsts) > 2 or not all(map(str.isdigit, firsts)))
+        if len(names) < self.width and names[0] and sum(map(bool, names)) == used - 1 and are_row_names:
+            names = ["", *names]  # R's write.table leaves that name out.
+        if len(names) < used or any(names[self.width :]):
+            return None
+        names = (names + [""] * self.width)[: self.width]
+        is_named = [bool(names[place]) for place in self._filled]
+        return names if is_named[-1] or np.mean(is_named) > 0.5 else None  # Else it is a title, padded.
+
+    def _is_header(self, names: list[str], later: list[Sequence[str]]) -> bool:
+        """Whether half of the cells are unlike the data below them."""
+        places = [place for place in self._filled if names[place]]
+        telling = [at for at in places if 2 * sum(self._is_datum(at, cell) for cell in later[at]) > len(later[at])]
+        votes = {at: self._is_name(at, names[at], later[at]) for at in (telling if self._has_words else []) or places}
+        is_header = 2 * sum(votes.values()) >= len(votes)
+        is_header &= not any(self._is_bit(names[at]) for at, vote in votes.items() if not vote)
+        is_header = is_header or self._is_header_of_numbers(names, later)
+        is_mixed = len(set(votes.values())) == 2 and len(set(names)) == len(names) and len(later[0]) >= 20
+        if self._has_words and is_mixed:
+            reading, other = ("names", "a row") if is_header else ("a row", "names")
+            warn_about_data(
+                f"The first line of {self._source} is read as {reading}. If it holds {other}, set "
+                f"``header={not is_header}``."
+            )
+        return is_header
+
+    def _is_name(self, place: int, cell: str, column: Sequence[str]) -> bool:
+        if math.isnan(self._value[cell]) or (self._has_words and cell in column):
+            return False
+        # Words such as yes and no are bits, unless they stand above digits. Above words, digits are names.
+        kinds = {own.isalpha() or math.isinf(self._value[own]) for own in column if not math.isnan(self._value[own])}
+        if self._is_datum(place, cell):
+            return kinds == {not cell.isalpha()} and (self._has_words or cell.isalpha())
+        return True
+
+    def _is_header_of_numbers(self, names: list[str], later: list[Sequence[str]]) -> bool:
+        """pandas numbers its columns, and people name them by year or by wavelength."""
+        start = next((place for place, name in enumerate(names) if math.isfinite(self._value[name])), len(names))
+        places = [place for place in range(start, self.width) if names[place]]
+        numbers = np.array([self._value[names[place]] for place in places])
+        if not later[0] or not np.isfinite(numbers).all() or not 0 < len(set(numbers)) == len(numbers):
+            return False
+        recurs = [names[place] in later[place] for place in places]
+        if [names[place] for place in places] == [str(n + (numbers[0] == 1)) for n in range(len(places))]:
+            if start and numbers[-1] < 2:
+                return not names[0] and self._is_index(later[0])
+            is_clear = not (all(recurs) if numbers[-1] >= 2 else any(recurs) or set(later[0]) <= {"0", "1"})
+            if is_clear or (numbers[0] == 1 and len(places) < 3):
+                return numbers[0] == 0 or len(places) > 2
+        else:
+            below = np.array([[self._value[cell] for cell in later[place]] for place in places])
+            below = below[:, np.isfinite(below).all(0)]
+            if len(places) < 2 or below.shape[1] < 5 or set(numbers) <= set(_BITS):
+                return False
+            reach = 2 * np.ptp(below, axis=1)
+            is_far = (numbers < below.min(1) - reach) | (numbers > below.max(1) + reach)
+            is_whole = np.array([names[place].isdigit() for place in places])
+            is_unlike = np.mean(is_far | (is_whole & (np.mean(below % 1 == 0, 1) < 0.2))) > 0.75
+            is_regular = _is_even(numbers) and not _is_even(below[:, 0]) and not all(recurs)
+            if is_unlike == is_regular:
+                return bool(is_unlike)
+        raise InputError(
+            f"{self._source} starts with {','.join(names[:8])}, which could be a row or the columns' names. Set "
+            "``header=False`` or ``header=True``."
+        )
+
+    def _is_index(self, column: Sequence[str]) -> bool:
+        return len(set(column)) == len(column) or 2 * sum(map(self._is_bit, column)) < len(column)
+
+    def _is_counter(self, column: Sequence[str]) -> bool:
+        values = [self._value[cell] for cell in column]
         return len(values) >= 3 and values[0] in (0, 1) and values == [values[0] + n for n in range(len(values))]
+
+    def _index_and_margins(self, columns: list[Sequence[str]]) -> tuple[list[int], list[int]]:
+        names = self.names
+        unnamed = {place for place in range(self.width) if names is None or _UNNAMED.fullmatch(names[place])}
+        used = [place for place in range(self.width) if place not in unnamed or any(columns[place])]
+        # Only margins are layout. An empty column between others is missing data.
+        margins = [place for place in range(self.width) if used and not used[0] <= place <= used[-1]]
+        is_index = self._is_counter if names is None else self._is_index
+        index = list(itertools.takewhile(lambda place: place in unnamed and is_index(columns[place]), used[:-1]))
+        return list(range(6)) if names and names[:6] == _PLINK_PEDIGREE else index, margins
+
+
+def _is_even(numbers: np.ndarray) -> bool:
+    return len(numbers) > 2 and np.allclose(np.diff(numbers), numbers[1] - numbers[0], rtol=1e-3, atol=0)

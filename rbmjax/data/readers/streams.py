@@ -1,4 +1,4 @@
-"""Opening files that may be compressed."""
+"""Opening files that may be compressed, as bytes or as text."""
 
 import bz2
 import contextlib
@@ -10,67 +10,81 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
+import charset_normalizer
+
 from rbmjax.errors import InputError
 from rbmjax.io.storage import reporting_damage
 
+HEAD_BYTES = 2**22
 _UNPACKED_BYTES_PER_CELL = 4
+# Left free, charset-normalizer reads short Western files as Big5. Of those that fit, the lowest rank wins.
+_ENCODING_RANKS = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
 
 
-def data_members(path: Path) -> list[str]:
-    """The files in a zip, without those that macOS adds."""
+def zip_members(path: Path) -> list[str]:
+    """The files in a zip, without those that macOS adds. Any other file has none."""
+    if _opener(path) is not _open_only_member:
+        return []
     with reporting_damage(path), zipfile.ZipFile(path) as archive:
-        names = [member.filename for member in archive.infolist() if not member.is_dir()]
-    return [name for name in names if not name.startswith("__MACOSX/") and not Path(name).name.startswith(".")]
+        return [name for name in archive.namelist() if name[-1] != "/" and not Path(name).name.startswith(".")]
 
 
-@contextlib.contextmanager
-def _open_only_member(path: Path, _mode: str) -> Iterator[IO[bytes]]:
-    if len(names := data_members(path)) != 1:
+def _open_only_member(path: Path, _mode: str) -> IO[bytes]:
+    if len(names := zip_members(path)) != 1:
         raise InputError(f"{path} is a zip of {len(names)} files ({', '.join(names[:8])}). Unpack it, and name one.")
-    with zipfile.ZipFile(path) as archive, archive.open(names[0]) as member:
-        yield member
+    with zipfile.ZipFile(path) as archive:
+        return archive.open(names[0])
 
 
-_DECOMPRESSORS: dict[bytes, Callable] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-    b"PK\x03\x04": _open_only_member,
-}
-
-
-def _decompressor(path: Path) -> Callable | None:
+def _opener(path: Path) -> Callable:
+    openers = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open, b"PK\x03\x04": _open_only_member}
     with path.open("rb") as file:
         start = file.read(6)
-    return next((opener for signature, opener in _DECOMPRESSORS.items() if start.startswith(signature)), None)
-
-
-def is_compressed(path: Path) -> bool:
-    return _decompressor(path) is not None
+    return next((opener for signature, opener in openers.items() if start.startswith(signature)), open)  # type: ignore[return-value]
 
 
 @contextlib.contextmanager
 def open_stream(path: Path) -> Iterator[IO[bytes]]:
-    with reporting_damage(path, lzma.LZMAError), (_decompressor(path) or open)(path, "rb") as stream:
+    with reporting_damage(path, lzma.LZMAError), _opener(path)(path, "rb") as stream:
         yield stream
 
 
-def unpacked(path: Path, max_cells: int) -> Path | io.BytesIO:
-    """For readers that jump about in a file: its path or, if it is compressed, its contents."""
-    if not is_compressed(path):
-        return path
-    contents, limit = io.BytesIO(), unpacked_limit(max_cells)
+def first_bytes(path: Path, count: int, max_cells: int) -> bytes:
+    """Every file is opened here first, so this is where one that unpacks to too much is refused."""
+    limit = max(_UNPACKED_BYTES_PER_CELL * max_cells, 2**24)
     with open_stream(path) as stream:
-        while chunk := stream.read(2**22):
-            if contents.write(chunk) and contents.tell() > limit:
-                raise past_unpacked_limit(path, limit)
-    contents.seek(0)
-    return contents
+        start = stream.read(count)
+        if _opener(path) is not open and stream.seek(limit) and stream.read(1):
+            raise InputError(f"{path} unpacks past the limit of {limit:,} bytes. Unpack it, or raise ``max_cells``.")
+    return start
 
 
-def unpacked_limit(max_cells: int) -> int:
-    return max(_UNPACKED_BYTES_PER_CELL * max_cells, 2**24)
+def unpacked(path: Path) -> Path | io.BytesIO:
+    """For readers that jump about in a file: its path or, if it is compressed, its contents."""
+    with open_stream(path) as stream:
+        return path if _opener(path) is open else io.BytesIO(stream.read())
 
 
-def past_unpacked_limit(path: Path, limit: float) -> InputError:
-    return InputError(f"{path} unpacks past the limit of {limit:,} bytes. Unpack it first, or raise ``max_cells``.")
+def encoding_of(path: Path) -> str:
+    with open_stream(path) as stream:
+        head = stream.read(HEAD_BYTES)
+        while not head[-1:].isascii() and (more := stream.read(4)):  # So as not to end inside a character.
+            head += more
+    # Tables are mostly punctuation, which the usual threshold would take for garbled text.
+    fitting = charset_normalizer.from_bytes(head, cp_isolation=list(_ENCODING_RANKS), threshold=100)
+    if not (names := [match.encoding for match in fitting if "\0" not in str(match)[:2000].replace("\n\0", "")]):
+        raise InputError(
+            f"{path} is neither text nor a known format (.npy, .npz, IDX, .mat, HDF5, Parquet, .xlsx), or it is "
+            "corrupt. If it is text, name its ``encoding``."
+        )
+    return min(names, key=_ENCODING_RANKS.__getitem__)
+
+
+def text_lines(path: Path, encoding: str) -> Iterator[str]:
+    with open_stream(path) as stream:
+        try:
+            yield from (line.lstrip("\ufeff") for line in io.TextIOWrapper(stream, str(encoding)))
+        except LookupError:
+            raise InputError(f"``encoding={encoding!r}`` is no text encoding. Try ``encoding='cp1252'``.") from None
+        except UnicodeError:
+            raise InputError(f"{path} is not all {encoding} text. Name its own, as in ``encoding='cp1252'``.") from None

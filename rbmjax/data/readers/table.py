@@ -9,6 +9,8 @@ from rbmjax.errors import InputError, whole_number
 from rbmjax.io.storage import MAX_CELLS
 
 BLOCK_CELLS = 2**20
+# A line's number, and its cells.
+Line = tuple[int, list[str]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +30,9 @@ class ReadOptions:
     has_words: bool = False
     # Whether blocks must hold their cells as text too, where a format has any.
     keeps_text: bool = False
+    # The words for a missing cell, in place of the usual ones.
+    missing: Sequence[str] | None = None
+    decimal: str | None = None
 
     def __post_init__(self) -> None:
         self.__dict__["skip_rows"] = whole_number("skip_rows", self.skip_rows, 0)
@@ -36,6 +41,10 @@ class ReadOptions:
             self.__dict__["row_axis"] = whole_number("row_axis", self.row_axis)
         if self.header is not None and not isinstance(self.header, bool):
             raise InputError(f"``header`` must be true, false or null, not {self.header!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"``decimal`` must be '.' or ',', not {self.decimal!r}.")
+        if self.missing is not None:
+            self.__dict__["missing"] = tuple(map(str, np.atleast_1d(np.array(self.missing, object))))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +53,8 @@ class Block:
 
     values: np.ndarray
     row_numbers: Sequence[int]
-    cells: Sequence[Sequence[object]] | None = None
+    # The same as text, where the format has any. Equal words share one string.
+    cells: np.ndarray | None = None
 
 
 @dataclasses.dataclass
@@ -64,7 +74,7 @@ class Table:
     options_used: tuple[str, ...] = ()
     notes: dict[str, str] = dataclasses.field(default_factory=dict)
     # For text and sheets: every numbered line as cells, titles and comments included.
-    lines: Callable[[], Iterator[tuple[int, list[str]]]] | None = None
+    lines: Callable[[], Iterator[Line]] | None = None
     delimiter: str = ","
     # For a format that has them apart from its columns.
     labels: np.ndarray | None = None
@@ -78,7 +88,7 @@ class Table:
 
 def require_options_apply(table: Table, options: ReadOptions) -> None:
     """An option that was ignored would leave the user believing in rows that were not read."""
-    for name in ("key", "header", "delimiter", "skip_rows", "row_axis", "encoding"):
+    for name in ("key", "header", "delimiter", "skip_rows", "row_axis", "encoding", "decimal", "missing"):
         if getattr(options, name) and name not in table.options_used:
             raise InputError(f"``{name}`` does not apply to a file such as {table.source}. Leave it out.")
 

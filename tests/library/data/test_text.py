@@ -137,7 +137,7 @@ def test_an_id_or_a_header_does_not_set_the_grey_range(read):
     with pytest.raises(rbmjax.InputError, match="only column 1 reaches"):
         read(rows, binarize="threshold")
     with pytest.raises(rbmjax.InputError, match="only the first row reaches"):
-        read("0,2019,2021,2022,2030\n" + rows, binarize="threshold", drop_columns=[1])
+        read("0,2019,2021,2022,2030\n" + rows, header=False, binarize="threshold", drop_columns=[1])
 
 
 def test_a_setting_that_cannot_apply_is_refused(read, tmp_path):
@@ -176,7 +176,7 @@ def test_an_encoding_can_be_named_and_no_byte_is_ever_replaced(read, monkeypatch
         assert read("ü;€;½x\n1;0;1\n".encode(encoding)).columns == ("ü", "€", "½x")
     with pytest.raises(rbmjax.InputError, match="'klingon' is no text encoding"):
         read("1,0,1\n", encoding="klingon")
-    monkeypatch.setattr("rbmjax.data.readers.delimited._HEAD_BYTES", 20)
+    monkeypatch.setattr("rbmjax.data.readers.streams.HEAD_BYTES", 20)
     assert read("a,b,ccccccccccccccc€€\n1,0,1\n", delimiter=",").columns[2].endswith("c€€")
     late = ("who,a,b\n" + "Ann,1,0\n" * 9 + "Jörg,0,1\n").encode("cp1252")
     with pytest.raises(rbmjax.InputError, match="encoding='cp1252'"):

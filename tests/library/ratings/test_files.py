@@ -124,7 +124,7 @@ def test_hash_users_years_and_comments(tmp_path):
     ]
     assert read_titles(CASES / "titles_year_second.csv")["1"] == "Dinosaur Planet"
     (tmp_path / "r").write_text(UNTIDY["titles and blanks"])
-    assert read_ratings(tmp_path / "r").notes == ("2 title or comment line(s) skipped",)
+    assert read_ratings(tmp_path / "r").notes == ("1 title line(s) skipped", "1 comment line(s) skipped")
 
 
 def test_one_long_id_costs_only_its_own_room(tmp_path):
