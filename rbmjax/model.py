@@ -14,8 +14,7 @@ from jax.typing import ArrayLike
 from rbmjax._core.numerics import contract
 from rbmjax._core.pytree import PyTree
 from rbmjax._core.rows import checked_marginals, numeric_array
-from rbmjax._native import operations
-from rbmjax._native.calls import is_native, on_cpu
+from rbmjax._native.backend import operation
 from rbmjax.errors import InputError
 from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary
@@ -117,8 +116,7 @@ class RBM(PyTree):
 
     def hidden_free_energy(self, h: Array) -> Array:
         """F(`h`) = -log Σ_v exp(-E(v, h))."""
-        visible_terms = _native_visible_terms(self, h) if runs_natively(self, h) else _visible_terms(self, h)
-        return self.hidden_units.potential(h) - contract(h, self.c) - visible_terms
+        return self.hidden_units.potential(h) - contract(h, self.c) - _visible_terms(self, h)
 
     def moments(self, v: Array) -> "RBM":
         """The means of v hᵀ, v and h over the rows of `v`, with h averaged out. This is -∇ mean F(v)."""
@@ -157,25 +155,9 @@ class RBM(PyTree):
         return units.states(v) if isinstance(units, Categorical) else v
 
 
-def runs_natively(rbm: RBM, states: Array) -> bool:
-    has_one_gain = rbm.gain is None or jnp.ndim(rbm.gain) == 0
-    return type(rbm) is RBM and rbm.is_binary and has_one_gain and is_native(states)
-
-
-def parameters_of(rbm: RBM) -> operations.Parameters:
-    return rbm.W, rbm.b, rbm.c, rbm.gain
-
-
+@operation("visible_terms")
 def _visible_terms(rbm: RBM, h: Array) -> Array:
     return rbm.visible_units.log_partition(rbm.visible_field(h))
-
-
-@jax.jit
-def _native_visible_terms(rbm: RBM, h: Array) -> Array:
-    def natively(rbm: RBM, h: Array) -> Array:
-        return operations.visible_sums(parameters_of(rbm), h)
-
-    return on_cpu(natively, _visible_terms, rbm, jnp.asarray(h, jnp.float32))
 
 
 @partial(jax.jit, static_argnames=("hidden", "scale", "uniform", "hidden_units"))

@@ -8,8 +8,7 @@ from jax import Array
 from rbmjax._core.numerics import contract, sum_softplus
 from rbmjax._core.pytree import PyTree
 from rbmjax._core.random import uniform
-from rbmjax._native import operations
-from rbmjax._native.calls import is_native, on_cpu
+from rbmjax._native.backend import operation
 
 
 class Proposal(PyTree):
@@ -49,10 +48,9 @@ class Proposal(PyTree):
         bits, noise = h.shape[1], uniform(key, h.shape[::-1])
         forced = jnp.where(h.T > 0, -jnp.inf, jnp.inf)
         thresholds = jnp.where(jnp.arange(bits)[:, None] < kept, forced, jnp.log(noise) - jnp.log1p(-noise))
-        if not is_native(h):
-            return self._drawn(thresholds)
-        return on_cpu(lambda q, x: operations.completed(x.T, *jax.tree.leaves(q)), Proposal._drawn, self, thresholds)
+        return self._drawn(thresholds)
 
+    @operation("completed")
     def _drawn(self, thresholds: Array) -> Array:
         bits, count = thresholds.shape
         encoder, readout, direct = self._masked()

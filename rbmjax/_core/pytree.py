@@ -3,14 +3,11 @@
 import dataclasses
 import math
 from collections.abc import Iterable
-from typing import Any, Self, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
 
 from rbmjax.errors import InputError, whole_number
-
-# Fields with these annotations are static without saying so.
-_STATIC_TYPES = ("int", "bool", "str", "int | None")
 
 
 def static(default: Any = dataclasses.MISSING) -> Any:
@@ -18,12 +15,12 @@ def static(default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
-def _type_name(field: dataclasses.Field) -> str:
-    return field.type.__name__ if isinstance(field.type, type) else str(field.type)
-
-
-def _checked(field: dataclasses.Field, value: object) -> object:
-    kind = _type_name(field)
+def _checked(field: dataclasses.Field, value: object, is_static: bool) -> object:
+    kind = field.type.__name__ if isinstance(field.type, type) else str(field.type)
+    if isinstance(value, str) and kind == "str" and not is_static:
+        raise InputError(f"The field {field.name} holds text, which JAX cannot trace. Mark it rbmjax.static().")
+    if not is_static and hasattr(value, "dtype"):
+        return value
     if kind == "int" or (kind == "int | None" and value is not None):
         return whole_number(field.name, value)
     if kind == "bool" and not isinstance(value, bool):
@@ -39,15 +36,18 @@ def _checked(field: dataclasses.Field, value: object) -> object:
 class PyTree:
     """Every subclass is a frozen dataclass and a JAX pytree.
 
-    Fields marked `static()`, or annotated `int`, `bool` or `str`, may fix shapes, and a new value compiles anew.
-    All others, floats included, are leaves: they can be vmapped, and a new value compiles nothing.
+    Fields marked `static()`, here or in a base class, may fix shapes, and a new value compiles anew.
+    All others are leaves: they can be vmapped, and a new value compiles nothing.
     """
+
+    _static: ClassVar[list[str]] = []
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         dataclasses.dataclass(frozen=True, eq=False)(cls)
         fields = dataclasses.fields(cls)  # type: ignore[arg-type]
-        fixed = [field.name for field in fields if field.metadata.get("static") or _type_name(field) in _STATIC_TYPES]
+        fixed = [field.name for field in fields if field.metadata.get("static") or field.name in cls._static]
+        cls._static = fixed
         dynamic = [field.name for field in fields if field.name not in fixed]
 
         def flatten(node: PyTree) -> tuple[list[tuple], tuple]:
@@ -64,7 +64,7 @@ class PyTree:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
-            self.__dict__[field.name] = _checked(field, getattr(self, field.name))
+            self.__dict__[field.name] = _checked(field, getattr(self, field.name), field.name in self._static)
         self.check()
 
     def check(self) -> None:
@@ -79,3 +79,8 @@ def is_ours(part: object) -> bool:
     """Whether a kernel or a sampler, with all that it holds, is the library's own."""
     inner = [value for value in vars(part).values() if isinstance(value, PyTree)]
     return type(part).__module__.startswith("rbmjax.") and all(map(is_ours, inner))
+
+
+def operation_of(part: object) -> str | None:
+    """The operation that a kernel's or a sampler's own class names. A subclass may do anything, so it inherits none."""
+    return vars(type(part)).get("_operation")

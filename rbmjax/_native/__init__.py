@@ -1,1 +1,1 @@
-"""C++ kernels for binary units on a CPU, and the choice between them and JAX."""
+"""The table of operations, the choice between it and JAX, and its C++ routines for a CPU."""

@@ -1,19 +1,20 @@
-"""Which backend is in use. The choice is part of what `jit` compiles for."""
+"""The one place that chooses between JAX and the table of operations. The choice is part of what `jit` compiles for."""
 
 import contextlib
-import ctypes
 import functools
+import inspect
 import os
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 import jax
-import numpy as np
+import jax.numpy as jnp
 
-from rbmjax._native.build import BuildError, built_library
+from rbmjax._native import build
+from rbmjax._native.operations import TABLE
 from rbmjax.errors import InputError
 
-TARGET = "rbmjax_kernels"
+Reference = TypeVar("Reference", bound=Callable[..., Any])
 # Calling it gives a context, in which nothing is built until a kernel needs it.
 asked = jax.make_user_context("auto")
 
@@ -43,22 +44,47 @@ def resolved(name: str) -> str:
     return "jax" if name == "jax" or obstacle() else "native"
 
 
-@functools.cache
 def obstacle() -> str | None:
-    """Why the native kernels cannot run, if they cannot. The first call builds, loads and tries them."""
-    if jax.default_backend() != "cpu":
-        return f"they are for a CPU, and JAX is using a {jax.default_backend().upper()}"
-    try:
-        handler = getattr(ctypes.CDLL(str(built_library())), TARGET)
-        jax.ffi.register_ffi_target(TARGET, jax.ffi.pycapsule(handler), platform="cpu")
-        with ThreadPoolExecutor(1) as thread:  # A new thread is outside whatever is being traced.
-            return None if thread.submit(_adds_up).result() else "their first result was wrong"
-    except (BuildError, OSError, RuntimeError) as error:
-        return str(error).splitlines()[0]
+    """Why the native backend cannot run, if it cannot."""
+    if (platform := jax.default_backend()) == "cpu":
+        return build.obstacle()
+    is_listed = platform.replace("gpu", "cuda") in TABLE
+    return None if is_listed else f"they are for a CPU, and JAX is using a {platform.upper()}"
 
 
-def _adds_up() -> bool:
-    call = jax.ffi.ffi_call(TARGET, jax.ShapeDtypeStruct((1, 2), np.float32))
-    return np.array_equal(
-        call(np.ones((3, 2), np.float32), np.ones((1, 3), np.float32), name="weighted", steps=1), [[3, 3]]
-    )
+def entries_for(name: str, *arguments: object) -> dict[str, Callable[..., Any]]:
+    """By platform, what runs the operation `name` in place of JAX. To ask in advance, the model alone will do."""
+    listed = {platform: own[name] for platform, own in TABLE.items() if name in own}
+    found = {platform: entry.run for platform, entry in listed.items() if entry.accepts(*arguments)}
+    return found if found and current() == "native" and all(map(jnp.size, jax.tree.leaves(arguments))) else {}
+
+
+def operation(name: str) -> Callable[[Reference], Reference]:
+    """Marks the reference of the table's operation `name`. Its keyword-only arguments are static.
+
+    The reference runs on the JAX backend, wherever no entry accepts the arguments, and for every derivative.
+    """
+
+    def mark(reference: Reference) -> Reference:
+        @functools.partial(jax.jit, static_argnames=inspect.getfullargspec(reference).kwonlyargs)
+        def by_platform(*arguments: object, **static: object) -> Any:
+            entries = {key: functools.partial(run, **static) for key, run in entries_for(name, *arguments).items()}
+
+            def in_jax(*arguments: object) -> Any:
+                with backend("jax"):
+                    return reference(*arguments, **static)
+
+            @jax.custom_jvp
+            def chosen(*arguments: object) -> Any:
+                return jax.lax.platform_dependent(*arguments, default=in_jax, **entries)
+
+            chosen.defjvp(lambda primals, tangents: (chosen(*primals), jax.jvp(in_jax, primals, tangents)[1]))
+            return chosen(*arguments)
+
+        @functools.wraps(reference)
+        def dispatched(*arguments: object, **static: object) -> Any:
+            return (by_platform if entries_for(name, *arguments) else reference)(*arguments, **static)
+
+        return cast(Reference, dispatched)
+
+    return mark

@@ -1,98 +1,57 @@
-"""The native kernels as functions of arrays. States may have any leading axes."""
+"""The table of operations: what each platform has in place of JAX, and for which arguments.
 
-import jax
+Each name belongs to one function in JAX, the reference, which is marked `@operation(name)` where it is used.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
 import jax.numpy as jnp
-from jax import Array
-from jax.typing import ArrayLike
 
-from rbmjax._core.random import bits
-from rbmjax._native.calls import call, call_on_rows
-
-# W, b, c and the gain.
-Parameters = tuple[Array, Array, Array, Array | None]
+from rbmjax._core.pytree import is_ours, operation_of
+from rbmjax._core.sharding import is_sharded
+from rbmjax._native import cpu
 
 
-def weighted(x: Array, W: Array) -> Array:
-    """x W."""
-    (result,) = call_on_rows("weighted", [_floats(W)], [_as_rows(x)], [W.shape[1:]])
-    return result.reshape(*x.shape[:-1], -1)
+class Entry(NamedTuple):
+    """Both get the reference's arguments, but `accepts` only the traced ones."""
+
+    run: Callable[..., Any]
+    accepts: Callable[..., bool] = lambda *_: True
 
 
-def outer(x: Array, p: Array) -> tuple[Array, Array]:
-    """xᵀp, and the sums of x's columns."""
-    pairs, totals = call_on_rows("outer", [], [x, p], [(x.shape[1], p.shape[1]), x.shape[1:]], sums_rows=True)
-    return pairs, totals
+def _has_bits(rbm: Any, *_: object) -> bool:
+    return rbm.is_binary and is_ours(rbm) and (rbm.gain is None or jnp.ndim(rbm.gain) == 0)
 
 
-def visible_sums(parameters: Parameters, h: Array) -> Array:
-    """Σ softplus(b + gain W h)."""
-    W, b, _, gain = map(_floats, parameters)
-    return call_on_rows("visible_sums", [W, b, gain], [_as_rows(h)], [()])[0].reshape(h.shape[:-1])
+def _is_sweep(rbm: Any, kernel: Any, *_: object) -> bool:
+    return _has_bits(rbm) and operation_of(kernel) in ("gibbs", "flip")
 
 
-def shifted_sums(fields: Array, shifts: Array) -> Array:
-    """Σ softplus(field + shift), as (fields, shifts)."""
-    return call_on_rows("shifted_sums", [_floats(shifts)], [fields], [(len(shifts),)])[0]
+def _sums_bytes(rbm: Any, *arguments: Any) -> bool:
+    """Visible states must be bits, which one-hot ones are too. The batch is the last argument but one."""
+    has_bits = rbm.visible_units.name in ("binary", "categorical") and rbm.hidden_units.name == "binary"
+    return has_bits and is_ours(rbm) and rbm.gain is None and arguments[-2].dtype == "uint8" and not is_sharded()
 
 
-def chosen(sizes: ArrayLike, field: Array, noise: Array) -> Array:
-    """One-hot states of sites with these `sizes`, each drawn by its own uniform `noise`."""
-    rows = [_as_rows(field), _as_rows(noise)]
-    return call_on_rows("choose", [jnp.asarray(sizes, jnp.uint32)], rows, [field.shape[-1:]])[0].reshape(field.shape)
-
-
-def site_sums(sizes: ArrayLike, field: Array) -> Array:
-    """Σ over sites of log Σ exp(field)."""
-    (sums,) = call_on_rows("site_sums", [jnp.asarray(sizes, jnp.uint32)], [_as_rows(field)], [()])
-    return sums.reshape(field.shape[:-1])
-
-
-def moved(name: str, key: Array, parameters: Parameters, v: Array, h: Array, steps: int) -> list[Array]:
-    """v and h after `steps` steps of "gibbs" or "flip", and that v's product with W. A "scan" gives v and h alone."""
-    shared = [_words(key), *map(_floats, parameters)]
-    rows = [_as_rows(h), _as_rows(v)] if name == "flip" else [_as_rows(h)]
-    shapes = [parameters[1].shape, *[parameters[2].shape] * (1 if name == "scan" else 2)]
-    results = call_on_rows(name, shared, rows, shapes, steps=steps, is_random=True)
-    return [result.reshape(*h.shape[:-1], -1) for result in results]
-
-
-def completed(
-    thresholds: Array, encoder: Array, feature_bias: Array, readout: Array, direct: Array, bias: Array
-) -> Array:
-    """A proposal's bits, each on where its log-odds exceed its threshold. The weights need no mask."""
-    shared = [encoder.T, feature_bias, readout.T, direct.T, bias]
-    return call_on_rows("complete", list(map(_floats, shared)), [thresholds], [bias.shape])[0]
-
-
-def gradient(parameters: Parameters, v: Array, batch: Array) -> list[Array]:
-    """The moments of the bits `v` less those of the uint8 `batch`, as W, b and c; then the batch's hidden means."""
-    W, b, c, _ = map(_floats, parameters)
-    return call("gradient", [W, c, _floats(v), batch], [W.shape, b.shape, c.shape, c.shape])
-
-
-def moved_with_gradient(
-    name: str, key: Array, parameters: Parameters, v: Array, h: Array, steps: int, batch: Array
-) -> list[Array]:
-    """The v and h of `moved`, then the results of `gradient` there."""
-    W, b, c, gain = map(_floats, parameters)
-    arguments = [jnp.uint32(0), _words(key), W, b, c, gain, h, *[v] * (name == "flip"), batch]
-    return call(name, arguments, [v.shape, h.shape, W.shape, b.shape, c.shape, c.shape], steps)
-
-
-def rises(parameters: Parameters, step: Parameters, x: Array) -> Array:
-    """How much a `step` raises -F of each row, to first order."""
-    W, _, c, _ = parameters
-    return call_on_rows("rises", list(map(_floats, (W, c, *step[:3]))), [x], [()])[0]
-
-
-def _words(key: Array) -> Array:
-    words = jax.random.key_data(key)
-    return words if words.shape == (2,) else bits(key, (2,))
-
-
-def _floats(parameter: Array | None) -> Array:
-    return jnp.asarray(1 if parameter is None else parameter, jnp.float32)
-
-
-def _as_rows(states: Array) -> Array:
-    return states.reshape(-1, states.shape[-1])
+# Keyed as `jax.lax.platform_dependent` names platforms: "cpu", "cuda" or "tpu".
+TABLE: dict[str, dict[str, Entry]] = {
+    "cpu": {
+        "weighted": Entry(cpu.weighted, lambda _, W: jnp.ndim(W) == 2),
+        "moments": Entry(cpu.moments),
+        "chosen": Entry(cpu.chosen),
+        "site_sums": Entry(cpu.site_sums),
+        "shifted_sums": Entry(cpu.shifted_sums),
+        "completed": Entry(cpu.completed),
+        "visible_terms": Entry(cpu.visible_terms, _has_bits),
+        "free_energy_change": Entry(cpu.free_energy_change, lambda rbm, *_: _has_bits(rbm) and rbm.gain is None),
+        "gibbs": Entry(partial(cpu.step, "gibbs"), _has_bits),
+        "flip": Entry(partial(cpu.step, "flip"), _has_bits),
+        "scan": Entry(partial(cpu.step, "scan"), _has_bits),
+        "run": Entry(cpu.run, _is_sweep),
+        "tempered_step": Entry(cpu.tempered_step, _is_sweep),
+        "gradient": Entry(cpu.gradient, _sums_bytes),
+        "run_with_gradient": Entry(cpu.run_with_gradient, lambda *given: _is_sweep(*given) and _sums_bytes(*given)),
+    }
+}

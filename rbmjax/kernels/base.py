@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, Protocol, Self, cast
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 from typing_extensions import TypeVar
 
 from rbmjax._core.pytree import PyTree
 from rbmjax._core.sharding import split_rows
+from rbmjax._native.backend import operation
 from rbmjax.errors import InputError, require_instance
 from rbmjax.model import RBM, kinds_of
 
@@ -53,7 +55,7 @@ class Kernel(PyTree, Generic[State]):
 
     def init(self, key: Array, rbm: RBM, v: Array) -> State:
         """The state of chains that start at the rows of `v`."""
-        return cast(State, Chains(v, rbm.sample_hidden(key, v)))
+        return cast(State, Chains(jnp.asarray(v, jnp.float32), rbm.sample_hidden(key, v)))
 
     def step(self, key: Array, rbm: RBM, chains: State) -> tuple[State, Info]:
         """Move every chain once."""
@@ -61,18 +63,7 @@ class Kernel(PyTree, Generic[State]):
 
     def run(self, key: Array, rbm: RBM, chains: State, steps: int) -> tuple[State, Info]:
         """Take `steps` steps. Returns the chains and the mean of the steps' info."""
-
-        def step(chains: State, key: Array) -> tuple[State, Info]:
-            chains, info = self.step(key, rbm, _split_chains(chains))
-            return _split_chains(chains), info
-
-        if steps == 1:
-            return step(chains, key)
-        # The last step stays outside the loop, so XLA shares its vᵀW with whatever reads the chains next.
-        keys = jax.random.split(key, steps)
-        chains, earlier = jax.lax.scan(step, chains, keys[:-1])
-        chains, last = step(chains, keys[-1])
-        return chains, jax.tree.map(lambda many, one: (many.sum(0) + one) / steps, earlier, last)
+        return _run(rbm, self, key, chains, steps=steps)
 
     def supports(self, rbm: RBM) -> bool:
         """Whether it is right for this model's kinds of unit."""
@@ -116,6 +107,21 @@ def require_kernel(kernel: object) -> None:
 def require_support(kernel: Kernel, rbm: RBM) -> None:
     if not kernel.supports(rbm):
         raise InputError(f"{type(kernel).__name__} is not defined for {kinds_of(rbm)}. Gibbs is.")
+
+
+@operation("run")
+def _run(rbm: RBM, kernel: Kernel[State], key: Array, chains: State, *, steps: int) -> tuple[State, Info]:
+    def step(chains: State, key: Array) -> tuple[State, Info]:
+        chains, info = kernel.step(key, rbm, _split_chains(chains))
+        return _split_chains(chains), info
+
+    if steps == 1:
+        return step(chains, key)
+    # The last step stays outside the loop, so XLA shares its vᵀW with whatever reads the chains next.
+    keys = jax.random.split(key, steps)
+    chains, earlier = jax.lax.scan(step, chains, keys[:-1])
+    chains, last = step(chains, keys[-1])
+    return chains, jax.tree.map(lambda many, one: (many.sum(0) + one) / steps, earlier, last)
 
 
 def _split_chains(state: State) -> State:

@@ -3,14 +3,14 @@
 import jax
 from jax import Array
 
-from rbmjax.kernels.base import Chains
-from rbmjax.kernels.native import SweepKernel
+from rbmjax._native.backend import operation
+from rbmjax.kernels.base import Chains, Info, Kernel
 from rbmjax.model import RBM
 from rbmjax.units.clamped import unclamped
 from rbmjax.units.two_valued import TwoValued
 
 
-class Flip(SweepKernel):
+class Flip(Kernel[Chains]):
     """Flip each unit with probability min(1, p(other) / p(current)) (Brügge, Fischer and Igel 2013).
 
     A step does so for v given h, then for h given v. It costs a Gibbs sweep and stays in place less often.
@@ -18,14 +18,18 @@ class Flip(SweepKernel):
     A layer whose units have more than two values is drawn as in Gibbs sampling.
     """
 
-    _native_name = "flip"
+    _operation = "flip"
 
     def supports(self, rbm: RBM) -> bool:
         layers = unclamped(rbm.visible_units), rbm.hidden_units
         return bool(rbm.visible_units.name) and any(isinstance(units, TwoValued) for units in layers)
 
-    @staticmethod
-    def _sweep(key: Array, rbm: RBM, chains: Chains) -> Chains:
-        visible_key, hidden_key = jax.random.split(key)
-        v = rbm.visible_units.flipped(visible_key, chains.v, rbm.visible_field(chains.h))
-        return Chains(v, rbm.hidden_units.flipped(hidden_key, chains.h, rbm.hidden_field(v)))
+    def step(self, key: Array, rbm: RBM, chains: Chains) -> tuple[Chains, Info]:
+        return _sweep(rbm, key, Chains(chains.v.astype("float32"), chains.h.astype("float32"))), {}
+
+
+@operation("flip")
+def _sweep(rbm: RBM, key: Array, chains: Chains) -> Chains:
+    visible_key, hidden_key = jax.random.split(key)
+    v = rbm.visible_units.flipped(visible_key, chains.v, rbm.visible_field(chains.h))
+    return Chains(v, rbm.hidden_units.flipped(hidden_key, chains.h, rbm.hidden_field(v)))

@@ -6,7 +6,8 @@ from typing import Self
 import jax.numpy as jnp
 from jax import Array
 
-from rbmjax.kernels.base import Kernel, State
+from rbmjax._native.backend import operation
+from rbmjax.kernels.base import Chains, Kernel, State
 from rbmjax.model import RBM
 from rbmjax.units.binary import Binary
 from rbmjax.units.clamped import unclamped
@@ -30,6 +31,15 @@ class Heating(Kernel[State]):
         if self.marginals is not None and not isinstance(unclamped(rbm.visible_units), Binary):
             return rbm.visible_units.field_for(self.marginals)
         return rbm.b if (base := getattr(self, "base", None)) is None else base
+
+
+@operation("tempered_step")
+def tempered_step(
+    rbm: RBM, kernel: Kernel, key: Array, chains: Chains, beta: Array, base: Array
+) -> tuple[Chains, Array]:
+    """One step on `rbm.tempered(beta, base)`, and the chains' `tempering_slope` after it."""
+    chains, _ = kernel.step(key, rbm.tempered(beta, base), chains)
+    return chains, rbm.tempering_slope(base, chains.v, chains.h)
 
 
 def independent_states(key: Array, rbm: RBM, base: Array, count: int) -> Array:

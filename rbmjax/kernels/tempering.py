@@ -8,14 +8,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rbmjax._core.pytree import static
+from rbmjax._core.pytree import is_ours, static
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel, require_kernel
 from rbmjax.kernels.exchange import Exchange, take_rungs
 from rbmjax.kernels.gibbs import Gibbs
-from rbmjax.kernels.heating import Heating
-from rbmjax.kernels.native import native_sweeps, tempered_step
-from rbmjax.model import RBM, runs_natively
+from rbmjax.kernels.heating import Heating, tempered_step
+from rbmjax.model import RBM
 
 
 class Tempering(Heating[Exchange]):
@@ -88,13 +87,12 @@ class Tempering(Heating[Exchange]):
         return -jnp.diff(self.betas)[:, None] * jnp.diff(slope, axis=0)
 
     def _moved(self, key: Array, rbm: RBM, replicas: Chains) -> tuple[Chains, Array]:
-        """Every rung after a step, and the log ratios of their swaps. Native sweeps find both at once."""
-        has_own_ratio = type(self).swap_log_ratio is not Tempering.swap_log_ratio
-        if has_own_ratio or not (native_sweeps(self.kernel) and runs_natively(rbm, replicas.h)):
+        """Every rung after a step, and the log ratios of their swaps."""
+        if not is_ours(self):  # A user's subclass may have a ratio of its own.
             replicas = self._on_rungs(key, rbm, lambda *args: self.kernel.step(*args)[0], replicas)
             return replicas, self.swap_log_ratio(rbm, replicas)
-        on_rungs = jax.vmap(functools.partial(tempered_step, self.kernel), (0, None, 0, None, 0))
-        replicas, slope = on_rungs(jax.random.split(key, self.rungs), rbm, self.betas, self.base_biases(rbm), replicas)
+        on_rungs = jax.vmap(functools.partial(tempered_step, rbm, self.kernel), (0, 0, 0, None))
+        replicas, slope = on_rungs(jax.random.split(key, self.rungs), replicas, self.betas, self.base_biases(rbm))
         return replicas, self._log_ratio(slope)
 
     def _on_rungs(self, key: Array, rbm: RBM, function: Callable[..., Chains], *replicas: Chains) -> Chains:

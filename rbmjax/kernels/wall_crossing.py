@@ -6,12 +6,11 @@ from jax import Array
 
 from rbmjax._core.random import bits, uniform
 from rbmjax._core.sharding import is_on_cpu
-from rbmjax._native.backend import current
+from rbmjax._native.backend import entries_for, operation
 from rbmjax.kernels.base import Chains, Info
 from rbmjax.kernels.collapsed import Collapsed, in_bits
-from rbmjax.kernels.native import natively_moved
 from rbmjax.kernels.work import in_sweeps
-from rbmjax.model import RBM, runs_natively
+from rbmjax.model import RBM
 from rbmjax.units.binary import Binary
 
 # The multiply-adds for each weight in a native scan, with the crossings' share.
@@ -28,24 +27,26 @@ class WallCrossingHMC(Collapsed[Chains]):
     A step is one such trajectory, followed by v ~ p(v | h).
     """
 
+    _operation = "scan"
+
     @property
     def sweeps(self) -> float:
         return 1.5
 
     def work(self, rbm: RBM) -> float:
         # The native scan multiplies from tables, where JAX takes an exponential for each weight.
-        if current() == "native" and isinstance(rbm.visible_units, Binary):
+        if entries_for("scan", rbm.replace(hidden_units=Binary())):
             return self.sweeps + in_sweeps(rbm, products=_NATIVE_PRODUCTS)
         return self.sweeps + in_sweeps(rbm, functions=rbm.visible * rbm.hidden)
 
     def step(self, key: Array, rbm: RBM, chains: Chains) -> tuple[Chains, Info]:
         rbm, chains, restored = in_bits(rbm, chains)
-        is_native = runs_natively(rbm, chains.h)
-        moved = natively_moved("scan", _trajectory, key, rbm, chains) if is_native else _trajectory(key, rbm, chains)
+        moved = _trajectory(rbm, key, chains)
         return restored(moved), {"crossing_rate": (moved.h != chains.h).mean()}
 
 
-def _trajectory(key: Array, rbm: RBM, chains: Chains) -> Chains:
+@operation("scan")
+def _trajectory(rbm: RBM, key: Array, chains: Chains) -> Chains:
     order_key, energy_key, visible_key = jax.random.split(key, 3)
     h = chains.h
     order = jnp.argsort(bits(order_key, h.shape), axis=-1)

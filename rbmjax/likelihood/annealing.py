@@ -11,7 +11,7 @@ from jax import Array
 
 from rbmjax.kernels.base import Chains
 from rbmjax.kernels.gibbs import Gibbs
-from rbmjax.kernels.native import tempered_step
+from rbmjax.kernels.heating import tempered_step
 from rbmjax.model import RBM
 
 _MAX_STRETCH = 250
@@ -60,7 +60,7 @@ def _anneal_stretch(
     def step(index: Array, carry: tuple[Chains, Array, Array]) -> tuple[Chains, Array, Array]:
         chains, slope, gain = carry
         gain += (betas[index + 1] - betas[index]) * slope
-        return *tempered_step(Gibbs(), jax.random.fold_in(sweep_key, index), rbm, betas[index + 1], base, chains), gain
+        return *tempered_step(rbm, Gibbs(), jax.random.fold_in(sweep_key, index), chains, betas[index + 1], base), gain
 
     start_key, sweep_key = jax.random.split(jax.random.fold_in(key, stretch))
     chains = Gibbs().init(start_key, rbm.tempered(betas[0], base), v)

@@ -17,8 +17,7 @@ from jax import Array
 
 from rbmjax._core.numerics import contract
 from rbmjax._core.sharding import is_on_cpu
-from rbmjax._native import operations
-from rbmjax._native.calls import is_native, on_cpu
+from rbmjax._native.backend import operation
 from rbmjax.model import RBM
 from rbmjax.units.two_valued import binary_digits
 
@@ -40,10 +39,10 @@ def factorised_log_weights(rbm: RBM, first: Array, count: int) -> Array:
     # Centring B halves its range, which is what bounds the factors from below.
     centre = rbm.W[:, :low].sum(1) / 2
     fields = rbm.visible_field(x) + centre, contract(y, rbm.W, right_axis=1) - centre
-    sums = on_cpu(operations.shifted_sums, _shifted_sums, *fields) if is_native(x) else _shifted_sums(*fields)
-    return (sums + contract(x, rbm.c)[:, None] + contract(y, rbm.c)).ravel()
+    return (_shifted_sums(*fields) + contract(x, rbm.c)[:, None] + contract(y, rbm.c)).ravel()
 
 
+@operation("shifted_sums")
 def _shifted_sums(x_fields: Array, y_fields: Array) -> Array:
     """Σ softplus(A + B) for each A of `x_fields` and each B of `y_fields`."""
     x_linear, *x_tables = _tables(x_fields)

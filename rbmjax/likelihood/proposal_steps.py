@@ -7,9 +7,10 @@ from jax import Array
 
 from rbmjax._core.numerics import contract
 from rbmjax._core.random import uniform
+from rbmjax._native.backend import entries_for
 from rbmjax.kernels.base import Chains
 from rbmjax.kernels.gibbs import Gibbs
-from rbmjax.model import RBM, runs_natively
+from rbmjax.model import RBM
 from rbmjax.proposal import Proposal
 
 CHAINS = 512
@@ -60,7 +61,7 @@ def annealed(key: Array, rbm: RBM, proposal: Proposal, h: Array, steps: int, rev
         return jnp.where(reverse, 1 - step / steps, step / steps) ** 2
 
     # JAX keeps each chain's visible field for its next sweep. The native kernels are quicker to find it again.
-    is_native = runs_natively(rbm, h)
+    is_native = bool(entries_for("gibbs", rbm))
 
     def weighed(h: Array) -> tuple[Array, Array, Array]:
         if is_native:

@@ -10,13 +10,13 @@ import optax
 from jax import Array
 from typing_extensions import TypeVar
 
-from rbmjax._core.pytree import PyTree, is_ours, static
+from rbmjax._core.pytree import PyTree, is_ours, operation_of, static
 from rbmjax.errors import whole_number
 from rbmjax.kernels.base import Info, Kernel, require_kernel, require_support
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
-from rbmjax.samplers.fused import can_fuse, fused_gradient
+from rbmjax.samplers.fused import run_with_gradient
 
 
 class Phase(PyTree):
@@ -117,11 +117,13 @@ class ChainSampler(Sampler[Carried]):
         return rbm.moments(chains.v), *self._after(rbm, state, chains, info, phase)
 
     def _gradient(self, key: Array, rbm: RBM, state: Carried, phase: Phase, stored: Array) -> Estimated[Carried]:
-        # A user's own kernel might keep rows that are not bits, and a subclass's own estimate must be used.
-        if type(self).estimate is not ChainSampler.estimate or not (can_fuse(rbm, stored) and is_ours(self.kernel)):
+        # A class that keeps `estimate` as it is says so. A user's own kernel might keep rows that are not bits.
+        if operation_of(self) != "run_with_gradient" or not is_ours(self.kernel):
             return super()._gradient(key, rbm, state, phase, stored)
         run_key, chains, state = self._before(key, rbm, state, phase)
-        gradient, hidden_mean, chains, info = fused_gradient(self.kernel, self.k, run_key, rbm, chains, stored)
+        gradient, hidden_mean, chains, info = run_with_gradient(
+            rbm, self.kernel, run_key, chains, stored, phase.moments, steps=self.k
+        )
         return gradient, hidden_mean, *self._after(rbm, state, chains, info, phase)
 
     def _before(self, key: Array, rbm: RBM, state: Carried, phase: Phase) -> tuple[Array, Any, Carried]:

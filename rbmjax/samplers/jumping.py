@@ -20,6 +20,8 @@ class Jumping(ChainSampler[JumpChains]):
     `features`, `rate` and `partial` are those of `Jump`.
     """
 
+    _operation = "run_with_gradient"
+
     every: int = static(4)
     features: int = static(1)
     rate: float = 0.01

@@ -16,6 +16,8 @@ from rbmjax.samplers.base import Carried, ChainSampler, Phase
 class Persistent(ChainSampler[Carried]):
     """Stochastic maximum likelihood. With `Gibbs` it is PCD-k (Tieleman 2008)."""
 
+    _operation = "run_with_gradient"
+
     def init(self, key: Array, rbm: RBM, batch: Array) -> Carried:
         return self._start_at(key, rbm, batch)
 

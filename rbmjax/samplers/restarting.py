@@ -14,6 +14,8 @@ from rbmjax.samplers.base import ChainSampler, Phase
 class Contrastive(ChainSampler[tuple]):
     """Contrastive divergence, CD-k (Hinton 2002): chains start at the batch."""
 
+    _operation = "run_with_gradient"
+
     def _before(self, key: Array, rbm: RBM, state: tuple, phase: Phase) -> tuple[Array, Any, tuple]:
         start_key, run_key = jax.random.split(key)
         return run_key, self._start_at(start_key, rbm, phase.batch), state
@@ -21,6 +23,8 @@ class Contrastive(ChainSampler[tuple]):
 
 class Fresh(ChainSampler[tuple]):
     """Rdm-k (Decelle, Furtlehner and Seoane 2021): chains start at uniform noise, so `k` must be tens."""
+
+    _operation = "run_with_gradient"
 
     def _before(self, key: Array, rbm: RBM, state: tuple, phase: Phase) -> tuple[Array, Any, tuple]:
         noise_key, start_key, run_key = jax.random.split(key, 3)

@@ -14,8 +14,7 @@ from rbmjax._core.pytree import static
 from rbmjax._core.random import uniform
 from rbmjax._core.rows import probabilities
 from rbmjax._core.words import Values, coded, word_matrix
-from rbmjax._native import operations
-from rbmjax._native.calls import is_native, on_cpu
+from rbmjax._native.backend import operation
 from rbmjax.errors import InputError
 from rbmjax.units.sparse import Sparse
 
@@ -85,11 +84,10 @@ class Categorical(Sparse):
         return self.by_unit(jax.nn.softmax(self.by_site(field, -jnp.inf)))
 
     def sample(self, key: Array, field: Array) -> Array:
-        noise = uniform(key, (*field.shape[:-1], len(self.sizes)))
-        return _natively_chosen(self, field, noise) if is_native(field) else self._chosen(field, noise)
+        return self._chosen(field, uniform(key, (*field.shape[:-1], len(self.sizes))))
 
     def log_partition(self, field: Array) -> Array:
-        return _native_log_partition(self, field) if is_native(field) else self._log_partition(field)
+        return self._log_partition(field)
 
     def field_for(self, means: ArrayLike) -> Array:
         return jnp.log(jnp.asarray(means, jnp.float32) + np.float32(_UNSEEN_SHARE / self.sizes[self.sites]))
@@ -143,20 +141,12 @@ class Categorical(Sparse):
     def _at(self, places: Array) -> Array:
         return self.by_unit(jax.nn.one_hot(places, self.sizes.max(), dtype=jnp.float32))
 
+    @operation("chosen")
     def _chosen(self, field: Array, noise: Array) -> Array:
         field = self.by_site(field, -jnp.inf)
         totals = jnp.cumsum(jnp.exp(field - field.max(-1, keepdims=True)), axis=-1)
         return self._at(jnp.minimum((totals < noise[..., None] * totals[..., -1:]).sum(-1), self.sizes - 1))
 
+    @operation("site_sums")
     def _log_partition(self, field: Array) -> Array:
         return jax.nn.logsumexp(self.by_site(field, -jnp.inf), axis=-1).sum(-1)
-
-
-@jax.jit
-def _natively_chosen(units: Categorical, field: Array, noise: Array) -> Array:
-    return on_cpu(functools.partial(operations.chosen, units.sizes), units._chosen, field, noise)
-
-
-@jax.jit
-def _native_log_partition(units: Categorical, field: Array) -> Array:
-    return on_cpu(functools.partial(operations.site_sums, units.sizes), units._log_partition, field)

@@ -1,6 +1,7 @@
 """The native kernels against float64, at awkward sizes and values. The other tests run on them too, by default."""
 
 import os
+import shlex
 import subprocess
 import sys
 
@@ -12,7 +13,7 @@ import scipy.stats
 from scipy.special import expit
 
 import rbmjax
-from rbmjax._native import calls, operations
+from rbmjax._native import build, cpu, operations
 from rbmjax._native.backend import obstacle
 from rbmjax.proposal import Proposal
 from tests.helpers import ROOT, random_bits, random_rbm
@@ -28,12 +29,17 @@ each_size = pytest.mark.parametrize(("rows", "visible", "hidden"), SIZES)
 def problem(rows, visible, hidden, scale=0.3):
     rbm, v, h = random_rbm(0, visible, hidden, scale), random_bits(1, rows, visible), random_bits(2, rows, hidden)
     v[0], h[-1], v[rows // 2 + 1 : rows // 2 + 2] = 1, 1, 0
-    return (
-        (rbm.W, rbm.b, rbm.c, None),
-        [np.asarray(x, float) for x in (rbm.W, rbm.b, rbm.c)],
-        np.float32(v),
-        np.float32(h),
-    )
+    return rbm, [np.asarray(x, float) for x in (rbm.W, rbm.b, rbm.c)], np.float32(v), np.float32(h)
+
+
+def moved(name, key, rbm, v, h, steps=1):
+    chains, product = cpu.moved(name, rbm, key, rbmjax.Chains(v, h), steps)
+    return [chains.v, chains.h, *product]
+
+
+def fused(name, rbm, v, h, batch):
+    kernel = {"gibbs": rbmjax.Gibbs(), "flip": rbmjax.Flip()}[name]
+    return cpu.run_with_gradient(rbm, kernel, KEY, rbmjax.Chains(v, h), batch, None, steps=3)
 
 
 def close(found, expected, size=1.0):
@@ -43,33 +49,34 @@ def close(found, expected, size=1.0):
 @each_size
 @pytest.mark.parametrize("scale", [0.3, 100])
 def test_sums_match_float64(rows, visible, hidden, scale):
-    parameters, (W, b, c), v, h = problem(rows, visible, hidden, scale)
+    rbm, (W, b, c), v, h = problem(rows, visible, hidden, scale)
     size, p = scale * visible, expit(c + v @ W)
     for x in (v, v * np.linspace(0.1, 1, visible, dtype=np.float32)):
-        close(operations.weighted(x, parameters[0]), x @ W, size)
-        for found, expected in zip(operations.outer(x, np.float32(p)), (x.T @ p, x.sum(0)), strict=True):
-            close(found, expected)
-    close(operations.visible_sums((*parameters[:3], 0.7), h), np.logaddexp(0, b + 0.7 * h @ W.T).sum(1), size)
+        close(cpu.weighted(x, rbm.W), x @ W, size)
+        for found, expected in zip(cpu.moments(x, np.float32(p)), (x.T @ p, x.sum(0), p.sum(0)), strict=True):
+            close(found * rows, expected)
+    close(cpu.visible_terms(rbm.replace(gain=0.7), h), np.logaddexp(0, b + 0.7 * h @ W.T).sum(1), size)
     fields = b + h @ W.T
-    close(operations.shifted_sums(fields, parameters[0].T[:7]), np.logaddexp(0, fields[:, None] + W.T[:7]).sum(2), size)
+    close(cpu.shifted_sums(fields, rbm.W.T[:7]), np.logaddexp(0, fields[:, None] + W.T[:7]).sum(2), size)
     step = [x[::-1] / scale for x in (W, b, c)]
-    close(operations.rises(parameters, step, v), v @ step[1] + (p * (step[2] + v @ step[0])).sum(1), size * hidden)
+    rises = v @ step[1] + (p * (step[2] + v @ step[0])).sum(1)
+    close(cpu.free_energy_change(rbm, rbmjax.RBM(*step), v), -rises, size * hidden)
 
 
 @each_size
 @pytest.mark.parametrize("name", ["gibbs", "flip"])
 def test_the_fused_call_is_the_sweeps_and_then_both_phases(rows, visible, hidden, name):
-    parameters, (W, _, c), v, h = problem(rows, visible, hidden)
+    rbm, (W, _, c), v, h = problem(rows, visible, hidden)
     batch = random_bits(3, rows + 2, visible)
-    new_v, new_h, product = operations.moved(name, KEY, parameters, v, h, 3)
-    fused_v, fused_h, *fused = operations.moved_with_gradient(name, KEY, parameters, v, h, 3, batch)
-    assert np.array_equal(fused_v, new_v) and np.array_equal(fused_h, new_h) and np.isin(new_v, (0, 1)).all()
+    new_v, new_h, product = moved(name, KEY, rbm, v, h, 3)
+    *at_once, chains, _ = fused(name, rbm, v, h, batch)
+    assert np.array_equal(chains.v, new_v) and np.array_equal(chains.h, new_h) and np.isin(new_v, (0, 1)).all()
     close(product, np.asarray(new_v, float) @ W, visible)
     model, data = (
         [x.T @ (p := expit(c + x @ W)) / len(x), x.mean(0), p.mean(0)] for x in (np.asarray(new_v, float), batch)
     )
-    for gradient in (fused, operations.gradient(parameters, new_v, batch)):
-        for found, expected in zip(gradient, [*map(np.subtract, model, data), data[2]], strict=True):
+    for gradient in (at_once, cpu.gradient(rbm, new_v, batch, None)):
+        for found, expected in zip(jax.tree.leaves(gradient), [*map(np.subtract, model, data), data[2]], strict=True):
             close(found, expected)
 
 
@@ -90,8 +97,8 @@ def test_a_proposal_draws_the_same_bits_on_both_backends(rows, visible, hidden):
 @pytest.mark.parametrize("field", [100, 1e4])
 def test_huge_fields_decide_every_unit(name, field):
     signs = np.float32(2.0 * random_bits(0, 1, 37)[0] - 1)
-    parameters = np.full((37, 19), 0.01), field * signs, field * signs[:19], None
-    v, h = operations.moved(name, KEY, parameters, np.ones((9, 37), np.float32), np.ones((9, 19), np.float32), 1)[:2]
+    rbm = rbmjax.RBM(np.full((37, 19), 0.01), field * signs, field * signs[:19])
+    v, h = moved(name, KEY, rbm, np.ones((9, 37), np.float32), np.ones((9, 19), np.float32), 1)[:2]
     assert (v == (signs > 0)).all() and (h == (signs[:19] > 0)).all()
 
 
@@ -107,16 +114,16 @@ def test_the_scan_keeps_a_wide_model_with_weights_of_any_size(scale):
     shares = scipy.special.softmax(states @ c + np.logaddexp(0, b + states @ W.T).sum(1))
     h = np.zeros((20_000, 5), np.float32)
     for key in jax.random.split(KEY, 30):
-        h = operations.moved("scan", key, (W, b, c, None), None, h, 1)[1]
+        h = moved("scan", key, rbmjax.RBM(W, b, c), None, h, 1)[1]
     assert shares.max() < 0.5 and standard_errors_off(index_of(np.asarray(h, np.uint8)), shares) < 4.5
 
 
 def test_draws_are_fair_and_uncorrelated_between_chains_units_steps_and_keys():
-    chains, units, fair = 400, 70, (np.zeros((70, 70)), np.zeros(70), np.zeros(70), None)
+    chains, units, fair = 400, 70, rbmjax.RBM(np.zeros((70, 70)), np.zeros(70), np.zeros(70))
     start = np.zeros((chains, units), np.float32)
 
     def spins(key, steps):
-        return 2 * np.concatenate(operations.moved("gibbs", key, fair, start, start, steps)[:2], axis=1) - 1
+        return 2 * np.concatenate(moved("gibbs", key, fair, start, start, steps)[:2], axis=1) - 1
 
     # Neighbouring keys, and the steps of one call.
     draws = np.array([[spins(jax.random.key(seed), steps) for steps in range(1, 7)] for seed in range(6)], float)
@@ -129,18 +136,16 @@ def test_draws_are_fair_and_uncorrelated_between_chains_units_steps_and_keys():
 
 def test_a_unit_is_on_with_the_probability_of_its_field():
     fields, chains = np.linspace(-9, 9, 37), 200_000
-    parameters = np.zeros((37, 1)), fields, np.zeros(1), None
-    means = np.asarray(
-        operations.moved("gibbs", KEY, parameters, None, np.zeros((chains, 1), np.float32), 1)[0], float
-    ).mean(0)
+    rbm = rbmjax.RBM(np.zeros((37, 1)), fields, np.zeros(1))
+    means = np.asarray(moved("gibbs", KEY, rbm, None, np.zeros((chains, 1), np.float32), 1)[0], float).mean(0)
     assert (np.abs(means - expit(fields)) < 4.5 * np.sqrt(expit(fields) * expit(-fields) / chains)).all()
 
 
 def test_vmap_over_any_arguments_agrees_with_a_loop():
-    (W, b, c, _), _, v, h = problem(9, 21, 6)
+    rbm, _, v, h = problem(9, 21, 6)
 
     def run(key, scale, gain):
-        return [operations.moved(name, key, (scale * W, b, c, gain), v, h, 1)[0] for name in ("gibbs", "scan")]
+        return [moved(name, key, rbm.replace(W=scale * rbm.W, gain=gain), v, h, 1)[0] for name in ("gibbs", "scan")]
 
     keys, scales, gains = jax.random.split(KEY, 2), jnp.array([1.0, 2.0]), jnp.array([0.0, 0.5, 1.0])
     together = jax.vmap(jax.vmap(run, (None, None, 0)), (0, 0, None))(keys, scales, gains)
@@ -167,6 +172,32 @@ def test_derivatives_are_those_of_jax():
     close(*found)
 
 
+def test_an_entry_for_another_platform_is_used_there_alone(monkeypatch):
+    monkeypatch.setitem(operations.TABLE, "cuda", {"weighted": operations.Entry(lambda x, W: jnp.cos(x @ W))})
+    rbm, rows = random_rbm(0, 13, 3), np.float32(random_bits(0, 2, 13))
+    with rbmjax.backend("native"):
+        for platform, mark in (("cpu", "rbmjax_kernels"), ("cuda", "cosine"), ("tpu", None)):
+            text = jax.jit(rbm.hidden_field).trace(rows).lower(lowering_platforms=(platform,)).as_text()
+            assert {word for word in ("rbmjax_kernels", "cosine") if word in text} == {mark} - {None}
+
+
+@pytest.mark.parametrize("name", operations.TABLE["cpu"])
+def test_every_entry_has_one_reference(name):
+    assert sum(path.read_text().count(f'operation("{name}")') for path in (ROOT / "rbmjax").rglob("*.py")) == 1
+
+
+@pytest.mark.parametrize("damage", [lambda x: x[: len(x) // 2], lambda x: b"", lambda x: x[:-1] + b"?"])
+def test_a_damaged_library_in_the_cache_is_built_again(tmp_path, monkeypatch, damage):
+    builds = tmp_path / "builds"
+    compiler = f"import sys; open(sys.argv[-1], 'w').write('a library'); open({str(builds)!r}, 'a').write('x')"
+    monkeypatch.setenv("CXX", shlex.join([sys.executable, "-c", compiler]))
+    monkeypatch.setenv("RBMJAX_NATIVE_CACHE", str(tmp_path))
+    library = build.built_library()
+    library.write_bytes(damage(library.read_bytes()))
+    assert [build.built_library().read_text() for _ in range(2)] == ["a library"] * 2
+    assert builds.read_text() == "xx"
+
+
 @pytest.mark.parametrize(
     ("name", "arguments", "shapes", "words"),
     [
@@ -187,22 +218,20 @@ def test_derivatives_are_those_of_jax():
 )
 def test_wrong_shapes_and_types_are_refused(name, arguments, shapes, words):
     with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match=words):
-        jax.block_until_ready(calls.call(name, [jnp.zeros(shape) for shape in arguments], shapes))
+        jax.block_until_ready(cpu.call(name, [jnp.zeros(shape) for shape in arguments], shapes))
 
 
 DIGEST = """
 import hashlib, os, sys
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
 import jax, numpy as np
-from rbmjax._native import operations as native
-from tests.library.native.test_native import KEY, problem
+from tests.library.native.test_native import KEY, cpu, fused, moved, problem
 results = []
 for size in ((150, 300, 70), (101, 400, 390)):
-    parameters, _, v, h = problem(*size)
-    results += native.moved_with_gradient("gibbs", KEY, parameters, v, h, 3, np.uint8(v))
-    results += [*native.moved("scan", KEY, parameters, v, h, 1), *native.outer(v, h)]
-    results.append(native.visible_sums(parameters, h))
-print(hashlib.sha256(b"".join(np.asarray(x).tobytes() for x in results)).hexdigest())
+    rbm, _, v, h = problem(*size)
+    results += [fused("gibbs", rbm, v, h, np.uint8(v)), moved("scan", KEY, rbm, v, h)]
+    results += [cpu.moments(v, h), cpu.visible_terms(rbm, h)]
+print(hashlib.sha256(b"".join(np.asarray(x).tobytes() for x in jax.tree.leaves(results))).hexdigest())
 """
 
 
