@@ -1,7 +1,5 @@
 """The keys that say how to read another library's model."""
 
-from typing import Literal
-
 import rbmjax
 from experiments.settings.base import CommandSettings
 
@@ -10,7 +8,7 @@ MODEL_FILE_KEYS = ("model_key", "weight_axes", "hidden_type")
 
 class ReadsModel(CommandSettings):
     model_key: str | int | None = None
-    weight_axes: Literal["visible_hidden", "hidden_visible"] | None = None
+    weight_axes: str | None = None
     hidden_type: str | None = None
 
     def load(self, path: str) -> rbmjax.SavedModel:

@@ -75,11 +75,11 @@ def load_model(
         path: A run folder; an HDF5 file of rbms or of RestrictedBoltzmannMachines.jl; an .npz or .mat with three
             arrays under usual names, such as W (V, H), b and c; or a fitted scikit-learn `BernoulliRBM`.
         model_key: Which of a file's models: an update of rbms, or the name of a weight matrix.
-        weight_axes: "visible_hidden" or "hidden_visible", where a weight matrix's name and shape do not tell.
+        weight_axes: Their order, such as "hidden_visible" or "values_sites_hidden", where the file does not tell.
         hidden_type: The hidden layer of a Julia file that misstates it, such as "dReLU".
     """
     if weight_axes not in (None, *AXES):
-        raise InputError(f"``weight_axes`` must be {' or '.join(AXES)}, not {weight_axes!r}.")
+        raise InputError(f"``weight_axes`` must be one of {', '.join(AXES)}, not {weight_axes!r}.")
     if not isinstance(path, str | os.PathLike):
         return _of_estimator(path)
     archive, key = _opened(Path(path).expanduser()), None if model_key is None else str(model_key)
@@ -90,8 +90,7 @@ def load_model(
             return described(model_of_julia(archive, hidden_type), {})
         _require_unused(hidden_type=hidden_type)
         if isinstance(archive, HDF5File) and saved_updates(archive):
-            _require_unused(weight_axes=weight_axes)
-            return described(model_of_rbms(archive, key), {})
+            return described(model_of_rbms(archive, key, weight_axes), {})
         _require_unused(weight_axes=weight_axes if is_ours else None)
         rbm = model_of_arrays(archive.names, archive.read, key, weight_axes)
         return _with_own_extras(rbm, cast(Archive, archive)) if is_ours else described(rbm, {})

@@ -14,10 +14,11 @@ from rbmjax.units.gaussian import Gaussian
 from rbmjax.units.relu import ReLU
 from rbmjax.units.spin import Spin
 
+_MODELS = ("RBM", "CenteredRBM", "StandardizedRBM")
 # How many parameters a unit of each type has.
 _SHARED = {"Binary": 1, "Spin": 1, "Gaussian": 2}
 _VISIBLE = _SHARED | {"Potts": 1, "PottsGumbel": 1}
-_HIDDEN = _SHARED | {"ReLU": 2, "dReLU": 4, "pReLU": 4, "xReLU": 4}
+_HIDDEN = _SHARED | {"ReLU": 2, "dReLU": 4, "pReLU": 4, "xReLU": 4, "nsReLU": 3}
 
 
 def is_julia(file: HDF5File) -> bool:
@@ -31,11 +32,7 @@ def model_of_julia(file: HDF5File, hidden_type: str | None) -> RBM:
     weights = file.read("weights").astype(np.float64)
     if weights.shape != hidden.shape[:-1] + visible.shape[:-1]:
         raise InputError(f"Its weights {weights.shape} do not fit its layers {visible.shape} and {hidden.shape}.")
-    if "rbm_type" in file.names and (kind := str(file.read("rbm_type"))) not in (
-        "RBM",
-        "CenteredRBM",
-        "StandardizedRBM",
-    ):
+    if "rbm_type" in file.names and (kind := str(file.read("rbm_type"))) not in _MODELS:
         raise InputError(f"Its rbm_type is {kind}, which rbmjax cannot read. Save it as a plain RBM.")
 
     def optional(name: str, size: int, default: float) -> np.ndarray:
@@ -81,8 +78,8 @@ def _layer(layer: str, name: str, parameters: np.ndarray, types: dict[str, int])
     if name == "dReLU":
         field_above, (field_below, precision_above, precision_below) = first, rest
     else:
-        precision, gap, skew = rest
-        skew = skew / (1 + np.abs(skew)) if name == "xReLU" else skew
+        precision, gap, skew = (1, *rest) if name == "nsReLU" else rest
+        skew = skew if name == "pReLU" else skew / (1 + np.abs(skew))
         field_above, field_below = first + gap / (1 + skew), first - gap / (1 - skew)
         precision_above, precision_below = precision / (1 + skew), precision / (1 - skew)
     kink = jnp.asarray((field_below - field_above) / 2)

@@ -1,14 +1,17 @@
-"""A binary model as three arrays, under the names that people usually give them."""
+"""A model as three arrays, under the names that people usually give them."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from rbmjax.errors import InputError
 from rbmjax.model import RBM
+from rbmjax.units.categorical import Categorical
 
-AXES = ("visible_hidden", "hidden_visible")
+_POTTS_AXES = ("sites", "values", "hidden")
+AXES = ("visible_hidden", "hidden_visible", *map("_".join, itertools.permutations(_POTTS_AXES)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,15 +52,46 @@ def model_of_arrays(names: Sequence[str], read: Callable[[str], np.ndarray], key
             f"It holds the weights of {len(found)} model(s): {', '.join(found)}. Name one with ``model_key``."
         )
     key = key or next(iter(found))
-    weights, naming = read(key), found[key]
-    b, c = (_as_vector(read(name)) for name in _biases(naming, names))
-    is_turned = (axes or naming.axes or _axes_by_size(key, weights, b)) == AXES[1]
+    return model_of(key, read(key), *map(read, _biases(found[key], names)), axes or found[key].axes)
+
+
+def model_of(name: str, weights: np.ndarray, b: np.ndarray, c: np.ndarray, axes: str | None) -> RBM:
+    """Weights with three axes are a Potts model's."""
+    b, c = _as_vector(b), _as_vector(c)
+    if weights.ndim == 3:
+        return _potts_model(name, weights, b, c, axes)
+    if axes in AXES[2:]:
+        raise InputError(f"Its weights {name} have no sites, but the shape {weights.shape}. Leave ``weight_axes`` out.")
+    is_turned = (axes or _axes_by_size(name, weights, b)) == AXES[1]
     if weights.shape == (c.size, b.size) != (b.size, c.size) and not is_turned:
         raise InputError(
-            f"{key} looks transposed, or the biases swapped: it is {weights.shape}, with {b.size} visible and {c.size} "
-            "hidden biases. If its rows are hidden units, set ``weight_axes='hidden_visible'``."
+            f"{name} looks transposed, or the biases swapped: it is {weights.shape}, with {b.size} visible and "
+            f"{c.size} hidden biases. If its rows are hidden units, set ``weight_axes='hidden_visible'``."
         )
     return RBM(weights.T if is_turned else weights, b, c)  # type: ignore[arg-type]
+
+
+def _potts_model(name: str, weights: np.ndarray, b: np.ndarray, c: np.ndarray, axes: str | None) -> RBM:
+    """Sites and values can change places without any shape going wrong, so their order is never guessed."""
+
+    def sizes(order: str) -> dict[str, int]:
+        return dict(zip(order.split("_"), weights.shape, strict=True))
+
+    def fits(order: str) -> bool:
+        visible = tuple(size for axis, size in sizes(order).items() if axis != "hidden")
+        return c.shape == (sizes(order)["hidden"],) and b.shape in (visible, (visible[0] * visible[1],))
+
+    fitting = list(filter(fits, AXES[2:]))
+    if axes is None or axes not in fitting:
+        choice = "``weight_axes='{}'`` for {sites} sites of {values} values"
+        choices = " or ".join(choice.format(order, **sizes(order)) for order in fitting)
+        remedy = f"Set {choices}." if choices else f"No order fits its biases, {b.shape} and {c.shape}."
+        raise InputError(f"The order of the axes of its weights {name}, {weights.shape}, is not known. {remedy}")
+    order = axes.split("_")
+    sites, values, hidden = (weights := weights.transpose([order.index(axis) for axis in _POTTS_AXES])).shape
+    b = b.reshape(values, sites).T if order.index("values") < order.index("sites") else b
+    units = Categorical((tuple(range(values)),) * sites)
+    return RBM(weights.reshape(-1, hidden), b.ravel(), c, visible_units=units)  # type: ignore[arg-type]
 
 
 def _biases(naming: _Naming, names: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 
 from rbmjax.errors import InputError, warn_about_data
+from rbmjax.io.foreign.named_arrays import model_of
 from rbmjax.io.hdf5 import HDF5File
 from rbmjax.model import RBM
 from rbmjax.units.categorical import Categorical
@@ -18,7 +19,7 @@ def saved_updates(file: HDF5File) -> list[str]:
     return sorted(found, key=lambda name: int(name.removeprefix("update_")))
 
 
-def model_of_rbms(file: HDF5File, key: str | None) -> RBM:
+def model_of_rbms(file: HDF5File, key: str | None, axes: str | None) -> RBM:
     kind = str(file.read("model_type")) if "model_type" in file.names else None
     if kind not in (None, *_KINDS):
         known = ", ".join(f"{name} ({words})" for name, words in _KINDS.items())
@@ -28,12 +29,12 @@ def model_of_rbms(file: HDF5File, key: str | None) -> RBM:
     update = _chosen_update(file, key)
     group = f"{update}/params" if f"{update}/params/weight_matrix" in file.names else update
     weights, b, c = (file.read(f"{group}/{name}") for name in ("weight_matrix", "vbias", "hbias"))
-    if weights.ndim == 3:
-        sites, values, hidden = weights.shape
-        units = Categorical((tuple(range(values)),) * sites)
-        units = Categorical.of_alphabet(_ALPHABETS[values], sites) if values in _ALPHABETS else units
-        return RBM(weights.reshape(-1, hidden), b.ravel(), c, visible_units=units)  # type: ignore[arg-type]
-    rbm = RBM(weights, b, c)  # type: ignore[arg-type]
+    # Other programs save updates under the same names, with other axes and alphabets.
+    is_marked = kind is not None or group != update
+    usual = "visible_hidden" if weights.ndim != 3 else "sites_values_hidden" if is_marked else None
+    rbm = model_of("weight_matrix", weights, b, c, axes or usual)
+    if is_marked and weights.ndim == 3 and axes in (None, usual) and (alphabet := _ALPHABETS.get(weights.shape[1])):
+        return rbm.replace(visible_units=Categorical.of_alphabet(alphabet, len(weights)))
     return rbm.replace(visible_units=Spin(), hidden_units=Spin()) if kind == "IIRBM" else rbm
 
 

@@ -9,6 +9,7 @@ import scipy.io
 from scipy.special import logsumexp
 
 import rbmjax
+from tests.helpers import ROOT
 from tests.unit_oracle import HALF_LINE, HALF_WEIGHTS
 
 GENERATOR = np.random.default_rng(0)
@@ -84,6 +85,29 @@ def test_rbms_archives(tmp_path):
         rbmjax.load_model(rbms_file(tmp_path / "g.h5", "BGRBM", W, B))
 
 
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+@pytest.mark.parametrize("names", [("update_1/weight_matrix", "update_1/vbias", "update_1/hbias"), ("W", "b", "c")])
+def test_the_axes_of_a_potts_model_are_never_guessed(tmp_path, order, names):
+    weights, b = GENERATOR.normal(size=(2, 5, 3)), GENERATOR.normal(size=(2, 5))
+    arrays = weights.transpose(order), b.transpose([axis for axis in order if axis != 2]), C
+    path = write_hdf5(tmp_path / "potts.h5", dict(zip(names, arrays, strict=True)))
+    axes = "_".join(["sites", "values", "hidden"][axis] for axis in order)
+    with pytest.raises(rbmjax.InputError, match=f"weight_axes='{axes}' for 2 sites of 5 values"):
+        rbmjax.load_model(path)
+    expected = b[0, 4] + b[1, 2] + np.logaddexp(0, C + weights[0, 4] + weights[1, 2]).sum()
+    found = rbmjax.log_probability(rbmjax.load_model(path, weight_axes=axes).rbm, [[4, 2]], log_z=0)
+    np.testing.assert_allclose(found, [expected], rtol=1e-5)
+
+
+def test_files_with_known_figures(command):
+    model = f"model={ROOT}/tests/library/io/potts_values_first.h5"
+    assert "weight_axes=values_sites_hidden for 8 sites of 3" in command("evaluate", model, "data=none").refusal()
+    summary = command("evaluate", model, "data=none", "weight_axes=values_sites_hidden", "out=out").summary()
+    assert summary["log_z"] == pytest.approx(8.3906, abs=1e-4)
+    rbm = rbmjax.load_model(ROOT / "tests/library/io/julia_nsrelu.h5").rbm
+    assert rbmjax.log_probability(rbm, np.ones((1, 4))) == pytest.approx([-2.6592], abs=1e-4)
+
+
 def julia_potential(name, parameters, x):
     if name in ("Gaussian", "ReLU"):
         return np.where((x > 0) | (name == "Gaussian"), abs(parameters[1]) * x**2 / 2 - parameters[0] * x, np.inf)
@@ -91,12 +115,12 @@ def julia_potential(name, parameters, x):
         return np.where(
             x > 0, abs(parameters[2]) * x**2 / 2 - parameters[0] * x, abs(parameters[3]) * x**2 / 2 - parameters[1] * x
         )
-    theta, gamma, delta, xi = parameters
+    theta, gamma, delta, xi = np.insert(parameters, 1, 1) if name == "nsReLU" else parameters
     factor = (1 + abs(xi)) / (1 + np.maximum(2 * xi * np.sign(x), 0))
     return abs(gamma) * factor * x**2 / 2 - theta * x - delta * factor * abs(x)
 
 
-@pytest.mark.parametrize(("name", "count"), [("Gaussian", 2), ("ReLU", 2), ("dReLU", 4), ("xReLU", 4)])
+@pytest.mark.parametrize(("name", "count"), [("Gaussian", 2), ("ReLU", 2), ("dReLU", 4), ("xReLU", 4), ("nsReLU", 3)])
 def test_julia_files_with_standardised_potts_units(tmp_path, name, count):
     generator = np.random.default_rng(1)
     weights, theta, offset, scale = 0.3 * generator.normal(size=(3, 2, 4)), *generator.uniform(0.5, 1, (3, 2, 4))
@@ -123,7 +147,7 @@ def test_julia_files_that_misstate_their_hidden_layer(tmp_path):
     with pytest.raises(rbmjax.InputError, match="hidden_type: Gaussian or ReLU"):
         rbmjax.load_model(path)
     assert rbmjax.load_model(path, hidden_type="relu").rbm.hidden_units.name == "relu"
-    with pytest.raises(rbmjax.InputError, match="hidden layer is nsReLU"):
+    with pytest.raises(rbmjax.InputError, match="hidden layer is Softplus"):
         rbmjax.load_model(
-            write_hdf5(tmp_path / "c.h5", arrays | {"hidden_par": np.ones((3, 3)), "hidden_type": "nsReLU"})
+            write_hdf5(tmp_path / "c.h5", arrays | {"hidden_par": np.ones((3, 3)), "hidden_type": "Softplus"})
         )
