@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import rbmjax
+from experiments.commands.accelerator import checks
+from experiments.commands.benchmark import peers
 from rbmjax._native.backend import obstacle
 from tests.helpers import ROOT, finish, same_model, spawn, tiny
 
@@ -72,11 +74,36 @@ def test_a_study_says_what_ran_natively_and_is_fair_to_a_users_kernel(command, m
         shutil.rmtree("out")
 
 
-@pytest.mark.thorough
-def test_the_accelerator_command_writes_its_table_and_reports_a_failure(command, monkeypatch):
-    monkeypatch.setattr("experiments.commands.accelerator.checks.log_z_is_right", lambda method: (method != "ais", "x"))
-    settings = ("samplers=[gibbs]", "chains=1000", "hidden=8", "k=1", "peers=[]", "seconds=0.01", "out=out")
-    assert "failed on cpu: log Z, ais." in command("accelerator", *settings).refusal()
+def test_the_accelerator_command_outlives_a_failing_peer_and_saves_as_it_goes(command, monkeypatch):
+    def out_of_memory(*_):
+        raise RuntimeError("CUDA out of memory")
+
+    saved = []
+    monkeypatch.setattr(peers, "obstacle_to", lambda case: "missing" if case.library == "learnergy" else None)
+    monkeypatch.setattr(peers, "rbms", out_of_memory)
+    monkeypatch.setattr(checks, "resume_is_exact", out_of_memory)
+    monkeypatch.setattr(checks, "log_z_is_right", lambda _: (True, saved.append(Path("out/README.md").read_text())))
+    settings = ("samplers=[]", "hidden=8", "k=1", "seconds=0.01", "out=out")
+    assert "failed on cpu: resume." in command("accelerator", *settings).refusal()
     summary = json.loads(Path("out/summary.json").read_text())
-    assert [check["passed"] for check in summary["checks"]] == [True, True, True, False, True]
-    assert summary["times"][0]["rbmjax"] > 0 and "audit of gibbs" in Path("out/README.md").read_text()
+    ours, failing, missing = summary["times"][0]
+    assert ours["microseconds"] > 0 and "CUDA out of memory" in failing["status"] and missing["status"] == "missing"
+    assert [check["passed"] for check in summary["checks"]] == [False, True, True, True] and not summary["passed"]
+    assert saved[0].count("CUDA out of memory") == 2 and "Left out: log Z, exact; " in saved[0]
+
+
+def test_the_accelerators_check_of_log_z_sees_weights_of_lower_precision(monkeypatch):
+    assert checks.log_z_is_right("exact")[0]
+    evaluate = rbmjax.evaluate
+
+    def in_bfloat16(rbm, **options):
+        return evaluate(rbm.replace(W=rbm.W.astype("bfloat16").astype("float32")), **options)
+
+    monkeypatch.setattr(rbmjax, "evaluate", in_bfloat16)
+    assert not checks.log_z_is_right("exact")[0]
+
+
+@pytest.mark.thorough
+def test_the_accelerators_checks_pass_on_a_cpu(command):
+    settings = ("samplers=[gibbs]", "chains=1000", "hidden=8", "k=1", "peers=[]", "seconds=0.01", "out=out")
+    assert [check["passed"] for check in command("accelerator", *settings).summary()["checks"]] == [True] * 5

@@ -2,9 +2,11 @@
 
 import functools
 import os
-import statistics
+import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Annotated, Literal
 
 import jax
@@ -14,11 +16,13 @@ from tabulate import tabulate
 
 import rbmjax
 from experiments.commands.accelerator import checks
-from experiments.commands.benchmark.cases import BATCH, Case, prepare
-from experiments.commands.benchmark.command import obstacle_to
+from experiments.commands.benchmark.cases import BATCH, Case
+from experiments.commands.benchmark.race import failure, race
+from experiments.commands.benchmark.suites import beside_peers
 from experiments.outputs.console import say
 from experiments.outputs.folder import Output
 from experiments.outputs.runtime import device_name
+from experiments.outputs.summary import write_summary
 from experiments.settings.base import CommandSettings, Count, Counts, Positive, as_list
 from experiments.settings.configs import Json
 from rbmjax.errors import InputError
@@ -26,15 +30,14 @@ from rbmjax.io.storage import write_text
 from rbmjax.samplers.names import named_sampler
 
 _ROUNDS = 3
-_LEFT_OUT = "left out for lack of time"
 _PAGE = """# rbmjax on {device}
 
-With jax {jax}, on the JAX backend, in {minutes:.1f} minutes.
+With jax {jax}, on the JAX backend, in {minutes:.1f} minutes. {rest}
 
 {checks}
 
 Microseconds per update of PCD-k with plain SGD, on MNIST at pixel > 127, with 100 rows and 100 chains.
-Each is the median of three timings, taken in turn.
+Each is the median of three timings, taken in turn, with the quartiles in brackets.
 
 {times}
 """
@@ -54,34 +57,27 @@ def main(values: Json) -> Json:
     settings = AcceleratorSettings.parse(values)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # The peers need the GPU's memory too.
     planned, output, began = _planned_checks(settings), Output("accelerator", settings), time.monotonic()
-
-    def has_time() -> bool:
-        return time.monotonic() - began < 60 * settings.minutes
-
-    with rbmjax.backend("jax"), output.claimed("README.md") as folder:
-        say(
-            f"Checking {device_name()}."
-            + " JAX sees no accelerator, so this is a rehearsal." * (device_name() == "cpu")
-        )
-        rows = rbmjax.data.mnist().train
-        sizes = [{"hidden": hidden, "k": k} for hidden in settings.hidden for k in settings.k]
-        times = [size | (_timed(settings, rows, **size) if has_time() else {"rbmjax": _LEFT_OUT}) for size in sizes]
-        found: list[Json] = []
-        for name, check in planned.items():
-            passed, detail = check() if has_time() else (None, _LEFT_OUT)
-            found.append({"check": name, "passed": passed, "found": detail})
-            say(f"{name}: {detail}" + " (FAILED)" * (passed is False))
-        page = _PAGE.format(
-            device=device_name(),
-            jax=jax.__version__,
-            minutes=(time.monotonic() - began) / 60,
-            checks=tabulate(found, "keys", "github"),
-            times=tabulate(times, "keys", "github", intfmt=",", floatfmt=".1f"),
-        )
-        write_text(folder / "README.md", page)
+    sizes = {f"{hidden} hidden units, k = {k}": (hidden, k) for hidden in settings.hidden for k in settings.k}
+    results: Json = {"passed": False, "checks": [], "times": [], "left_out": [*sizes, *planned]}
+    with rbmjax.backend("jax"), output.claimed("README.md", is_resumable=True) as folder:
+        is_rehearsal = device_name() == "cpu"
+        say(f"Checking {device_name()}." + " JAX sees no accelerator, so this is a rehearsal." * is_rehearsal)
+        while True:  # A crash or a time limit may end this at any step, so each is saved.
+            minutes = (time.monotonic() - began) / 60
+            write_text(folder / "README.md", page := _page(results, minutes))
+            write_summary(folder, {"command": "accelerator", "status": "running", "name": output.name} | results)
+            if not results["left_out"] or minutes >= settings.minutes:
+                break
+            if (name := results["left_out"].pop(0)) in sizes:
+                results["times"].append(_timed(settings, *sizes[name]))
+                say(", ".join(f"{key}: {cell}" for key, cell in beside_peers(*results["times"][-1]).items()))
+            else:
+                results["checks"].append(_checked(name, planned[name]))
         say(f"\n{page}")
-        summary = output.finish({"passed": all(each["passed"] for each in found), "checks": found, "times": times})
-    if failed := [each["check"] for each in found if each["passed"] is False]:
+        failed = [each["check"] for each in results["checks"] if not each["passed"]]
+        failed += ["rbmjax's timing"] * any(ours["status"] != "measured" for ours, *_ in results["times"])
+        summary = output.finish(results | {"passed": not failed and not results["left_out"]})
+    if failed:
         raise InputError(f"These checks failed on {device_name()}: {', '.join(failed)}.")
     return summary
 
@@ -97,14 +93,29 @@ def _planned_checks(settings: AcceleratorSettings) -> dict[str, Callable[[], che
     return planned
 
 
-def _timed(settings: AcceleratorSettings, rows: np.ndarray, hidden: int, k: int) -> Json:
+def _checked(name: str, check: Callable[[], checks.Finding]) -> Json:
+    try:
+        passed, found = check()
+    except Exception as error:
+        passed, found = False, failure(error)
+    say(f"{name}: {found}" + " (FAILED)" * (not passed))
+    return {"check": name, "passed": bool(passed), "found": found}
+
+
+def _timed(settings: AcceleratorSettings, hidden: int, k: int) -> list[Json]:
     cases = [Case(library, hidden, k, chains=BATCH, backend="jax") for library in ("rbmjax", *settings.peers)]
-    runs = {
-        case.library: prepare(case, rows, jax.default_backend() == "gpu") for case in cases if not obstacle_to(case)
-    }
-    counts = {name: max(1, round(3 * settings.seconds / min(run(3), run(3)))) for name, run in runs.items()}
-    rounds = [{name: run(counts[name]) / counts[name] for name, run in runs.items()} for _ in range(_ROUNDS)]
-    medians = {name: 1e6 * statistics.median(each[name] for each in rounds) for name in runs}
-    ours, *peers = medians.values()
-    cells = {case.library: round(medians[case.library]) if case.library in runs else "missing" for case in cases}
-    return cells | {"speed-up": min(peers) / ours if peers else None}
+    with tempfile.TemporaryDirectory() as scratch:
+        np.save(rows := Path(scratch, "rows.npy"), rbmjax.data.mnist().train)
+        own_thread = functools.partial(ThreadPoolExecutor, 1)
+        return race(cases, rows, jax.default_backend() == "gpu", _ROUNDS, settings.seconds, own_thread)
+
+
+def _page(results: Json, minutes: float) -> str:
+    return _PAGE.format(
+        device=device_name(),
+        jax=jax.__version__,
+        minutes=minutes,
+        rest=f"Left out: {'; '.join(results['left_out'])}." if results["left_out"] else "Nothing was left out.",
+        checks=tabulate(results["checks"], "keys", "github"),
+        times=tabulate([beside_peers(*heat) for heat in results["times"]], "keys", "github", disable_numparse=True),
+    )

@@ -4,8 +4,6 @@ import dataclasses
 import time
 from collections.abc import Callable
 
-import numpy as np
-
 BATCH = 100
 LEARNING_RATE = 0.05
 # Does some number of updates, and returns the seconds that they took.
@@ -22,7 +20,8 @@ class Case:
     sampler: str = "pcd"
     chains: int | None = None
     optimizer: str = "sgd"
-    rows: int = 60_000
+    # The data are repeated up to so many rows.
+    rows: int | None = None
     # `update`, or `enumeration` or `ais` for one exact log Z or one AIS step.
     work: str = "update"
     min_updates: int = 0
@@ -39,13 +38,3 @@ def timed(work: Callable[[int], object]) -> Timed:
         return time.perf_counter() - began
 
     return run
-
-
-def prepare(case: Case, rows: np.ndarray, use_gpu: bool) -> Timed:
-    if case.library in ("rbmjax", "matmuls"):
-        from experiments.commands.benchmark.ours import prepare_ours
-
-        return prepare_ours(case, rows)
-    from experiments.commands.benchmark import peers
-
-    return timed(getattr(peers, case.library)(case, rows.astype(np.float32), use_gpu))

@@ -1,13 +1,12 @@
 """The `benchmark` command."""
 
-import dataclasses
 import importlib.util
 import os
 import platform
 import tempfile
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 import jax
 import numpy as np
@@ -16,11 +15,9 @@ from tabulate import tabulate
 
 import rbmjax
 from experiments.commands.benchmark import suites
-from experiments.commands.benchmark.cases import Case
 from experiments.commands.benchmark.peers import PACKAGES
-from experiments.commands.benchmark.race import race
+from experiments.commands.benchmark.race import own_process, race
 from experiments.commands.benchmark.startup import measure_startup
-from experiments.commands.benchmark.tables import tables
 from experiments.figures.speed import speed_figure
 from experiments.figures.style import save
 from experiments.outputs.console import print_table, say
@@ -31,7 +28,7 @@ from experiments.settings.base import AbsolutePath, CommandSettings, Count, Coun
 from experiments.settings.configs import Json, options
 from experiments.settings.suggestions import nearest
 from rbmjax._core.progress import progress_bar
-from rbmjax._native.backend import current, obstacle
+from rbmjax._native.backend import current
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_text
 
@@ -60,7 +57,7 @@ class BenchmarkSettings(CommandSettings):
 def main(values: Json) -> Json:
     settings = BenchmarkSettings.parse(values)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # The contestants need the GPU's memory.
-    heats = [(name, heat) for name in settings.suites if name != "startup" for heat in _heats(name, settings)]
+    heats = [(name, heat) for name in settings.suites if name != "startup" for heat in _heats(name, settings) if heat]
     output, results = Output("benchmark", settings), Json()
     with output.claimed("README.md", "benchmark.png") as folder, tempfile.TemporaryDirectory() as scratch:
         np.save(images := Path(scratch, "rows.npy"), rbmjax.data.mnist().train)
@@ -68,28 +65,23 @@ def main(values: Json) -> Json:
         heats = [(name, heat) for name, heat in heats if name != "proteins" or sequences]
         for name, heat in progress_bar("Timing", settings.progress, heats, unit="heat", leave=True):
             rows = sequences if sequences and name == "proteins" else images
-            runnable = [case for case in heat if obstacle_to(case) is None]
-            measured = iter(race(runnable, rows, jax.default_backend() == "gpu", settings.rounds, settings.seconds))
-            results.setdefault(name, []).append(
-                [
-                    next(measured) if case in runnable else dataclasses.asdict(case) | {"status": obstacle_to(case)}
-                    for case in heat
-                ]
-            )
+            found = race(heat, rows, jax.default_backend() == "gpu", settings.rounds, settings.seconds, own_process)
+            results.setdefault(name, []).append(found)
         if "startup" in settings.suites:
             results["startup"] = measure_startup(Path(scratch))
 
         method, page, earlier = _method(settings), ["# Benchmark\n"], read_summary(folder)
         if earlier.get("method") == method:  # So that one suite can be measured again without the others.
-            results = {name: earlier[name] for name in get_args(Suite) if name in earlier} | results
+            results = {name: earlier[name] for name in suites.TITLES if name in earlier} | results
         page.append(f"{method}\n")
         if "peers" in results:
             save(speed_figure(results["peers"]), folder / "benchmark.png")
             page.append("![Time per update beside other libraries](benchmark.png)\n")
-        for title, columns, cells in tables(results):
+        for name, title in (item for item in suites.TITLES.items() if item[0] in results):
+            table = suites.table(name, results[name])
             say(f"\n{title}")
-            print_table(columns, cells)
-            page.append(f"## {title}\n\n{tabulate(cells, columns, 'github', disable_numparse=True)}\n")
+            print_table(list(table[0]), [list(row.values()) for row in table])
+            page.append(f"## {title}\n\n{tabulate(table, 'keys', 'github', disable_numparse=True)}\n")
         write_text(folder / "README.md", "\n".join(page))
         return output.finish({"method": method} | results)
 
@@ -109,20 +101,12 @@ def _heats(suite: str, settings: BenchmarkSettings) -> suites.Heats:
         raise InputError(f"There is no sampler {name!r}.{nearest(name, shipped)}")
     return {
         "peers": suites.peers(settings.hidden, settings.k, settings.peers),
-        "proteins": suites.proteins(settings.hidden, settings.k),
+        "proteins": suites.peers(settings.hidden, settings.k, ["rbms"], values=21),
         "backends": suites.backends(settings.hidden),
         "samplers": suites.samplers(settings.hidden, settings.k, settings.samplers),
-        "scaling": suites.scaling(settings.samplers, shipped["pt"]["kernel"]["rungs"], shipped["pt"]["chains"]),
+        "scaling": suites.scaling(settings.samplers),
         "likelihood": suites.likelihood(),
     }[suite]
-
-
-def obstacle_to(case: Case) -> str | None:
-    if case.library in PACKAGES and importlib.util.find_spec(case.library) is None:
-        return "missing"
-    if case.backend == "native" and obstacle():
-        return "not available"
-    return "only k = 1" if case.library == "sklearn" and case.k != 1 else None
 
 
 def _method(settings: BenchmarkSettings) -> str:

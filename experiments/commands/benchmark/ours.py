@@ -12,6 +12,7 @@ from experiments.commands.benchmark.cases import BATCH, LEARNING_RATE, Case, Tim
 from experiments.settings.configs import options
 from experiments.settings.objects import build_sampler
 from rbmjax._core.numerics import contract
+from rbmjax._core.rows import empty_rows
 from rbmjax.likelihood.annealing import anneal
 from rbmjax.likelihood.exact import exact_log_z
 from rbmjax.training.loop import TrainingLoop
@@ -22,7 +23,10 @@ AIS_CHAINS = 256
 _ENUMERATION_BLOCK = 512
 
 
-def prepare_ours(case: Case, rows: np.ndarray) -> Timed:
+def prepare(case: Case, source: np.ndarray) -> Timed:
+    rows = empty_rows(case.rows or len(source), source.shape[1])  # As the readers allocate them.
+    for start in range(0, len(rows), len(source)):
+        rows[start : start + len(source)] = source[: len(rows) - start]
     on_backend = rbmjax.backend(case.backend)
     return on_backend(on_backend(_prepared)(case, rows))
 

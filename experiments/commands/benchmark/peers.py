@@ -1,5 +1,6 @@
 """Other libraries, each by its fastest route: float32, plain SGD, 100 rows and 100 chains."""
 
+import importlib.util
 import logging
 import types
 from collections.abc import Callable
@@ -10,6 +11,12 @@ from experiments.commands.benchmark.cases import BATCH, LEARNING_RATE, Case
 
 Work = Callable[[int], None]
 PACKAGES = {"sklearn": "scikit-learn", "rbms": "rbms", "learnergy": "learnergy"}
+
+
+def obstacle_to(case: Case) -> str | None:
+    if case.library in PACKAGES and importlib.util.find_spec(case.library) is None:
+        return "missing"
+    return "only k = 1" if case.library == "sklearn" and case.k != 1 else None
 
 
 def _passes(count: int, rows: int) -> list[int]:
