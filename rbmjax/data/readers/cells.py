@@ -13,6 +13,7 @@ TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, 
 SPREADSHEET_ERROR = re.compile(r"#([A-Z/0]+[!?]|N/A|NV)")
 _MISSING = {"na", "n/a", "#n/a", "#nv", "<na>", "nan", "null"}
 _MISSING_AMONG_NUMBERS = _MISSING | {"none", "?", ".", "-"}
+_FRACTION = re.compile(r"-?\d+\.(\d\d?|\d{4,})(e[+-]\d+)?", re.ASCII)
 _POINT = re.compile(r"[+-]?((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _COMMA = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?(e[+-]?\d+)?", re.ASCII)
 
@@ -25,7 +26,7 @@ def typed(cell: str) -> str:
 def distinct_cells(rows: Sequence[Sequence[str]]) -> tuple[list[str], np.ndarray]:
     """The different cells, and each cell's place among them. Most files hold few, so each is parsed once."""
     places: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-    codes = np.fromiter(map(places.__getitem__, itertools.chain.from_iterable(rows)), np.int32)
+    codes = np.fromiter(map(places.__getitem__, itertools.chain.from_iterable(rows)), np.intp)
     return list(map(typed, places)), codes.reshape(len(rows), -1)
 
 
@@ -44,6 +45,8 @@ class Cells(dict[str, float]):
 
     def readings(self, word: str) -> tuple[float, float]:
         """Its value if the decimal mark is a point, and if it is a comma. The other mark groups thousands."""
+        if _FRACTION.fullmatch(word):  # Tables of measurements have millions of these.
+            return float(word) + 0.0, math.inf
         text = word.strip("\"' ").lower().replace("\N{MINUS SIGN}", "-")
         is_usual = self._missing is None and (text in self._usual or SPREADSHEET_ERROR.fullmatch(word))
         if not word or is_usual or word in (self._missing or ()):

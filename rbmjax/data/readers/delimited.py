@@ -88,7 +88,7 @@ def _detected(path: Path, encoding: str, options: ReadOptions) -> str:
         return splits_most and any(map(math.isfinite, values)), _DELIMITERS[delimiter] * share
 
     best = max(_DELIMITERS, key=merit)
-    return "\t" if best == "::" and not merit(best)[0] else best  # A single column may have quotes.
+    return best if merit(best)[0] else "\t"  # A single column, whose cells may hold any of the others
 
 
 def _counted_lines(path: Path, max_cells: int) -> int:

@@ -80,10 +80,10 @@ class _Numbers:
         signs = (np.isfinite(point) & np.isinf(comma), np.isinf(point) & np.isfinite(comma))
         signs += ((point == 0) & ~np.signbit(point), (point == 0) & np.signbit(point))  # type: ignore[assignment]
         is_read = ~np.isin(range(table.width), [*table.dropped_columns, *table.index_columns])
-        self._shown |= np.array([sign[codes].any(0) for sign in signs]) & is_read
+        self._shown |= np.array([_columns_with(sign, codes) for sign in signs]) & is_read
         values = np.where(np.isinf(point), comma, point)[codes]
         is_open = np.isfinite(point) & np.isfinite(comma) & (point != comma)
-        for column in np.flatnonzero(is_open[codes].any(0) & is_read).tolist():
+        for column in np.flatnonzero(_columns_with(is_open, codes) & is_read).tolist():
             rows = np.flatnonzero(is_open[codes[:, column]])
             if self._decimal_mark(column, cells[:, column], rows[0], numbers[rows[0]]) == ",":
                 values[rows, column] = comma[codes[rows, column]]
@@ -113,3 +113,7 @@ class _Numbers:
             f"{table.source}, {table.row_word} {number}, column {table.column_label(column)}: {cells[row]!r} could "
             "have decimals or thousands. Name the file's decimal mark: ``decimal='.'`` or ``decimal=','``."
         )
+
+
+def _columns_with(is_wanted: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return is_wanted[codes].any(0) if is_wanted.any() else np.zeros(codes.shape[1], bool)

@@ -14,6 +14,8 @@ from rbmjax.data.readers.table import Line, ReadOptions
 from rbmjax.errors import InputError, warn_about_data
 
 _BITS = (0, 1, -1, 255)
+# To tell whether a word recurs.
+_ENOUGH_ROWS = 10
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
 _PLINK_PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 
@@ -144,20 +146,35 @@ class Layout:
 
     def _is_header(self, names: list[str], later: list[Sequence[str]]) -> bool:
         """Whether half of the cells are unlike the data below them."""
-        places = [place for place in self._filled if names[place]]
-        telling = [at for at in places if 2 * sum(self._is_datum(at, cell) for cell in later[at]) > len(later[at])]
-        votes = {at: self._is_name(at, names[at], later[at]) for at in (telling if self._has_words else []) or places}
+        votes = self._votes(names, later)
         is_header = 2 * sum(votes.values()) >= len(votes)
-        is_header &= not any(self._is_bit(names[at]) for at, vote in votes.items() if not vote)
+        is_header &= not any(self._is_bit(names[place]) for place, vote in votes.items() if not vote)
         is_header = is_header or self._is_header_of_numbers(names, later)
-        is_mixed = len(set(votes.values())) == 2 and len(set(names)) == len(names) and len(later[0]) >= 20
-        if self._has_words and is_mixed:
-            reading, other = ("names", "a row") if is_header else ("a row", "names")
-            warn_about_data(
-                f"The first line of {self._source} is read as {reading}. If it holds {other}, set "
-                f"``header={not is_header}``."
-            )
+        if self._has_words:
+            self._check_header_of_words(names, later, is_header, is_unanimous=len(set(votes.values())) == 1)
         return is_header
+
+    def _check_header_of_words(
+        self, names: list[str], later: list[Sequence[str]], is_header: bool, is_unanimous: bool
+    ) -> None:
+        """Any text is a category, so nothing later would notice names that were taken for a row."""
+        is_long = len(later[0]) >= _ENOUGH_ROWS
+        if is_header and is_long:
+            second = [column[0] for column in later]
+            if len(votes := self._votes(second, [column[1:] for column in later])) > 1 and all(votes.values()):
+                raise InputError(
+                    f"{self._source} seems to have a second header: {','.join(second)[:80]}. Remove one, or pass over "
+                    "the upper lines with ``skip_rows``. If that is a row, set ``header=True``."
+                )
+        if not is_unanimous and (is_header or is_long) and len(set(names)) == len(names):
+            reading = "names" if is_header else "a row"
+            warn_about_data(f"{self._source} seems to start with {reading}. If not, set ``header={not is_header}``.")
+
+    def _votes(self, cells: list[str], later: list[Sequence[str]]) -> dict[int, bool]:
+        """Which cells are names. A column of ids has no say, since each of its words is new."""
+        places = [place for place in self._filled if cells[place]]
+        telling = [at for at in places if 2 * sum(self._is_datum(at, cell) for cell in later[at]) > len(later[at])]
+        return {at: self._is_name(at, cells[at], later[at]) for at in (telling if self._has_words else []) or places}
 
     def _is_name(self, place: int, cell: str, column: Sequence[str]) -> bool:
         if math.isnan(self._value[cell]) or (self._has_words and cell in column):

@@ -116,6 +116,14 @@ def test_a_row_of_words_may_start_with_a_hash(read):
     assert names == ["tag", "x", "y"] and cells[:, 0].tolist() == ["a", "#new", "a"]
 
 
+@pytest.mark.parametrize("upper", ["Details,,Habits", "Q1,Q2,Q3"])
+def test_a_second_header_is_never_a_row_of_words(read, upper):
+    contents = upper + "\ncity,colour,smoker\n" + "Lyon,red,no\nBern,blue,yes\n" * 6
+    with pytest.raises(rbmjax.InputError, match=r"second header: city.*skip_rows"):
+        read(contents, has_words=True)
+    assert read(contents, has_words=True, skip_rows=1)[0] == ["city", "colour", "smoker"]
+
+
 def test_the_words_for_missing_can_be_listed(read):
     assert np.isnan(read("word_na.csv", has_words=True)[1]).any()
     _, values, cells = read("word_na.csv", has_words=True, missing=[])
