@@ -20,13 +20,11 @@ from experiments.settings.configs import Json
 from experiments.settings.run import WandbSettings
 from rbmjax import ratings
 from rbmjax.errors import InputError
-from rbmjax.ratings.ids import is_among, places_in
+from rbmjax.ratings.ids import distinct, is_among, known_places
 from rbmjax.ratings.table import describe_scale, scale_of
-from rbmjax.ratings.training import recommender_stages
 
 _FILES = ("model.npz", "predictions.csv", "top.csv", "figures/ratings.png")
 _TRAINING_KEYS = ("cases", "hidden", "updates", "k", "lr", "weight_decay", "seed")
-_CURVE_POINTS = 10
 _FALLBACK = "an id without training ratings is predicted by the same RBM, as a case or a unit with no evidence"
 
 
@@ -64,10 +62,19 @@ class RecommendSettings(CommandSettings):
 def main(values: Json) -> Json:
     settings = RecommendSettings.parse(values)
     _check_keys(settings)
-    model = ratings.load_recommender(settings.model) if settings.model else None
-    train, test, description = (model.ratings, *_rows_to_score(settings, model)) if model else _splits(settings)
-    question = _Question(settings, train)
-    say(f"Ratings: {description}. The scale is {describe_scale(train.levels)}.")
+    data, model = settings.data, ratings.load_recommender(settings.model) if settings.model else None
+    if model is None:
+        train, test, description = _splits(data)
+        items, levels = distinct(train.items), train.levels
+    else:
+        test, items, levels = _test_file(data, model.ratings) if data.test_path else None, model.items, model.levels
+        description = f"the {len(model.known):,} of the saved model" if model.known else "none came with this model"
+    description += f", tested on {Path(data.test_path).name}" if data.test_path else ""
+    # Before any training, so that a typo costs nothing.
+    if settings.user is not None:
+        (model.ratings if model else train).require_known(settings.user)
+    question = _Question(settings, items, levels)
+    say(f"Ratings: {description}. The scale is {describe_scale(levels)}.")
 
     output = Output("recommend", settings)
     _protect_other_model(settings, output)
@@ -79,7 +86,7 @@ def main(values: Json) -> Json:
             output.save_model(functools.partial(ratings.save_recommender, model=model))
         for name in _FILES[1:]:
             (folder / name).unlink(missing_ok=True)
-        results: Json = {"data": description, "cases": model.cases, "training_ratings": len(train)}
+        results: Json = {"data": description, "cases": model.cases, "training_ratings": len(model.known or ())}
         figures = []
         if test is not None:
             predictions = model.predict(test.users, test.items)
@@ -123,25 +130,15 @@ def _read(data: RatingsSection, path: str, scale: Sequence[float] | None) -> rat
     )
 
 
-def _splits(settings: RecommendSettings) -> tuple[ratings.Ratings, ratings.Ratings | None, str]:
-    data = settings.data
+def _splits(data: RatingsSection) -> tuple[ratings.Ratings, ratings.Ratings | None, str]:
     known = _read(data, data.path, data.scale) if data.path else ratings.generated_ratings()
     name = Path(data.path).name if data.path else "a generated set, of no real people"
     size = f"{len(known):,} ratings by {len(set(known.users)):,} users of {len(set(known.items)):,} items"
     description = f"{name} ({', '.join([size, *known.notes])})"
-    if data.test_path:
-        return known, _test_file(data, known), f"{description}, tested on {Path(data.test_path).name}"
-    if not data.test_fraction:
-        return known, None, description
+    if data.test_path or not data.test_fraction:
+        return known, _test_file(data, known) if data.test_path else None, description
     train, test = known.split(data.test_fraction, data.seed)
     return train, test, f"{description}, a seeded {100 * data.test_fraction:g}% held out"
-
-
-def _rows_to_score(settings: RecommendSettings, model: ratings.Recommender) -> tuple[ratings.Ratings | None, str]:
-    description, data = f"the {len(model.ratings):,} of the saved model", settings.data
-    if data.test_path is None:
-        return None, description
-    return _test_file(data, model.ratings), f"{description}, tested on {Path(data.test_path).name}"
 
 
 def _test_file(data: RatingsSection, train: ratings.Ratings) -> ratings.Ratings:
@@ -156,14 +153,15 @@ def _test_file(data: RatingsSection, train: ratings.Ratings) -> ratings.Ratings:
 def _trained(
     settings: RecommendSettings, train: ratings.Ratings, test: ratings.Ratings | None
 ) -> tuple[ratings.Recommender, list[Json]]:
-    curve, options = [], settings.model_dump(include={*_TRAINING_KEYS, "progress"})
-    for update, model in recommender_stages(train, stages=_CURVE_POINTS, **options):
-        splits = {"train": train} | ({} if test is None else {"test": test})
-        errors = {
-            f"{name}_rmse": own.errors(model.predict(own.users, own.items))["rmse"] for name, own in splits.items()
-        }
+    curve: list[Json] = []
+    splits = {"train_rmse": train} | ({"test_rmse": test} if test else {})
+
+    def watch(update: int, model: ratings.Recommender) -> None:
+        errors = {name: own.errors(model.predict(own.users, own.items))["rmse"] for name, own in splits.items()}
         curve.append({"update": update} | errors)
-    return model, curve
+
+    options = settings.model_dump(include={*_TRAINING_KEYS, "progress"})
+    return ratings.train_recommender(train, watch=watch, **options), curve
 
 
 def _scores(folder: Path, model: ratings.Recommender, test: ratings.Ratings, predictions: np.ndarray) -> Json:
@@ -183,24 +181,22 @@ def _scores(folder: Path, model: ratings.Recommender, test: ratings.Ratings, pre
 
 
 class _Question:
-    """Checked before any training, so that a typo costs nothing."""
-
-    def __init__(self, settings: RecommendSettings, train: ratings.Ratings) -> None:
+    def __init__(self, settings: RecommendSettings, items: np.ndarray, levels: np.ndarray) -> None:
         self._settings, encoding = settings, settings.data.encoding
         self._titles = ratings.read_titles(settings.titles, encoding=encoding) if settings.titles else {}
         self._who: str | dict[str, float] | None = settings.user
-        if self._titles and self._titles.keys().isdisjoint(train.items.tolist()):
+        if self._titles and self._titles.keys().isdisjoint(items.tolist()):
             raise InputError(
                 f"{settings.titles} names none of the rated items: its first is {next(iter(self._titles))!r}. It "
                 "needs item,title rows."
             )
-        train.require_known(settings.user, settings.item)
+        self._item = None if settings.item is None else known_places(items, [settings.item], "item")[0]
         self._skipped: list[str] = []
         if settings.new_user:
-            own = ratings.read_ratings(settings.new_user, scale=scale_of(train.levels), user="new", encoding=encoding)
-            is_known = is_among(own.items, train.items)
+            own = ratings.read_ratings(settings.new_user, scale=scale_of(levels), user="new", encoding=encoding)
+            is_known = is_among(own.items, items)
             if not is_known.any():
-                train.require_known(item=own.items[0])
+                known_places(items, own.items, "item")
             self._skipped = own.items[~is_known].tolist()
             if self._skipped:
                 say(
@@ -215,13 +211,10 @@ class _Question:
             return {}
         if item is None:
             found = model.top(who, self._settings.top)
+        elif isinstance(who, dict):
+            found = [(item, float(model.predict_for(who)[self._item]))]
         else:
-            everything = (
-                model.predict_for(who)
-                if isinstance(who, dict)
-                else model.predict([who] * len(model.items), model.items)
-            )
-            found = [(item, float(everything[places_in(model.items, [item])[0]]))]
+            found = [(item, float(model.predict([who], [item])[0]))]
         top: list[Json] = [
             {"item": item, "title": self._titles.get(item, ""), "prediction": value} for item, value in found
         ]

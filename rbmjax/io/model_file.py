@@ -24,6 +24,7 @@ _EXTRAS = ("marginals", "image_shape", "columns", "grey_range", "thresholds")
 _KINDS = {
     "rbm": "one RBM",
     "ratings": "a ratings model, which ``load_recommender`` reads",
+    "raters": "the private ratings of a ratings model",
     "stack": "a stack of RBMs, which ``load_stack`` reads",
 }
 

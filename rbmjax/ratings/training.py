@@ -1,6 +1,6 @@
 """Training the ratings RBM with the ordinary trainer, on all known ratings at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from rbmjax._core.progress import progress_bar
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.model import RBM
 from rbmjax.ratings.ids import numbered
-from rbmjax.ratings.recommender import Recommender, frequency_biases, overall_frequencies
+from rbmjax.ratings.recommender import Recommender, by_role, frequency_biases, overall_frequencies
 from rbmjax.ratings.table import Ratings
 from rbmjax.samplers.restarting import Contrastive
 from rbmjax.training.loop import TrainingLoop
@@ -19,6 +19,7 @@ from rbmjax.units.softmax import Entries, Softmax
 
 # A unit that is an item has few ratings to determine its weights.
 _WEIGHT_DECAY = {"items": 4.0, "users": 10.0}
+_WATCHED_POINTS = 10
 
 
 def train_recommender(
@@ -32,6 +33,7 @@ def train_recommender(
     weight_decay: float | None = None,
     seed: int = 0,
     progress: bool = False,
+    watch: Callable[[int, Recommender], None] | None = None,
 ) -> Recommender:
     """CD-k with Adam and cosine decay. Each case has its own Z, which is why chains must start at the data.
 
@@ -45,31 +47,14 @@ def train_recommender(
         weight_decay: On the summed gradient: the precision of the weights' prior. By default 4, or 10 for users.
         seed: Of every random draw.
         progress: Show a progress bar.
+        watch: Is called with the update and the model, at ten even points that end with the last.
     """
-    *_, (_, model) = recommender_stages(ratings, cases, hidden, updates, k, lr, weight_decay, seed, 1, progress)
-    return model
-
-
-def recommender_stages(
-    ratings: Ratings,
-    cases: str,
-    hidden: int,
-    updates: int,
-    k: int,
-    lr: float,
-    weight_decay: float | None,
-    seed: int,
-    stages: int,
-    progress: bool,
-) -> Iterator[tuple[int, Recommender]]:
-    """The update number and the model, at `stages` even points that end with the last update."""
     if cases not in ("users", "items"):
         raise InputError(f"``cases`` must be users or items, not {cases!r}.")
     hidden, updates = whole_number("hidden", hidden, 1), whole_number("updates", updates, 1)
     weight_decay = _WEIGHT_DECAY[cases] if weight_decay is None else weight_decay
     require_between("weight_decay", weight_decay, 0, strict=True)
-    roles = (ratings.users, ratings.items) if cases == "users" else (ratings.items, ratings.users)
-    (case_ids, case), (unit_ids, unit) = (numbered(ids) for ids in roles)
+    (case_ids, case), (unit_ids, unit) = map(numbered, by_role(cases, ratings.users, ratings.items))
     level, levels = ratings.level_numbers, len(ratings.levels)
     require_memory(40 * len(unit_ids) * levels * hidden, "Training", "Lower ``hidden``.")
 
@@ -83,10 +68,15 @@ def recommender_stages(
     )
     loop = TrainingLoop(trainer, level.astype(np.uint8)[None], start, seed)
 
+    stages = _WATCHED_POINTS if watch else 1
     with progress_bar("Training", progress, total=updates, unit="update") as bar:
         for pause in np.unique(np.ceil(np.arange(1, stages + 1) * updates / stages)).astype(int).tolist():
             for update in loop.chunks_until(pause):
                 bar.update(update - bar.n)
             rbm = loop.state.rbm
             grouped = np.asarray(rbm.W).reshape(-1, levels, hidden)
-            yield pause, Recommender(cases, ratings, grouped[:-1], grouped[-1], biases, np.asarray(rbm.c), weight_decay)
+            learned = {"weights": grouped[:-1], "shared_weights": grouped[-1], "hidden_biases": np.asarray(rbm.c)}
+            model = Recommender.of(cases, ratings, biases=biases, weight_decay=weight_decay, **learned)
+            if watch:
+                watch(pause, model)
+    return model

@@ -1,4 +1,5 @@
 import csv
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -75,9 +76,13 @@ def test_recommend_trains_scores_and_answers(command):
     Path("me.csv").write_text("item,rating\nitem1,5\nitem2,1\nunheard of,3\n")
     fresh = command("recommend", "model=out", "new_user=me.csv", "top=99", "out=asked", *QUIET).summary("asked")
     assert (len(fresh["top"]), fresh["unknown_items"]) == (28, ["unheard of"])
+    shutil.copy("out/model.npz", "shared.npz")
+    alone = command("recommend", "model=shared.npz", "new_user=me.csv", "top=99", "out=asked", *QUIET).summary("asked")
+    assert alone["top"] == fresh["top"]
     rbmjax.save_model("m.npz", AGREEING)
     for name, settings, words in (
         ("recommend", "model=out user=nobody", "user 'nobody' is unknown"),
+        ("recommend", "model=shared.npz user=user3", "knows no users"),
         ("recommend", "model=out user=user3 item=12", "item '12' is unknown"),
         ("recommend", "model=out user=user3 out=out", "holds a trained model"),
         ("recommend", "out=out", "holds a trained model"),
