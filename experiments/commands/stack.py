@@ -75,7 +75,7 @@ def main(values: Json) -> Json:
         results |= _probes(stack, data) if settings.probe else {"probe_accuracy": None}
 
         shape, count, seed = stack.layers[0].image_shape, settings.samples, settings.run.seed
-        means = stack.sample(count, seed=seed, means=True)
+        means = stack.sample(count, seed=seed, means=True, max_steps=settings.run.ais.max_steps)
         samples = (np.random.default_rng(seed).random(means.shape) < means).astype(np.uint8)
         _save_array(folder / "samples.npy", samples)
         figure = stack_samples_figure(samples, means, shape, stack.layers[0].columns)

@@ -16,10 +16,13 @@ from rbmjax._core.numerics import sum_softplus
 from rbmjax._core.random import bernoulli, seed_key
 from rbmjax._core.rows import binary_rows, column_means, row_blocks
 from rbmjax.errors import InputError, whole_number
+from rbmjax.generation import sample
 from rbmjax.io.model_file import SavedModel, described, extras_of, open_model_file, read_extras, write_model_file
-from rbmjax.likelihood.display import display_samples
 from rbmjax.model import RBM, checked_model
 from rbmjax.training.fitting import train
+
+# Keeps the keys of the downward pass apart from those of the top layer's draws.
+_DOWNWARD = 2**30
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,19 +48,19 @@ class Stack:
             raise InputError(f"``layer={depth}``, but this stack has {len(self.layers)}.")
         return np.concatenate([_upward(self._rbms[:depth], block) for block in row_blocks(self._rows(data))])
 
-    def sample(self, count: int = 100, *, seed: int = 0, means: bool = False) -> np.ndarray:
-        """Draw `count` rows from the top RBM, exactly if it is small and else by annealing, then sample downward.
+    def sample(self, count: int = 100, *, seed: int = 0, means: bool = False, **options: Any) -> np.ndarray:
+        """Draw `count` rows from the top RBM as `rbmjax.sample` does with these `options`, then sample downward.
 
         With `means`, the last step gives p(v | h) and not bits. `seed` fixes the draws.
         """
-        top, count, drawn = self.layers[-1], whole_number("count", count, 1), list[np.ndarray]()
-        while (missing := count - sum(map(len, drawn))) > 0:
-            drawn.append(display_samples(top.rbm, top.marginals, missing, seed + len(drawn)))
-        states, key = np.concatenate(drawn), seed_key(seed)
+        top, count, key = self.layers[-1], whole_number("count", count, 1), seed_key(seed)
+        states = sample(top.rbm, chains=count, marginals=top.marginals, seed=seed, **options)
         for depth, rbm in reversed(list(enumerate(self._rbms[:-1]))):
             probabilities = rbm.visible_given(jnp.asarray(states))
             states = np.asarray(
-                probabilities if means and not depth else bernoulli(jax.random.fold_in(key, depth + 1), probabilities)
+                probabilities
+                if means and not depth
+                else bernoulli(jax.random.fold_in(key, _DOWNWARD + depth), probabilities)
             )
         return states if means else states.astype(np.uint8)
 

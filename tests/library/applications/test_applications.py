@@ -8,9 +8,10 @@ import pytest
 from scipy.special import logsumexp, softmax
 
 import rbmjax
+from rbmjax.likelihood.display import display_samples
 from rbmjax.units.softmax import Entries, Softmax
 from tests.faults import TooHot
-from tests.helpers import random_bits, random_rbm
+from tests.helpers import joined, random_bits, random_rbm
 from tests.oracle import Oracle, index_of, standard_errors_off, states
 
 
@@ -91,6 +92,31 @@ def test_a_saved_recommender_beats_biases_and_serves_a_new_user(cases, tmp_path)
         misses += list(model.predict_for(given)[np.searchsorted(model.items, wanted.items)] - wanted.values)
     assert np.mean(np.square(misses)) < 0.9 * errors[-2]
     assert not {item for item, _ in model.top(given, 1000)} & given.keys()
+
+    (private,) = tmp_path.glob("private-ratings-*.npz")
+    private.unlink()
+    shared, arrays = rbmjax.ratings.load_recommender(tmp_path / "m.npz"), dict(np.load(tmp_path / "m.npz"))
+    assert shared.top(given) == model.top(given)
+    assert not {size for array in arrays.values() for size in array.shape} & {len(train), 270, 271}  # 270 users
+    assert all("user1" not in str(array.tolist()) for array in arrays.values())
+    for ask in (lambda: shared.top(train.users[0]), lambda: shared.predict(test.users, test.items)):
+        with pytest.raises(rbmjax.InputError, match=private.name):
+            ask()
+
+
+def test_a_stack_too_large_to_enumerate_gives_each_mode_its_weight():
+    # Two deep modes, of which the narrow one takes over so late that annealed chains miss its weight.
+    modes = rbmjax.RBM(np.full((12, 1), 7.0), np.full(12, -0.5), np.array([-71.3]))
+    rest = [random_rbm(seed, 6, 6) for seed in range(4)]
+    top = joined(modes, *rest)
+    lower = random_rbm(5, 5, top.visible, 0.1)
+    lower = lower.replace(W=lower.W.at[:, 12:].set(0).at[0, :12].set(1.0), b=lower.b.at[0].set(-9.0))
+    stack = rbmjax.Stack((rbmjax.SavedModel(lower), rbmjax.SavedModel(top, np.full(top.visible, 0.4))))
+    below = Oracle(rbmjax.RBM(lower.W[:, :12], lower.b, lower.c[:12]))
+    truth = below.joint / below.joint.sum(0) @ Oracle(modes).p_visible
+    assert standard_errors_off(index_of(stack.sample(1000)), truth) < 4.5
+    unweighted = display_samples(top, stack.layers[1].marginals, 1000, 0)
+    assert standard_errors_off(unweighted[:, :12].min(1), np.array([1 - (p := Oracle(modes).p_visible[-1]), p])) > 9
 
 
 def test_a_stack_samples_its_distribution_and_its_bound_is_the_enumerated_one(tmp_path):
