@@ -17,7 +17,7 @@ def simulated(entries: int, spreads: str, truth: str, collapses: str, seeds: str
     """Entry 0 is the best, or as good as any. Where there is a tie, every winner is false."""
     generator = np.random.default_rng([entries, *"".join([spreads, truth, collapses, seeds]).encode()])
     rivals = np.arange(entries) > 0
-    chances = 0.1 * np.where(rivals, collapses != "none", collapses == "all")
+    chances = {"none": 0, "all": 0.1, "rivals": 0.1 * rivals, "a third": 1 / 3}[collapses] * np.ones(entries)
     rows = []
     for _ in range(STUDIES):
         deviations = np.ones(entries) if spreads == "equal" else 4 ** generator.uniform(-1, 1, entries)
@@ -42,7 +42,9 @@ if __name__ == "__main__":
     cases = [
         *itertools.product((2, 5, 11, 15), ("equal", "unequal"), truths, ("none",), seeds),
         *itertools.product((2, 11), ("equal",), ("all tied", "lead of 3 sd"), ("all", "rivals"), seeds),
+        *itertools.product((2, 11), ("equal", "unequal"), ("all tied", "two tied"), ("all", "a third"), seeds),
     ]
     needless = [case for case in cases if case[2:4] == ("all tied", "rivals") or (case[0], case[2]) == (2, "two tied")]
-    records = joblib.Parallel(-1)(joblib.delayed(simulated)(*case) for case in cases if case not in needless)
+    cases = [case for case in dict.fromkeys(cases) if case not in needless]
+    records = joblib.Parallel(-1)(joblib.delayed(simulated)(*case) for case in cases)
     write_csv(Path("results", "verdict_errors.csv"), records)

@@ -27,27 +27,13 @@ class Contest(Generic[AnyTrial]):
     is_sequential: bool
     share: float
 
-    def eligible(self) -> list[Standing[AnyTrial]]:
-        """Beside one that is clearly above independent columns, a failed entry that often collapses is out.
-
-        A t-test could not do that: it hardly sees a few collapses, however far they fell. Often is twice, and
-        more than one seed in three.
-        """
-        scored = [standing for standing in self.standings if standing.mean is not None]
-        is_cleared = any(each.low is not None and each.low > (self.baseline or -math.inf) for each in scored)
-        return [
-            each
-            for each in scored
-            if not (is_cleared and each.failed and each.collapsed > max(1, len(each.scores) / 3))
-        ]
-
     def contenders(self) -> list[Standing[AnyTrial]]:
         """The leader, then every entry that could still be the best.
 
         To verify a leader, each test against a rival needs no correction (Sood 2025). To rule an entry out while the
         leader is not verified, it does: any of the others might have beaten it by chance (Hsu 1984).
         """
-        eligible = self.eligible()
+        eligible = [standing for standing in self.standings if standing.mean is not None]
         beaten = {standing.label for standing in eligible if self._is_ruled_out(standing, eligible)}
         leader = next((standing for standing in eligible if standing.label not in beaten), eligible[0])
         # An entry that was dropped at an earlier look stays out.
@@ -86,12 +72,19 @@ class Contest(Generic[AnyTrial]):
         return any(self._beats(other, standing, tests=len(eligible) - 1) for other in others)
 
     def _beats(self, first: Standing, second: Standing, tests: int = 1) -> bool:
-        # One collapse gives t = 1, and would shield `second`. Leaving it out only flatters `second`.
-        survivors = {seed: score for seed, score in second.scores.items() if score >= (self.baseline or -math.inf)}
-        versions = [second.scores, survivors] if second.collapsed else [second.scores]
-        level = self._level(len(first.scores.keys() & second.scores.keys())) / tests
-        samples = (paired(first.scores, scores) for scores in versions)
-        return any(sample.sum() > 0 and difference(sample, level).is_positive for sample in samples)
+        """A t-test hardly sees a few collapses, however far they fell: one gives t = 1, and would shield `second`."""
+        seeds = first.scores.keys() & second.scores.keys()
+        level, floor = self._level(len(seeds)) / tests, -math.inf if self.baseline is None else self.baseline
+        trials = [(second.scores, level)]
+        if second.collapsed and not first.collapsed:
+            # Both of these only flatter `second`.
+            lifted = {seed: max(score, floor) for seed, score in second.scores.items()}
+            survivors = {seed: second.scores[seed] for seed in seeds if second.scores[seed] >= floor}
+            # Equal entries would put all these collapses on one side with this chance, as in Fisher's exact test.
+            fallen = len(seeds) - len(survivors)
+            chance = math.comb(len(seeds), fallen) / math.comb(2 * len(seeds), fallen)
+            trials += [(lifted, level), (survivors, min(level / chance, 1))]
+        return any(difference(paired(first.scores, scores), own).is_positive for scores, own in trials)
 
     def _level(self, seeds: int) -> float:
         return self.share * level_at(seeds, self.is_sequential)

@@ -43,7 +43,9 @@ def verdict(ranking):
         ([0, 0], 20, True, 0),
         ([0] * 5, 5, False, 0),
         ([0, 0, -9], 20, True, 0),
-        ([0, 0], 5, False, 0.03),
+        ([0, 0], 5, False, 0.1),
+        ([0, 0], 5, False, 0.3),
+        ([0, 0], 20, True, 0.1),
     ],
 )
 def test_tied_entries_seldom_give_a_winner_or_lose_their_place(means, seeds, is_sequential, collapses):
@@ -138,7 +140,9 @@ def test_a_collapsed_entry_fails_and_blocks_nobody():
     assert unlucky.winner is None and unlucky.standings[1].failed
     assert ranked(contestant("high", HIGH * 2), contestant("both", [*LOW, -900, -15, -15])).winner == "high"
     twice = ranked(contestant("high", HIGH * 2), contestant("twice", [*NEAR, -900, -900]), contestant("low", LOW * 2))
-    assert twice.winner == "high" and "high leads low" in verdict(twice)
+    assert twice.contender_labels == ["high", "twice"]
+    often = ranked(contestant("high", HIGH * 2), contestant("often", [-10.1, -900, -25, -9000, -30, -40]))
+    assert often.winner == "high"
     assert "Use none" in verdict(ranked(contestant("high", HIGH), contestant("low", LOW), baseline=-5))
 
 
