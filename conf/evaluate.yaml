@@ -1,5 +1,5 @@
 defaults:
-  - data: mnist            # any data of `run`, or none for log Z alone; a run folder brings its own
+  - data: mnist            # any data of `run`, or none; left out: a run folder's own, MNIST for a model of it, else none
   - model_file             # model_key, weight_axes, hidden_type: for another library's file
   - _self_
 

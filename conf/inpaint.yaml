@@ -9,8 +9,8 @@ model: ???                 # a run folder, or a model file of rbmjax, rbms, Juli
 mask: null                 # half, box, random, or a file with 1 where hidden; null: a table's empty cells, else half or random
 fraction: 0.5              # the share that mask=random hides
 rows: 500                  # how many of the first rows to mask; a table with empty cells is always filled whole
-draws: 4                   # chains per row
-steps: 200                 # kernel steps, of which the first half are warm-up
+draws: 4                   # draws of each row to keep, and the fewest chains that it gets
+steps: 200                 # of a chain: the first half anneal it; rows whose chains disagree get more
 seed: 0
 out: null                  # null: named from the settings, under results/runs/
 progress: true

@@ -40,6 +40,7 @@ from rbmjax.samplers.jumping import Jumping
 from rbmjax.samplers.persistent import FastWeights, Persistent
 from rbmjax.samplers.restarting import Contrastive, Fresh, SampledContrastive
 from rbmjax.samplers.retreating import Retreating
+from rbmjax.schema.schema import Schema
 from rbmjax.training.fitting import Fit, fit, train
 from rbmjax.training.optimizers import SGD, Adam
 from rbmjax.training.parameter_sampling import SGHMC, sghmc
@@ -79,6 +80,7 @@ __all__ = [
     "SampledContrastive",
     "Sampler",
     "SavedModel",
+    "Schema",
     "Stack",
     "Tempering",
     "Trainer",

@@ -20,7 +20,7 @@ from rbmjax.likelihood.draws import draw_blocks, kind_of_draws
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, estimate_log_z
 from rbmjax.likelihood.marginals import model_marginals
-from rbmjax.model import RBM, checked_model, marginals_for, rows_for
+from rbmjax.model import RBM, checked_model, in_table_units, marginals_for, rows_for
 
 _BLOCK_CELLS = 2**21
 _STEPS_PER_CALL = 50
@@ -145,4 +145,4 @@ def sample(
     sampling = begin_sampling(rbm, kernel, chains, steps, start, data, marginals, effort, seed)
     if sampling.evaluation and not sampling.evaluation.reliable:
         warnings.warn(f"These rows may not follow the model. {sampling.evaluation.reason}", stacklevel=2)
-    return np.concatenate(list(sampling.blocks))
+    return in_table_units(rbm, np.concatenate(list(sampling.blocks)))

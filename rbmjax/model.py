@@ -12,10 +12,12 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from rbmjax._core.numerics import contract
-from rbmjax._core.pytree import PyTree
+from rbmjax._core.pytree import PyTree, untraced
 from rbmjax._core.rows import checked_marginals, numeric_array
 from rbmjax._native.backend import operation
 from rbmjax.errors import InputError
+from rbmjax.schema.columns import are_sequences
+from rbmjax.schema.schema import Rows, Schema
 from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary
 from rbmjax.units.categorical import Categorical
@@ -35,6 +37,8 @@ class RBM(PyTree):
         W, b, c: The weights (visible, hidden), the visible biases and the hidden biases.
         gain: Set by `tempered` alone. It scales W without copying it.
         visible_units, hidden_units: What a unit of each layer can be. By default, 0 or 1.
+        schema: How a table becomes its rows. It is no part of the pytree, so it compiles nothing, and a model that
+            comes out of `jit` or `jax.tree.map` has none until `with_schema`.
     """
 
     W: Array
@@ -43,6 +47,7 @@ class RBM(PyTree):
     gain: Array | None = None
     visible_units: Units = dataclasses.field(default=Binary(), kw_only=True)
     hidden_units: Units = dataclasses.field(default=Binary(), kw_only=True)
+    schema: Schema | None = untraced()
 
     def check(self) -> None:
         shape, b_shape, c_shape = jnp.shape(self.W), jnp.shape(self.b), jnp.shape(self.c)
@@ -69,6 +74,13 @@ class RBM(PyTree):
     def with_parameters(self, W: Array, b: Array, c: Array, gain: Array | None = None) -> "RBM":
         """A model with these units, and the given `W`, `b`, `c` and `gain`."""
         return RBM(W, b, c, gain, visible_units=self.visible_units, hidden_units=self.hidden_units)
+
+    def with_schema(self, schema: Schema) -> "RBM":
+        """This model, reading every table by `schema`."""
+        units, own = schema.units, self.visible_units
+        if (units.name, units.features(np.zeros(schema.width)).size) != (own.name, self.visible):
+            raise InputError(f"A schema of {schema.width} {units.name} columns does not fit this model.")
+        return self.replace(schema=schema, visible_units=units if units.is_discrete else own)
 
     def scaled(self, product_with_weights: Array) -> Array:
         """Apply the gain to `product_with_weights`, which is anything that is linear in W."""
@@ -150,7 +162,8 @@ class RBM(PyTree):
         """Concrete rows go through the gate, since traced ones cannot be looked at. Codes become one-hot."""
         units = self.visible_units
         if not isinstance(v, jax.core.Tracer) and units.name in VISIBLE:
-            rows = units.checked_input(numeric_array(v), self.visible)
+            is_table = self.schema and (hasattr(v, "iloc") or hasattr(v, "schema") or are_sequences(v))
+            rows = units.checked_input(numeric_array(rows_for(self, v) if is_table else v), self.visible)
             v = v if isinstance(v, jax.Array) else cast(Array, rows)
         return units.states(v) if isinstance(units, Categorical) else v
 
@@ -211,9 +224,8 @@ def checked_model(rbm: RBM, any_units: bool = False) -> RBM:
         return jnp.asarray(array.astype(np.float32))
 
     arrays = {name: checked(name, values) for name, values in (("W", rbm.scaled(rbm.W)), ("b", rbm.b), ("c", rbm.c))}
-    layers = {
-        name: jax.tree.map(partial(checked, name), getattr(rbm, name)) for name in ("visible_units", "hidden_units")
-    }
+    real = {name: units for name in ("visible_units", "hidden_units") if not (units := getattr(rbm, name)).is_discrete}
+    layers = {name: jax.tree.map(partial(checked, name), units) for name, units in real.items()}
     return rbm.replace(**arrays, **layers, gain=None)
 
 
@@ -221,9 +233,23 @@ def kinds_of(rbm: RBM) -> str:
     return f"{rbm.visible_units.name} visible and {rbm.hidden_units.name} hidden units"
 
 
+def schema_of(rbm: RBM) -> Schema:
+    return rbm.schema or Schema.of_layer(rbm.visible_units, rbm.visible)
+
+
+def as_given_to(rbm: RBM, data: np.typing.ArrayLike) -> np.typing.ArrayLike:
+    """A model without a schema, as in training, takes the rows of a `Dataset` for its own."""
+    return np.asarray(data) if rbm.schema is None and isinstance(data, Rows) else data
+
+
 def rows_for(rbm: RBM, data: np.typing.ArrayLike) -> np.ndarray:
     """`data` as rows of this model, or an error that says why they are not."""
-    return rbm.visible_units.checked_rows(data, rbm.visible)
+    return schema_of(rbm).encode(as_given_to(rbm, data))
+
+
+def in_table_units(rbm: RBM, rows: np.ndarray) -> np.ndarray:
+    """`rows` as users get them: codes stay codes, and real values get back what float32 could not hold."""
+    return rows if rbm.visible_units.is_discrete else schema_of(rbm).coding.decode(rows)
 
 
 def marginals_for(rbm: RBM, marginals: np.typing.ArrayLike) -> np.ndarray:

@@ -8,6 +8,8 @@ test_key: null
 valid_key: null
 test_fraction: 0.1  # without test_path
 valid_fraction: 0.0  # without valid_path
+split: auto  # related rows stay on one side when rows are held out; or random, groups
+groups: null  # a column, which is not modelled: rows with the same value are related
 seed: 0  # of the test split and of stochastic binarization
 drop_columns: []  # names, or positions from 1
 keep_labels: false  # true: model a column named label, target or id
@@ -17,6 +19,8 @@ threshold: null  # null: the middle of the range; median: each column's own
 packed: null  # true: each value is a byte of eight bits; or how many bits a row has
 row_weights: null  # a column, a file with a number for each row, or similarity
 alphabet: null  # of sequences; null: detect it; or protein, dna, rna, or your own letters
+missing: null  # the words for a missing cell; null: NA, NaN, null and the like
+decimal: null  # null: detect it; or . or ,
 header: null  # null: detect it
 delimiter: null  # null: detect it
 encoding: null  # null: detect it; or a name such as cp1251

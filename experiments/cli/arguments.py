@@ -26,7 +26,8 @@ _TEXT_KEYS = {
     "wandb.group",
 }
 _TEXT_KEYS |= {"data.row_weights", "data.alphabet"} | {
-    f"data.{key}" for key in ("label_column", "key", "test_key", "valid_key", "url", "delimiter", "encoding")
+    f"data.{key}"
+    for key in ("label_column", "groups", "key", "test_key", "valid_key", "url", "delimiter", "decimal", "encoding")
 }
 _FOLDER_FLAGS = {"--config-path", "-cp", "--config-dir", "-cd"}
 _VALUE_FLAGS = _FOLDER_FLAGS | {"--config-name", "-cn", "--cfg", "-c", "--package", "-p", "--info", "-i"}
@@ -94,7 +95,7 @@ def _run_folder_in(flags: list[str]) -> str | None:
 
 def _protected(key: str, value: str, is_sweep: bool) -> str:
     """Hydra's grammar rejects or misreads commas, brackets, accents and more, which paths and names may hold."""
-    if key in ("data.drop_columns", "data.columns") and value != "null":
+    if key in ("data.drop_columns", "data.columns", "data.missing") and value != "null":
         names = value[1:-1] if value.startswith("[") and value.endswith("]") else value
         found = (name.strip() for name in re.findall(r"""\s*(?:'[^']*'|"[^"]*")\s*(?=,|$)|[^,]+""", names))
         return f"[{','.join(name if _is_quoted(name) else quoted(escaped(name)) for name in found if name)}]"

@@ -11,11 +11,9 @@ from experiments.outputs.console import print_table, say
 from experiments.outputs.csv_files import write_rows
 from experiments.outputs.folder import Output
 from experiments.outputs.rows import write_blocks
-from experiments.runs.model_data import data_for, data_section
-from experiments.settings.base import AbsolutePath, Count, Natural
+from experiments.runs.model_data import AppliesModel, data_for
+from experiments.settings.base import AbsolutePath, Count
 from experiments.settings.configs import Json
-from experiments.settings.data import DataSection
-from experiments.settings.model_file import ReadsModel
 from rbmjax.applications.contacts import RankedPairs, read_contacts
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_arrays
@@ -27,22 +25,17 @@ _SEQUENCE_SEPARATION = 5
 _OWN_SAMPLES = 1000
 
 
-class CouplingsSettings(ReadsModel):
-    model: AbsolutePath
-    data: DataSection
+class CouplingsSettings(AppliesModel):
     truth: AbsolutePath | None
     truth_key: str | None
     separation: Count | None
-    seed: Natural
 
 
 def main(values: Json) -> Json:
-    settings = CouplingsSettings.parse(values)
-    model = settings.load(settings.model)
-    settings = settings.model_copy(update={"data": data_section(settings.model, settings.data, settings.invocation)})
+    settings, model = CouplingsSettings.parse(values).opened()
     data = data_for(model, settings.model, settings.data, settings.invocation)
     rbm, units = model.rbm, model.rbm.visible_units
-    sites, is_sequence = units.columns(rbm.visible), isinstance(units, Categorical) and bool(units.alphabet)
+    sites, is_sequence = units.columns(rbm.visible), bool(units.alphabet)
     separation = settings.separation or (_SEQUENCE_SEPARATION if is_sequence and sites > _SEQUENCE_SEPARATION else 1)
     if separation >= sites:
         raise InputError(f"No two of the model's {sites} columns are separation={separation} apart.")

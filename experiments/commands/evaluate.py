@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 import rbmjax
@@ -9,12 +10,9 @@ from experiments.outputs.console import say, say_scores
 from experiments.outputs.folder import Output
 from experiments.outputs.runtime import announced_backend
 from experiments.outputs.summary import log_z_keys
-from experiments.runs.model_data import data_for, data_section
-from experiments.settings.base import AbsolutePath, AISSettings, Backend, Count, Natural, Section
+from experiments.runs.model_data import AppliesModel, data_for, names_data, run_folder_of
+from experiments.settings.base import AISSettings, Backend, Count, Natural, Section
 from experiments.settings.configs import Json
-from experiments.settings.data import DataSection
-from experiments.settings.model_file import ReadsModel
-from rbmjax.model import rows_for
 
 
 class LadderSettings(Section):
@@ -22,24 +20,21 @@ class LadderSettings(Section):
     steps: Natural
 
 
-class EvaluateSettings(ReadsModel):
-    model: AbsolutePath
-    data: DataSection
+class EvaluateSettings(AppliesModel):
     method: Literal["auto", "exact", "proposal", "ais"]
     ais: AISSettings
     ladder: LadderSettings
-    seed: Natural
     backend: Backend
 
 
 def main(values: Json) -> Json:
-    settings = EvaluateSettings.parse(values)
-    model = settings.load(settings.model)
-    settings = settings.model_copy(update={"data": data_section(settings.model, settings.data, settings.invocation)})
+    settings, model = EvaluateSettings.parse(values).opened()
+    if not (names_data(settings.invocation) or run_folder_of(settings.model) or _was_trained_on_mnist(model)):
+        say("This model does not say what its data is, so there is log Z alone. Give data= or data.path= for a score.")
+        settings = settings.model_copy(update={"data": {"name": "none", "_target_": None}})
     data = data_for(model, settings.model, settings.data, settings.invocation)
     results: Json = {"backend": announced_backend(settings.backend)}
     if data is not None:
-        rows_for(model.rbm, data.test[:1])
         say(f"Data: {data.description}; scoring {len(data.test):,} rows.")
         results |= {"data": data.description, "data_fingerprint": data.fingerprint, "test_rows": len(data.test)}
 
@@ -75,3 +70,10 @@ def main(values: Json) -> Json:
             say(f"log Z from the saved ladder: {second.log_z:.2f} ± {second.log_z_error:.2f}{doubt}")
         say_scores(results)
         return output.finish(results | {"units": {"log_z": "nats", "test_log_likelihood": "nats per row"}})
+
+
+def _was_trained_on_mnist(model: rbmjax.SavedModel) -> bool:
+    """By its column means, which tell the packed digits from another binarization of them too."""
+    if model.marginals is None or model.marginals.shape != (784,):
+        return False
+    return np.allclose(model.marginals, rbmjax.data.mnist().marginals, atol=0.005)

@@ -11,28 +11,24 @@ from experiments.outputs.folder import Output
 from experiments.outputs.rows import write_blocks, write_samples_as_text
 from experiments.outputs.runtime import announced_backend
 from experiments.outputs.summary import log_z_keys, read_summary
-from experiments.runs.model_data import data_for, data_section, image_shape_of, own_training_rows
-from experiments.settings.base import AbsolutePath, AISSettings, Backend, Count, Natural
+from experiments.runs.model_data import AppliesModel, data_for, image_shape_of, names_data, own_training_rows
+from experiments.settings.base import AISSettings, Backend, Count
 from experiments.settings.configs import Json
-from experiments.settings.data import DataSection
-from experiments.settings.model_file import ReadsModel
 from experiments.settings.objects import build_kernel
 from rbmjax.generation import Sampling, begin_sampling
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.enumeration import is_enumerable
 from rbmjax.likelihood.ladder import bridged_ladder
+from rbmjax.model import in_table_units
 from rbmjax.units.two_valued import TwoValued
 
 
-class SampleSettings(ReadsModel):
-    model: AbsolutePath
+class SampleSettings(AppliesModel):
     sampler: Json
     chains: Count
     steps: Count | None
     start: Literal["auto", "noise", "data", "equilibrium"]
-    data: DataSection
     ais: AISSettings
-    seed: Natural
     backend: Backend
 
     @property
@@ -48,15 +44,13 @@ def main(values: Json) -> Json:
     effort = Effort(settings.ais.chains, settings.ais.max_steps, settings.progress)
     units = model.rbm.visible_units
     shape = (settings.chains, units.columns(model.rbm.visible))
-    text = (
-        [] if isinstance(units, TwoValued) else ["samples.fasta" if getattr(units, "alphabet", "") else "samples.csv"]
-    )
+    text = [] if isinstance(units, TwoValued) else ["samples.fasta" if units.alphabet else "samples.csv"]
     output = Output("sample", settings)
     with output.claimed("samples.npy", "samples.png", *text) as folder:
         sampling = begin_sampling(
             model.rbm, kernel, shape[0], settings.steps, settings.start, rows, model.marginals, effort, settings.seed
         )
-        write_blocks(folder / "samples.npy", sampling.blocks, settings.chains)
+        write_blocks(folder / "samples.npy", (in_table_units(model.rbm, x) for x in sampling.blocks), settings.chains)
         for name in ("samples.png", *read_summary(folder).get("text_files", ())):
             (folder / Path(name).name).unlink(missing_ok=True)
         if text:
@@ -97,9 +91,9 @@ def _kernel(settings: SampleSettings, model: rbmjax.SavedModel) -> rbmjax.Kernel
 
 def _rows(settings: SampleSettings, model: rbmjax.SavedModel) -> np.ndarray | None:
     """The training rows of the data that was typed, or else of the model's own run."""
-    if settings.start == "data" or settings.data["_target_"] is not None:
-        section = data_section(settings.model, settings.data, settings.invocation)
-        data = data_for(model, settings.model, section, settings.invocation)
+    if settings.start == "data" or names_data(settings.invocation):
+        settings, model = settings.opened()
+        data = data_for(model, settings.model, settings.data, settings.invocation)
         return None if data is None else data.train
     return None if is_enumerable(model.rbm) else own_training_rows(model, settings.model)
 

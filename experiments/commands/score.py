@@ -16,32 +16,23 @@ from experiments.outputs.folder import Output
 from experiments.outputs.rows import write_blocks
 from experiments.outputs.runtime import announced_backend
 from experiments.outputs.summary import log_z_keys
-from experiments.runs.model_data import data_section, is_own_file, read_options, unmodelled_columns
-from experiments.settings.base import AbsolutePath, AISSettings, Backend, Natural
+from experiments.runs.model_data import AppliesModel, columns_of_file, is_own_file
+from experiments.settings.base import AISSettings, Backend
 from experiments.settings.configs import Json
-from experiments.settings.data import DataSection, build_data
+from experiments.settings.data import build_data
 from experiments.settings.keys import keys_under
-from experiments.settings.model_file import ReadsModel
 from rbmjax._core.rows import row_blocks
-from rbmjax.data.published import in_file_order
-from rbmjax.data.readers import open_table
-from rbmjax.data.row_names import named_rows, riding_columns
+from rbmjax.data.tables import FileColumns
 from rbmjax.errors import InputError
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.evaluation import log_z_for_scoring
-from rbmjax.model import rows_for
+from rbmjax.model import schema_of
 
 _FILES = ("scores.npy", "scores.csv", "features.npy")
-# What would split a file, or bring another in.
-_WHOLE_FILE = {"test_fraction": 0, "valid_fraction": 0, "row_weights": None, "label_column": None}
-_WHOLE_FILE |= dict.fromkeys(("test_path", "test_key", "valid_path", "valid_key"))
 
 
-class ScoreSettings(ReadsModel):
-    model: AbsolutePath
-    data: DataSection
+class ScoreSettings(AppliesModel):
     ais: AISSettings
-    seed: Natural
     backend: Backend
 
 
@@ -55,13 +46,11 @@ class _Rows:
 
 
 def main(values: Json) -> Json:
-    settings = ScoreSettings.parse(values)
-    model = settings.load(settings.model)
-    settings = settings.model_copy(update={"data": data_section(settings.model, settings.data, settings.invocation)})
+    settings, model = ScoreSettings.parse(values).opened()
     if settings.data["_target_"] is None:
         raise InputError("score needs rows. Give data.path=FILE.")
     found = (_rows_of_file if is_own_file(settings.data) else _rows_of_set)(settings.data, model)
-    rbm, rows = model.rbm, rows_for(model.rbm, found.values)
+    rbm, rows = model.rbm, np.asarray(found.values)
     say(f"Scoring {len(rows):,} rows: {found.description}.")
 
     output = Output("score", settings)
@@ -83,22 +72,31 @@ def main(values: Json) -> Json:
 
 
 def _rows_of_file(section: Json, model: rbmjax.SavedModel) -> _Rows:
-    has_words = model.rbm.visible_units.name == "categorical"
+    schema = schema_of(model.rbm)
+    columns = columns_of_file(section, schema)
     with keys_under("data"):
-        options = dataclasses.replace(read_options(section), has_words=has_words, keeps_text=True)
-        table = open_table(section["path"], options)
-    drop = unmodelled_columns(section) + ([section["row_weights"]] if str(section.get("row_weights")).isdigit() else [])
-    drop += [name for name in riding_columns(table, model.columns) if name not in drop]
-    data = build_data(section | _WHOLE_FILE | {"drop_columns": drop}, model)
-    return _Rows(data.train, data.description.split("; test rows")[0], named_rows(table, drop))
+        rows = schema.coding.settled(columns).complete_rows(columns, section["seed"])
+    return _Rows(rows, columns.describe(), _names(columns))
+
+
+def _names(columns: FileColumns) -> Iterator[list[str]]:
+    """What a file calls its rows: the names of its sequences, or the cells that are not modelled."""
+    table = columns.table
+    if table.sequence_names:
+        yield from ([name] for name in ("name", *table.sequence_names))
+    elif places := sorted(set(range(table.width)) - {*columns.places, *table.empty_columns}):
+        unnamed = ["name"] if len(places) == 1 else [f"column {place + 1}" for place in places]
+        yield [(table.names and table.names[place]) or name for place, name in zip(places, unnamed, strict=True)]
+        yield from ([str(cells[place]) for place in places] for row, cells in columns.lines() if row is not None)
 
 
 def _rows_of_set(section: Json, model: rbmjax.SavedModel) -> _Rows:
     """A published set that is one table is scored whole. Of any other, it is the test rows."""
-    data = build_data(section | {key: _WHOLE_FILE[key] for key in section.keys() & _WHOLE_FILE.keys()}, model)
-    if (whole := in_file_order(section["_target_"].removeprefix("rbmjax.data."), data)) is not None:
-        return _Rows(whole, f"all of {data.description.split('; ')[0]}", iter(()))
-    return _Rows(data.test, f"the test rows of {data.description}", iter(()))
+    data = build_data(section | {"valid_fraction": 0} | dict.fromkeys(section.keys() & {"row_weights"}), model)
+    if (held := data.test_places) is None:
+        return _Rows(data.test, f"the test rows of {data.description}", iter(()))
+    whole = np.insert(data.train, held - np.arange(len(held)), data.test, axis=0)
+    return _Rows(np.asarray(whole), f"all of {data.description.split('; ')[0]}", iter(()))
 
 
 def _write_table(path: Path, names: Iterator[list[str]], scores: np.ndarray) -> None:

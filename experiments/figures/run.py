@@ -46,4 +46,6 @@ def save_run_figures(
 def _unit_names(units: Units, columns: Columns) -> Columns:
     if columns is None or not isinstance(units, Categorical):
         return columns
-    return tuple(f"{column}: {value}" for column, own in zip(columns, units.values, strict=True) for value in own)
+    return tuple(
+        f"{column}: {value}" for column, own in zip(columns, units.coding.values, strict=True) for value in own
+    )

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from experiments.figures.style import BLUE, GREY, VERMILION, literal, panels
 from rbmjax import RBM
 from rbmjax.applications.contacts import RankedPairs
-from rbmjax.data.alphabets import kind_of
 from rbmjax.model import in_zero_sum_gauge
+from rbmjax.schema.alphabets import kind_of
 from rbmjax.units.categorical import Categorical
 
 _LOGOS, _WIDEST_LOGO = 6, 120

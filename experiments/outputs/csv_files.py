@@ -9,13 +9,13 @@ from pathlib import Path
 from experiments.settings.configs import Json
 from rbmjax.io.storage import atomic_write
 
+_NUMBER = re.compile(r"[+-]?(\.?\d[\d.,]*(e[+-]?\d+)?)? *", re.IGNORECASE)
+
 
 def _as_text(value: object) -> object:
     """A spreadsheet would run a name such as =1+1 as a formula. It leaves a plain number alone."""
     is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return (
-        f"'{value}" if is_formula and not re.fullmatch(r"[+-]?\d*([.,]\d+)?((?<=\d)e[+-]?\d+)?", str(value)) else value
-    )
+    return f"'{value}" if is_formula and not _NUMBER.fullmatch(str(value)) else value
 
 
 def write_csv(path: Path, records: list[Json]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from experiments.outputs.csv_files import write_rows
 from rbmjax._core.rows import row_blocks
+from rbmjax.data.tables import FileColumns
 from rbmjax.io.storage import atomic_write
 from rbmjax.units.base import Units
 from rbmjax.units.categorical import Categorical
@@ -36,7 +37,28 @@ def write_fasta(path: Path, units: Units, rows: np.ndarray, names: Iterable[str]
 
 def write_samples_as_text(folder: Path, units: Units, rows: np.ndarray, columns: tuple[str, ...] | None) -> None:
     """Sequences as samples.fasta; other categories and real values as samples.csv."""
-    if isinstance(units, Categorical) and units.alphabet:
+    if units.alphabet:
         write_fasta(folder / "samples.fasta", units, rows, (f"sample_{number}" for number in itertools.count(1)))
     else:
         write_rows(folder / "samples.csv", itertools.chain([columns] if columns else [], as_text(units, rows)))
+
+
+def filled_lines(columns: FileColumns, text: Iterable[list[str]], is_replaced: np.ndarray) -> Iterator[list[str]]:
+    """The lines of a file, with some of its rows' cells taken from `text`."""
+    rows = iter(text)
+    for row, cells in columns.lines():
+        if row is not None:
+            for column, cell in itertools.compress(enumerate(next(rows)), is_replaced[row]):
+                cells[columns.places[column]] = cell
+        yield cells
+
+
+def spelled_bits(columns: FileColumns, rows: np.ndarray, known: np.ndarray, units: Units) -> Iterator[list[str]]:
+    """As each column of the file first spells that bit, or else as another column does."""
+    bits, spellings, anywhere = (rows > 0).tolist(), dict[tuple[int, bool], str](), dict[bool, str]()
+    for row, cells in columns.lines():
+        for column in () if row is None else np.flatnonzero(known[row]).tolist():
+            spelling = spellings.setdefault((column, bit := bits[row][column]), cells[columns.places[column]].strip())  # type: ignore[index]
+            anywhere.setdefault(bit, spelling)
+    anywhere = {False: str(units.span[0]), True: "1"} | anywhere
+    return ([spellings.get(cell, anywhere[cell[1]]) for cell in enumerate(row)] for row in bits)

@@ -1,5 +1,6 @@
 """From the `data` section to a data set."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -24,19 +25,23 @@ def _with_absolute_paths(data: Json) -> Json:
 DataSection = Annotated[Json, AfterValidator(_with_absolute_paths)]
 
 
+def migrated_data(section: Json) -> Json:
+    """A stored section of format 1, which then gives the very rows that it gave."""
+    return section | {"split": "format_1"} if section.get("_target_") else section
+
+
 def build_data(values: Json, model: rbmjax.SavedModel | None = None, kind: str = "auto") -> rbmjax.data.Dataset:
-    """The data set, for this `kind` of visible unit. A file is read as the rows of `model` were, if there is one."""
+    """The data set, for this `kind` of visible unit or, if there is a `model`, encoded by its schema."""
     if values.get("_target_", "") is None:
         raise InputError("This command needs data, so data=none does not apply.")
-    inherited: Json = {"columns": model.columns, "grey_range": model.grey_range} if model else {}
-    units = inherited["visible_units"] = model.rbm.visible_units if model else kind
-    if model and model.thresholds is not None and values.get("threshold") == "median":
-        inherited["threshold"] = model.thresholds.tolist()
-    values = values | {key: value for key, value in inherited.items() if accepts("data", values, key)}
-    fraction = values.pop("valid_fraction", 0)
+    values, schema = dict(values), model.rbm.schema if model else None
+    fraction, split = values.pop("valid_fraction", 0), values.pop("split", "auto")
     if isinstance(fraction, bool) or not isinstance(fraction, int | float):
         raise InputError(f"data.valid_fraction must be a number, not {fraction!r}.")
+    offered = {"schema": schema, "visible_units": kind, "split": split}
+    values |= {key: value for key, value in offered.items() if accepts("data", values, key)}
     with keys_under("data"):
-        dataset = build("data", values)
-        dataset = dataset if units == "auto" else dataset.with_units(units)
+        dataset = dataclasses.replace(build("data", values), split=split)
+        if "schema" not in values and (schema or kind != "auto"):
+            dataset = dataset.encoded_by(schema or kind)
         return dataset.with_validation(fraction) if fraction else dataset

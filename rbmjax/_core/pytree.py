@@ -15,6 +15,11 @@ def static(default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
+def untraced() -> Any:
+    """Mark a field that JAX never sees. It compiles nothing, and is None in whatever JAX rebuilds."""
+    return dataclasses.field(default=None, kw_only=True, repr=False, metadata={"untraced": True})
+
+
 def _checked(field: dataclasses.Field, value: object, is_static: bool) -> object:
     kind = field.type.__name__ if isinstance(field.type, type) else str(field.type)
     if isinstance(value, str) and kind == "str" and not is_static:
@@ -48,7 +53,7 @@ class PyTree:
         fields = dataclasses.fields(cls)  # type: ignore[arg-type]
         fixed = [field.name for field in fields if field.metadata.get("static") or field.name in cls._static]
         cls._static = fixed
-        dynamic = [field.name for field in fields if field.name not in fixed]
+        dynamic = [field.name for field in fields if field.name not in fixed and "untraced" not in field.metadata]
 
         def flatten(node: PyTree) -> tuple[list[tuple], tuple]:
             children = [(jax.tree_util.GetAttrKey(name), getattr(node, name)) for name in dynamic]

@@ -69,7 +69,7 @@ def row_matrix(data: object, width: int | None) -> np.ndarray:
         raise InputError(f"Data must be a numeric array of shape (rows, columns), not {rows.dtype} {rows.shape}.")
     rows = rows.reshape(len(rows), -1)
     if width is not None and rows.shape[1] != width:
-        raise InputError(f"The data has {rows.shape[1]} columns, but the model has {width} visible units.")
+        raise InputError(f"The data has {rows.shape[1]} columns, but the model has {width}.")
     return rows
 
 

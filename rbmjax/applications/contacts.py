@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rbmjax.data.columns import kept_columns
 from rbmjax.data.readers import open_table
 from rbmjax.data.readers.table import ReadOptions
-from rbmjax.data.values import checked_values
+from rbmjax.data.tables import kept_places, read_columns
 from rbmjax.errors import InputError
 
 
@@ -36,8 +35,10 @@ def read_contacts(path: str | Path, sites: int, key: str | None = None) -> np.nd
     table = open_table(path, ReadOptions(key))
     if table.width == 2 and table.names == ["1", "2"]:  # That is a pair, and no header.
         table = open_table(path, ReadOptions(key, header=False))
-    columns = [0, 1] if table.width == 2 else kept_columns(table, (), must_exist=True)
-    values = np.concatenate(list(checked_values(table, columns)))
+    columns = [0, 1] if table.width == 2 else kept_places(table, ())
+    values = read_columns(table, columns, has_words=False).cells
+    if np.isnan(values).any():
+        raise InputError(f"{path} has an empty cell. Write 0 where there is no contact.")
     if values.shape == (sites, sites):
         if (values != 0)[np.triu_indices(sites, 1)].all() and sites > 3:
             raise InputError(f"{path} makes every pair a contact. If these are distances, write 1 for near pairs.")

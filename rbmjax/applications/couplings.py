@@ -12,9 +12,9 @@ from rbmjax._core.memory import require_memory
 from rbmjax._core.numerics import contract
 from rbmjax._core.progress import progress_bar
 from rbmjax._core.rows import checked_weights
-from rbmjax.data.alphabets import GAP
 from rbmjax.data.weights import resampled
 from rbmjax.model import RBM, checked_model, rows_for
+from rbmjax.schema.alphabets import GAP
 from rbmjax.units.base import Units
 from rbmjax.units.categorical import Categorical
 from rbmjax.units.two_valued import TwoValued

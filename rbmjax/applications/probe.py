@@ -7,7 +7,7 @@ import optax
 from jax import Array
 
 from rbmjax._core.numerics import contract
-from rbmjax.data.dataset import split_row_numbers
+from rbmjax.data.splits import split_row_numbers
 from rbmjax.errors import InputError
 
 # Ridge strengths on the summed loss, strongest first, so that each fit starts the next.

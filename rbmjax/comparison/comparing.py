@@ -20,7 +20,7 @@ from rbmjax.comparison.statistics import FIRST_LOOK
 from rbmjax.comparison.tables import ranking_table
 from rbmjax.comparison.tuning import DEFAULT_FACTORS
 from rbmjax.comparison.verdict import compute_used, run_warnings, verdict_lines
-from rbmjax.data.dataset import Dataset, split_row_numbers
+from rbmjax.data.dataset import Dataset
 from rbmjax.data.for_training import training_data
 from rbmjax.diagnostics.quality import Quality, Yardstick
 from rbmjax.errors import InputError, require_between, whole_number
@@ -196,5 +196,4 @@ def _labelled(samplers: Sequence[Sampler | str] | Mapping[str, Sampler | str]) -
 
 
 def _with_test_rows(whole: Dataset) -> Dataset:
-    kept, held = split_row_numbers(len(rows := whole.train), _TEST_FRACTION, 0, "data")
-    return Dataset(rows[kept], rows[held], f"{len(rows):,} rows", units=whole.units)
+    return dataclasses.replace(whole, description=f"{len(whole.train):,} rows").with_test(_TEST_FRACTION)

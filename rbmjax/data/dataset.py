@@ -3,15 +3,17 @@
 import dataclasses
 import functools
 import hashlib
+from typing import Any
 
 import numpy as np
 
 from rbmjax._core.rows import empty_rows
-from rbmjax.errors import InputError, checked_seed
+from rbmjax.data.splits import SPLIT_RULES, split_rows
+from rbmjax.data.weights import weights_of
+from rbmjax.errors import InputError
+from rbmjax.schema.schema import Rows, Schema
 from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary
-from rbmjax.units.categorical import Categorical
-from rbmjax.units.kinds import visible_layer
 
 SPLITS = ("train", "valid", "test")
 
@@ -29,20 +31,20 @@ class Modes:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Dataset:
-    """Matrices of rows: uint8 bits, unless `units` says otherwise.
+    """Matrices of rows, which know their `schema`: uint8 bits, unless that says otherwise.
 
     Args:
         train, test, valid: The splits.
         description: One line that says what was read, and how.
-        image_shape: The height and width of a row, if it is an image.
-        columns: The columns' names.
-        grey_range: The values that became probability 0 and 1, if binarization took them from the data.
+        schema: How the table became these rows.
+        image_shape, columns, units: The schema's image shape, names and visible layer. They may be given in its place.
         is_whole_distribution: The rows are every pattern there is, so none can be held out.
         train_labels, test_labels, valid_labels: Each row's class, if known.
         modes: The patterns that the rows were generated around, if known.
-        thresholds: Each column's own, if binarization took them from the data.
-        units: The visible layer that models these rows.
         train_weights, test_weights, valid_weights: How much each row counts in training and in a mean likelihood.
+        is_weighted_by_similarity: The training rows' weights are then counted again whenever some are held out.
+        split, train_groups: The rule by which rows are held out, and each row's group, as in `from_file`.
+        test_places: Where the test rows stood, if one table was split.
     """
 
     train: np.ndarray
@@ -51,17 +53,32 @@ class Dataset:
     valid: np.ndarray | None = None
     image_shape: tuple[int, int] | None = None
     columns: tuple[str, ...] | None = None
-    grey_range: tuple[float, float] | None = None
+    _: dataclasses.KW_ONLY
+    schema: Schema = None  # type: ignore[assignment]
+    units: Units = None  # type: ignore[assignment]
     is_whole_distribution: bool = False
     train_labels: np.ndarray | None = None
     test_labels: np.ndarray | None = None
     valid_labels: np.ndarray | None = None
     modes: Modes | None = None
-    thresholds: np.ndarray | None = None
-    units: Units = dataclasses.field(default_factory=Binary)
     train_weights: np.ndarray | None = None
     test_weights: np.ndarray | None = None
     valid_weights: np.ndarray | None = None
+    is_weighted_by_similarity: bool = False
+    split: str = "auto"
+    train_groups: np.ndarray | None = None
+    test_places: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if self.split not in SPLIT_RULES:
+            raise InputError(f"``split`` must be auto, random or groups, not {self.split!r}.")
+        schema = self.schema or getattr(self.train, "schema", None)
+        schema = schema or Schema.of_layer(self.units or Binary(), self.train.shape[1])
+        schema = schema.replace(names=self.columns, image_shape=self.image_shape)
+        # Splits that are one array stay one.
+        views = {id(rows): Rows.of(rows, schema) for rows in self._splits.values()}
+        self.__dict__.update({split: views[id(rows)] for split, rows in self._splits.items()}, schema=schema)
+        self.__dict__.update(units=schema.units, columns=schema.names, image_shape=schema.image_shape)
 
     def weights(self, split: str) -> np.ndarray | None:
         """Those of the `split` "train", "valid" or "test"."""
@@ -75,53 +92,70 @@ class Dataset:
     @functools.cached_property
     def fingerprint(self) -> str:
         """A hash of every split's values, in order. It does not depend on the kind of file they came from."""
-        digest, is_binary = hashlib.sha256(), isinstance(self.units, Binary)
+        digest, coding = hashlib.sha256(), self.schema.coding
         for split in SPLITS:
             if (rows := getattr(self, split)) is None:
                 digest.update(b"none")
             else:
-                digest.update(repr(rows.shape).encode() + (np.packbits(rows) if is_binary else rows).tobytes())
+                cells = np.packbits(rows) if coding.kind == "binary" else rows
+                digest.update(repr(rows.shape).encode() + cells.tobytes())
             if (weights := self.weights(split)) is not None:
                 digest.update(np.asarray(weights, np.float32).tobytes())
-        if not is_binary:
-            digest.update(repr([self.units.name, getattr(self.units, "values", None)]).encode())
+        if coding.kind != "binary":
+            digest.update(repr([coding.kind, getattr(coding, "values", getattr(coding, "offset", None))]).encode())
         return digest.hexdigest()[:16]
 
     def with_validation(self, fraction: float, seed: int = 0) -> "Dataset":
         """Hold a `fraction` of the training rows out, chosen by `seed`. A whole distribution validates on all rows."""
         if self.valid is not None:
             raise InputError("This data already has validation rows. Set ``valid_fraction=0``.")
-        kept, held = split_row_numbers(len(self.train), fraction, seed, "valid_fraction")
         if self.is_whole_distribution:
             return dataclasses.replace(self, valid=self.train, valid_weights=self.train_weights)
+        return self.moved("valid", *self._parts(fraction, seed, "valid_fraction"))
+
+    def with_test(self, fraction: float, seed: int = 0) -> "Dataset":
+        """The same for test rows, which replace those that it had."""
+        return self.moved("test", *self._parts(fraction, seed, "test_fraction"))
+
+    def moved(self, split: str, kept: np.ndarray, held: np.ndarray) -> "Dataset":
+        """With the training rows numbered `held` in that `split`, and those numbered `kept` left."""
         room = empty_rows(len(kept), self.train.shape[1]) if self.train.dtype == np.uint8 else None
-        changes = {"train": np.take(self.train, kept, axis=0, out=room, mode="clip"), "valid": self.train[held]}
+        changes: dict[str, Any] = {"train": np.take(self.train, kept, 0, room, "clip"), split: self.train[held]}
         for extra in ("labels", "weights"):
             if (values := getattr(self, f"train_{extra}")) is not None:
-                changes |= {f"train_{extra}": values[kept], f"valid_{extra}": values[held]}
-        return dataclasses.replace(self, **changes)  # type: ignore[arg-type]
+                changes |= {f"train_{extra}": values[kept], f"{split}_{extra}": values[held]}
+        if self.is_weighted_by_similarity and self.split != "format_1":
+            changes["train_weights"] = weights_of(changes["train"], self.units, "similarity")
+        groups = None if self.train_groups is None else self.train_groups[kept]
+        return dataclasses.replace(self, **changes, train_groups=groups, test_places=held if split == "test" else None)
 
-    def with_units(self, units: Units | str) -> "Dataset":
-        """The same rows for other visible `units`: a kind by name, or a model's own. Bits become spins as 0 → -1."""
-        if units is self.units or units == self.units.name or type(units) is type(self.units) is Binary:
-            return self
-        splits = {split: rows for split in SPLITS if (rows := getattr(self, split)) is not None}
-        if isinstance(self.units, Categorical):
-            if getattr(units, "name", units) != "categorical":
-                raise InputError(f"{self.description} is categorical, so its visible units must be too.")
-            splits = {split: self.units.words(rows) for split, rows in splits.items()}
-        layer = visible_layer(units, list(splits.values())) if isinstance(units, str) else units
-        checked: dict = {split: layer.checked_rows(rows) for split, rows in splits.items()}
-        return dataclasses.replace(self, units=layer, **checked)
+    def weighted_by_similarity(self) -> "Dataset":
+        """Each row counts as 1 over the number of its relatives. Only held-out rows count those of other splits."""
+        splits = {split: rows for split, rows in self._splits.items() if split == "train" or rows is not self.train}
+        together = weights_of(np.concatenate(list(splits.values())), self.units, "similarity")
+        weights = dict(zip(splits, np.split(together, np.cumsum([*map(len, splits.values())])), strict=False))
+        if len(splits) > 1 and self.split != "format_1":
+            weights["train"] = weights_of(self.train, self.units, "similarity")
+        fields: dict = {f"{split}_weights": weights.get(split, weights["train"]) for split in self._splits}
+        return dataclasses.replace(self, **fields, is_weighted_by_similarity=True)
 
+    def encoded_by(self, schema: Schema | str) -> "Dataset":
+        """The same table as the rows of a model's `schema`, or of another kind of unit. As spins, 0 becomes -1."""
+        schema = Schema.inferred(list(self._splits.values()), schema) if isinstance(schema, str) else schema
+        if schema.has_rows_like(self.schema):
+            return dataclasses.replace(self, columns=self.columns or schema.names)
+        rows = {id(rows): schema.encode(rows) for rows in self._splits.values()}
+        splits: dict = {split: rows[id(own)] for split, own in self._splits.items()}
+        shape = schema.image_shape or (None if schema.coding.has_words else self.image_shape)
+        return dataclasses.replace(
+            self, **splits, schema=schema, columns=schema.names or self.columns, image_shape=shape
+        )
 
-def split_row_numbers(count: int, fraction: float, seed: int, setting: str) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to keep and the rows to hold out, each in their original order and never empty."""
-    if not isinstance(fraction, int | float) or not 0 < fraction < 1:
-        raise InputError(f"``{setting}`` must be strictly between 0 and 1, not {fraction}.")
-    if count < 2:
-        raise InputError(f"``{setting}`` cannot split {count} row. Give more rows, or a separate file.")
-    # NumPy promises that RandomState's stream never changes, and stored runs rely on the same split.
-    order = np.random.RandomState(checked_seed(seed)).permutation(count)
-    held = min(max(round(count * fraction), 1), count - 1)
-    return np.sort(order[held:]), np.sort(order[:held])
+    @property
+    def _splits(self) -> dict[str, np.ndarray]:
+        return {split: rows for split in SPLITS if (rows := getattr(self, split)) is not None}
+
+    def _parts(self, fraction: float, seed: int, setting: str) -> tuple[np.ndarray, np.ndarray]:
+        return split_rows(
+            self.train, fraction, seed, setting, self.split, self.train_groups, bool(self.units.alphabet)
+        )[:2]

@@ -11,12 +11,10 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
-from rbmjax._core.rows import unpack_rows
-from rbmjax.data.bits import Greyscale, packed_bits
 from rbmjax.data.dataset import Dataset
-from rbmjax.data.readers.arrays import sliceable_table
-from rbmjax.data.readers.table import ReadOptions
 from rbmjax.errors import InputError
+from rbmjax.schema.bits import Bits
+from rbmjax.schema.columns import Columns
 
 _FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
 _LARGEST_FILE = 16 + 60_000 * 784
@@ -91,18 +89,10 @@ def _load(source: _Source, path: str | Path | None, url: str | None, binarize: s
                 f"{file} fails its checksum: it is corrupt, or is not from {source.name}. Delete or replace it."
             )
         contents.append(np.frombuffer(content, np.uint8))
-    train, test = (
-        _binarized(images[16:].reshape(-1, 784), binarize, seed) for seed, images in enumerate(contents[::2])
-    )
+    rule = Bits(binarize=binarize, threshold=127.0, grey_range=(0, 255))
+    train, test = (rule.complete_rows(Columns(x[16:].reshape(-1, 784)), seed) for seed, x in enumerate(contents[::2]))
     return Dataset(
         train, test, description, image_shape=(28, 28), train_labels=contents[1][8:], test_labels=contents[3][8:]
-    )
-
-
-def _binarized(grey: np.ndarray, binarize: str, seed: int) -> np.ndarray:
-    greyscale = Greyscale(0, 255, 127 if binarize == "threshold" else None)
-    return unpack_rows(
-        packed_bits(sliceable_table("images", grey, ReadOptions()), list(range(784)), greyscale, seed), 784
     )
 
 

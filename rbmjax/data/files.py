@@ -1,28 +1,48 @@
-"""Your own data, from a file."""
+"""Your own data, from a file or an array."""
 
-import math
+import contextlib
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rbmjax._core.rows import checked_weights
-from rbmjax.data.categories import warn_about_unseen_values
-from rbmjax.data.codings import kind_for, read_bits, read_categories, read_real_values
-from rbmjax.data.columns import matched_columns, refuse_labels
-from rbmjax.data.dataset import SPLITS, Dataset, split_row_numbers
-from rbmjax.data.greyscale import Threshold, greyscale_of
-from rbmjax.data.overlap import unexplained_overlap
-from rbmjax.data.readers import open_table
-from rbmjax.data.readers.table import ReadOptions, Table, require_options_apply
-from rbmjax.data.sources import Source, file_weights, is_weight_column, open_other
-from rbmjax.data.weights import weights_by_similarity
+from rbmjax.data.dataset import Dataset
+from rbmjax.data.readers.table import ReadOptions, Table
+from rbmjax.data.splits import copies_in, has_unexplained_copies, split_rows
+from rbmjax.data.tables import (
+    FileColumns,
+    column_text,
+    columns_for,
+    kept_places,
+    opened,
+    places_of,
+    read_columns,
+    refuse_labels,
+    unpacked,
+)
 from rbmjax.errors import InputError, warn_about_data, whole_number
 from rbmjax.io.storage import MAX_CELLS
-from rbmjax.units.base import Units
-from rbmjax.units.categorical import Categorical
+from rbmjax.schema.bits import Bits, Threshold
+from rbmjax.schema.columns import columns_of
+from rbmjax.schema.labels import Labels
+from rbmjax.schema.schema import CODINGS, Schema
+from rbmjax.units.kinds import require_kind
 
-_SAME_ROWS = "test rows = training rows"
+# Each split has a seed of its own for stochastic binarization.
+_SEED_OFFSETS = {"train": 0, "test": 1, "valid": 2}
+_LEAST_OVERLAP = 0.02
+
+
+def from_array(
+    array: ArrayLike, *, binarize: str | float | None = None, threshold: Threshold = None, seed: int = 0
+) -> np.ndarray:
+    """An `array`, sparse matrix or DataFrame as uint8 rows. `binarize`, `threshold` and `seed`: see `from_file`."""
+    columns = dataclasses.replace(columns_of(array, False), array_type=None, has_any_spelling=True)
+    return Bits().asking(binarize, threshold).learned(columns).complete_rows(columns, seed)
 
 
 def from_file(
@@ -46,13 +66,16 @@ def from_file(
     row_axis: int | None = None,
     image_shape: Sequence[int] | None = None,
     max_cells: int = MAX_CELLS,
-    columns: Sequence[str] | None = None,
-    grey_range: tuple[float, float] | None = None,
     encoding: str | None = None,
     packed: bool | int | None = None,
-    visible_units: Units | str = "auto",
+    visible_units: str = "auto",
     alphabet: str | None = None,
     row_weights: str | int | Path | None = None,
+    missing: Sequence[str] | None = None,
+    decimal: str | None = None,
+    split: str = "auto",
+    groups: str | int | None = None,
+    schema: Schema | None = None,
 ) -> Dataset:
     """Read text, FASTA, Stockholm, LIBSVM, .npy, .npz, SciPy sparse, IDX, .mat, HDF5, Parquet or .xlsx.
 
@@ -72,119 +95,171 @@ def from_file(
         row_axis: The axis of an array that counts samples.
         image_shape: The height and width of a row, to draw it as an image.
         max_cells: A larger file is refused before it is loaded.
-        columns, grey_range: From a saved model, so that new rows are ordered and binarized as its own were.
         packed: The values are bytes of eight bits each. A number says how many bits a row has.
-        visible_units: "binary", "spin", "categorical", "gaussian", or those of a model. "auto" is categorical for
-            sequences, and else binary.
+        visible_units: "binary", "spin", "categorical" or "gaussian". "auto" is categorical for sequences, and else
+            binary.
         alphabet: Of sequences: "protein", "dna", "rna" or your own letters. By default it is detected.
         row_weights: A column, a file with a number for each row of `path`, or "similarity".
+        missing: The words that mean a missing cell, in place of NA, null and the like.
+        decimal: The decimal mark, "." or ",", where a file's own numbers do not settle it.
+        split: Whether related rows stay on one side when rows are held out: "auto", "random" or "groups".
+        groups: A column, which is not modelled. Rows with the same value in it are related.
+        schema: That of a model, by which the file is then encoded, and from which nothing is inferred again.
     """
-    seed = whole_number("seed", seed, 0)
-    has_words = getattr(visible_units, "name", visible_units) == "categorical" or alphabet is not None
-    key = None if key is None else str(key)
-    options = ReadOptions(key, header, delimiter, skip_rows, row_axis, max_cells, encoding, has_words=has_words)
-    file = open_table(path, options)
-    require_options_apply(file, options)
-    drop = [drop_columns] if isinstance(drop_columns, str | int) else list(drop_columns or ())
-    drop += [] if label_column is None else [label_column]
-    drop += [str(row_weights)] if (is_weighted_by_column := is_weight_column(file, row_weights)) else []
-    train = Source.of(file, drop, packed, must_exist=True)
-    kind = kind_for("categorical" if alphabet and visible_units == "auto" else visible_units, train)
-    is_two_valued = kind in ("binary", "spin")
-    if not is_two_valued and (binarize is not None or threshold is not None or packed):
-        raise InputError(f"{kind} units take values as they are. Leave ``binarize``, ``threshold`` and ``packed`` out.")
-    if alphabet and kind != "categorical":
-        raise InputError(f"{kind} units have no letters. Leave ``alphabet`` out.")
-    if not keep_labels and columns is None:
-        refuse_labels(train.table, train.columns, is_grey=binarize is not None or kind == "gaussian")
-    if columns is not None:
-        train.columns = matched_columns(train.table, train.columns, columns, len(columns), "the model")
-    names = tuple(train.table.names[place] for place in train.columns) if train.table.names else None
-    shape = None if kind == "categorical" else _image_shape(image_shape, train.table, len(train.columns))
-    greyscale = greyscale_of(train.table, train.columns, binarize, threshold, grey_range)
+    seed, key = whole_number("seed", seed, 0), None if key is None else str(key)
+    options = ReadOptions(
+        key, header, delimiter, skip_rows, row_axis, max_cells, encoding, missing=missing, decimal=decimal
+    )
+    has_words = visible_units == "categorical" or alphabet is not None
+    options = dataclasses.replace(options, has_words=has_words, keeps_text=bool(label_column or groups))
+    table = opened(path, options, schema)
+    weight_column = row_weights if _is_weight_column(table, row_weights) else None
+    aside: list[tuple] = [("label_column", label_column), ("groups", groups), ("row_weights", weight_column)]
+    aside += [("drop_columns", own) for own in np.array(drop_columns or (), object).reshape(-1)]
+    aside = [(setting, column) for setting, column in aside if column is not None]
+    dropped = [place for setting, column in aside for place in places_of(table, column, setting)]
 
-    sources = {"train": train}
-    for split, other_path, other_key in (("test", test_path, test_key), ("valid", valid_path, valid_key)):
-        if other_path is not None or other_key is not None:
-            other = Source.of(open_other(split, other_path or path, other_key, options, file), drop, packed, False)
-            other.columns = matched_columns(other.table, other.columns, names, len(train.columns), train.table.source)
-            sources[split] = other
-    if is_two_valued:
-        read = read_bits(sources, kind, greyscale, seed)
+    if schema:
+        own = schema.asking(binarize, threshold, packed, alphabet)
+        train = columns_for(own, table, dropped)
     else:
-        read = (
-            read_real_values(sources, visible_units)
-            if kind == "gaussian"
-            else read_categories(sources, visible_units, alphabet)
+        kind, kept = _kind_of(table, visible_units, alphabet), kept_places(table, dropped)
+        own = Schema(CODINGS[kind](kind), len(kept), header=header, missing=options.missing)  # type: ignore[arg-type]
+        own = own.asking(binarize, threshold, packed, alphabet)
+        if not keep_labels:
+            refuse_labels(table, kept, is_grey=own.coding not in (Bits(), Bits("spin"), Labels()))
+        train = read_columns(table, kept, own.coding.has_words)
+        train = unpacked(train, packed) if packed else train
+    own = _described(own, train, image_shape)
+    if "row_axis" in table.options_used and row_axis is None and own.image_shape is None:
+        _warn_if_turned(table, len(train))
+
+    files = {"train": train}
+    for name, other_path, other_key in (("test", test_path, test_key), ("valid", valid_path, valid_key)):
+        if other_path is not None or other_key is not None:
+            other = _opened_beside(table, name, other_path or path, other_key, options, own)
+            dropped = [place for _, column in aside for place in places_of(other, column)]
+            files[name] = columns_for(own, other, dropped, table.source)
+    if own.coding == Labels():
+        own = own.replace(coding=Labels.inferred(list(files.values()), alphabet, split == "format_1"))
+
+    # The rows are split before anything is learned from them.
+    row_groups = None if groups is None else column_text(table, groups, "groups")
+    training_rows, held, note = slice(None), None, "test rows = training rows"
+    if "test" not in files and test_fraction != 0:
+        cells = own.coding.encode(train)[0] if own.coding.has_words else train.cells
+        are_sequences = own.coding.has_words and bool(own.units.alphabet)
+        training_rows, held, how = split_rows(
+            cells, test_fraction, seed, "test_fraction", split, row_groups, are_sequences
+        )  # type: ignore[assignment]
+        note = f"a seeded {100 * test_fraction:g}% held out as test rows{how}"
+    learn = own.coding.settled if schema else own.coding.learned
+    own = own.replace(coding=learn(train, slice(None) if split == "format_1" else training_rows))
+
+    fields: dict[str, Any] = {}
+    for name, columns in files.items():
+        fields[name] = own.coding.complete_rows(columns, seed + _SEED_OFFSETS[name])
+        labels = column_text(columns.table, label_column, "label_column") if label_column else columns.table.labels
+        fields[f"{name}_labels"], fields[f"{name}_weights"] = (
+            labels,
+            _weights(columns, name, row_weights, weight_column),
         )
-    if "row_axis" in file.options_used and row_axis is None and shape is None:
-        _warn_if_turned(file, len(read.compact["train"]))
+    notes = [columns.describe(None if columns is train else train) for columns in files.values()]
+    if "test" not in files:
+        fields |= {f"test{extra}": fields[f"train{extra}"] for extra in ("", "_labels", "_weights")}
+        notes.append(note)
+    data = Dataset(**fields, description="", schema=own, split=split, train_groups=row_groups)
+    data = data if held is None else data.moved("test", training_rows, held)  # type: ignore[arg-type]
+    data = data.weighted_by_similarity() if row_weights == "similarity" else data
+    return dataclasses.replace(data, description="; ".join(notes + _remarks(data, row_weights)))
 
-    # By the suffix of their fields in a Dataset.
-    parts: dict[str, dict] = {"": read.compact, "_weights": {}}
-    parts["_labels"] = {split: own.labels(label_column) for split, own in sources.items()}
-    if is_weighted_by_column:
-        parts["_weights"] = {split: own.column_weights(str(row_weights)) for split, own in sources.items()}
-    elif row_weights not in (None, "similarity"):
-        parts["_weights"] = {"train": file_weights(str(row_weights), len(read.compact["train"]))}
-    notes = _notes(sources, read.compact) + ([] if "test" in sources else [_hold_out(parts, test_fraction, seed)])
 
-    units = read.layer(parts[""]["train"])
-    parts[""] = {split: read.rows(own) for split, own in parts[""].items()}
-    if row_weights == "similarity":
-        parts["_weights"] = weights_by_similarity(parts[""], units)
-    notes += _compared(parts[""], units, notes) + _weight_notes(parts["_weights"], row_weights)
-    fields: dict = {
-        split + suffix: own.get(split, own.get("train") if split == "test" and "test" not in parts[""] else None)
-        for suffix, own in parts.items()
-        for split in SPLITS
-    }
-    return Dataset(
-        **fields,
-        description="; ".join(notes),
-        image_shape=shape,
-        columns=names,
-        grey_range=(greyscale.low, greyscale.high) if greyscale and greyscale.is_from_range else None,
-        thresholds=greyscale.threshold if greyscale and isinstance(greyscale.threshold, np.ndarray) else None,
-        units=units,
+def _kind_of(table: Table, asked: str, alphabet: str | None) -> str:
+    if asked == "auto":
+        return "categorical" if table.sequence_names or alphabet else "binary"
+    require_kind("visible_units", asked, CODINGS)
+    if table.sequence_names and asked != "categorical":
+        raise InputError(f"{table.source} holds FASTA or Stockholm sequences, which need categorical units.")
+    return asked
+
+
+def _described(schema: Schema, train: FileColumns, image_shape: Any) -> Schema:
+    """With what the training file shows, where `schema` does not know better."""
+    table = train.table
+    if image_shape is not None:
+        image_shape = [whole_number("image_shape", side, 1) for side in np.ravel(image_shape).tolist()]
+    elif train.width == table.width:
+        image_shape = table.image_shape
+    dropped = [(table.names and table.names[place]) or place + 1 for place in table.dropped_columns]
+    return schema.replace(
+        width=train.width,
+        names=schema.names or train.names,
+        image_shape=None if schema.coding.has_words else image_shape,
+        dropped=list(dict.fromkeys([*schema.dropped, *dropped])),
     )
 
 
-def _notes(sources: dict[str, Source], rows: dict[str, np.ndarray]) -> list[str]:
-    notes = [sources["train"].describe(len(rows["train"]))]
-    for split in list(sources)[1:]:
-        notes.append(sources[split].describe(len(rows[split]), unless_in=sources["train"]))
-        if np.array_equal(rows[split], rows["train"]):
-            notes.append(f"{split} rows = training rows")
-    return notes
+def _opened_beside(
+    train: Table, split: str, path: str | Path, key: str | None, options: ReadOptions, schema: Schema
+) -> Table:
+    """A test or validation table. Without a key of its own, it takes the training file's."""
+    own = dataclasses.replace(options, numbering=train.numbering, key=options.key if key is None else str(key))
+    try:
+        other = opened(path, own, schema, checked=ReadOptions(key=key))
+    except InputError as error:
+        raise InputError(error.message.marked.replace("``key``", f"``{split}_key``")) from None
+    if options.key is not None and other.source == train.source:
+        raise InputError(f"{train.source} would be both the training and the {split} rows. Set ``{split}_key``.")
+    return other
 
 
-def _hold_out(parts: dict[str, dict], fraction: float, seed: int) -> str:
-    """Move some of the training rows, with their labels and weights, to the test split. Returns a note."""
-    if fraction == 0:
-        return _SAME_ROWS
-    kept, held = split_row_numbers(len(parts[""]["train"]), fraction, seed, "test_fraction")
-    for own in parts.values():
-        if (whole := own.get("train")) is not None:
-            own |= {"train": whole[kept], "test": whole[held]}
-    return f"a seeded {100 * fraction:g}% held out as test rows"
+def _is_weight_column(table: Table, asked: Any) -> bool:
+    """Whether `row_weights` names a column, and neither a file nor the rule of similarity."""
+    if asked is None or asked == "similarity":
+        return False
+    if not places_of(table, asked) and not Path(str(asked)).expanduser().is_file():
+        raise InputError(f"``row_weights`` is {str(asked)!r}: not similarity, a file, or a column of {table.source}.")
+    return bool(places_of(table, asked))
 
 
-def _compared(rows: dict[str, np.ndarray], units: Units, notes: list[str]) -> list[str]:
-    if _SAME_ROWS in notes:
-        return []
-    if isinstance(units, Categorical):
-        warn_about_unseen_values(units, rows["train"], rows["test"])
-    share = unexplained_overlap(rows["train"], rows["test"], units)
-    return [f"{share:.0%} of the test rows also occur in training"] if share else []
+def _weights(columns: FileColumns, split: str, asked: Any, column: Any) -> np.ndarray | None:
+    """From a column, or for the training rows from a vector in an .npy, or a table of one column or one row."""
+    if column is not None:
+        values = read_columns(columns.table, places_of(columns.table, column, "row_weights")[:1], False).cells
+    elif asked in (None, "similarity") or split != "train":
+        return None
+    else:
+        values = None
+        with contextlib.suppress(ValueError):  # A vector is no table, so the readers of data would refuse it.
+            values = np.lib.format.open_memmap(Path(asked).expanduser(), "r")
+        if values is None:
+            table = opened(asked, ReadOptions())
+            values = read_columns(table, kept_places(table, ()), False).cells
+    return checked_weights(values.ravel() if values.size == max(values.shape, default=0) else values, len(columns))
 
 
-def _weight_notes(weights: dict[str, np.ndarray], asked: object) -> list[str]:
-    if not weights:
-        return []
-    for own in weights.values():
-        checked_weights(own, len(own))
-    return [f"weighted by {Path(str(asked)).name}, the training rows count as {weights['train'].sum():,.5g}"]
+def _remarks(data: Dataset, row_weights: Any) -> list[str]:
+    """On the test rows and the weights."""
+    remarks, units, has_own_test = [], data.units, data.test is not data.train
+    if has_own_test and isinstance(coding := data.schema.coding, Labels) and not coding.alphabet:
+        new = np.flatnonzero((units.feature_means(data.train) == 0) & (units.feature_means(data.test) > 0))
+        for unit in new[:1]:
+            column, label = [(n, label) for n, own in enumerate(coding.values, 1) for label in own][unit]
+            warn_about_data(
+                f"{len(new)} value(s) occur in the test rows and in no training row, such as {label!r} in modelled "
+                f"column {column}. The model has them, with a small probability."
+            )
+    share = np.isin(copies_in(data.test), copies_in(data.train)).mean() if has_own_test else 0
+    if share == 1 and np.array_equal(data.test, data.train):
+        remarks.append("test rows = training rows")
+    elif share >= _LEAST_OVERLAP and has_unexplained_copies(np.concatenate([data.train, data.test])):
+        remarks.append(f"{share:.0%} of the test rows also occur in training")
+    if data.train_weights is not None:
+        for weights in (own for own in (data.train_weights, data.test_weights) if own is not None):
+            checked_weights(weights, len(weights))  # A split may have been left with none but zeros.
+        total = data.train_weights.sum()
+        remarks.append(f"weighted by {Path(str(row_weights)).name}, the training rows count as {total:,.5g}")
+    return remarks
 
 
 def _warn_if_turned(table: Table, rows: int) -> None:
@@ -193,12 +268,3 @@ def _warn_if_turned(table: Table, rows: int) -> None:
             f"{table.source} has {rows:,} rows of {table.width:,} columns. "
             "If it is units × samples, set ``row_axis=1``."
         )
-
-
-def _image_shape(asked: Sequence[int] | None, table: Table, width: int) -> tuple[int, int] | None:
-    if asked is None:
-        return table.image_shape if width == table.width else None
-    sides = [whole_number("image_shape", side, 1) for side in asked] if isinstance(asked, list | tuple) else []
-    if len(sides) != 2 or math.prod(sides) != width:
-        raise InputError(f"``image_shape={asked}`` must be [height,width] with {width} pixels in all.")
-    return sides[0], sides[1]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rbmjax.data.dataset import Dataset, split_row_numbers
+from rbmjax.data.dataset import SPLITS, Dataset
 from rbmjax.data.downloads import cache_folder
 from rbmjax.data.files import from_file
 from rbmjax.errors import InputError
@@ -41,24 +41,49 @@ _SPIKES = _Source(
     f"{_HOST}/orimaoz/maxent_toolbox/82b4528675fed43beb1d90a1c06b43189afe023e",
     {"example50.mat": "ea6943833e6fb6a0f2194bf712eefffbea842dd82de7097bc9be46dc965fa664"},
 )
-_MUSHROOMS = _Source(
-    "mushrooms",
-    f"{_DENSITY}/mushrooms",
-    {
-        "mushrooms.train.data": "465c712c066bbbee3ccceded24bbe42b4c379df67b524e28cce9bf3a8b83f27b",
-        "mushrooms.valid.data": "5a067e6854df71623415e6adc8e913cbff766637a324788882ba800907aa5385",
-        "mushrooms.test.data": "313c5f04b5d0a18bee2f2ffa264be265d09f5362aad6f714637acd9552f81aa0",
-    },
-)
-_NLTCS = _Source(
-    "nltcs",
-    f"{_DENSITY}/nltcs",
-    {
-        "nltcs.train.data": "e547a7aedad1dd2f7177030881ab1b92c7e24ae5464c71a0f1f89daecaf52b30",
-        "nltcs.valid.data": "93bbbf5c6febdc9bc6e5b5bfab636f4dc0685ab2896d24b23dd267794c3bfcf6",
-        "nltcs.test.data": "f9ffa6b74b27dc03bee3203d157ee31079e80b13be40d0c0093d635c25aed523",
-    },
-)
+# The SHA-256 of the training, validation and test files of each density benchmark.
+_BENCHMARKS = {
+    "mushrooms": (
+        "465c712c066bbbee3ccceded24bbe42b4c379df67b524e28cce9bf3a8b83f27b",
+        "5a067e6854df71623415e6adc8e913cbff766637a324788882ba800907aa5385",
+        "313c5f04b5d0a18bee2f2ffa264be265d09f5362aad6f714637acd9552f81aa0",
+    ),
+    "nltcs": (
+        "e547a7aedad1dd2f7177030881ab1b92c7e24ae5464c71a0f1f89daecaf52b30",
+        "93bbbf5c6febdc9bc6e5b5bfab636f4dc0685ab2896d24b23dd267794c3bfcf6",
+        "f9ffa6b74b27dc03bee3203d157ee31079e80b13be40d0c0093d635c25aed523",
+    ),
+    "plants": (
+        "1fb1219ff94068d12a563f9e81f8889a1885f41e867884cff608669300c6848f",
+        "47834ed318b2d74f48e4b083226ef47fd446d41986012ceae19d230574821b34",
+        "95f53c033cd1d86467aec2610dc5bfe014534206c2da4919f73bcab246ab8755",
+    ),
+    "baudio": (
+        "b1ec73f4aa9d4ce48b465ded865cc3d22b3f68cf6258f9e15fbef8902138add1",
+        "7164d8a4943f74953f0e982002d84693fdf483e17f69e7407dc939c5ce5622fe",
+        "1474f3206f1f35e099803a0f40b0cd209bdc8d787825095ef6cb23fd87ed0d05",
+    ),
+    "bnetflix": (
+        "73c87cf0635ec734cc0726a5c644b904ff33e81ea51f1049db0e77b787ebad7c",
+        "7f0a3e597c6f305f707f9ecd2b2aa523c576cdb17fdc5d902fc832ebea5163de",
+        "af73990782fd2f146d96059855c4f3bbb6a7a7caefc417ff620a3ed1415a2395",
+    ),
+    "accidents": (
+        "a76648cf00772c275b4277b21d858e235e3c6d3c5ef30beeb4958189b6bed21c",
+        "fd3a80a0f411f157cf3772a057d26980bb166cb89b10cafb818a53f1ec30d46d",
+        "df3f1b6c035bf3e306a7d7127320e479d2546ce14a5d6d3043e6be0925b8b414",
+    ),
+    "dna": (
+        "bb8de0ca4b6ad9b610036b7a302962ebecd4b504354b14c02c7d0bee48d207d9",
+        "4b0fc89cda5eaf5c75926e281afb6af99de194a546070d5b81b524ba251f4f3f",
+        "fec3ae7b26804020a9c43c99828441c5e08bb76b23719368a74ad2b09af99100",
+    ),
+    "nips": (
+        "4d744cb1f2c725405bff6ef6878df06eafbbc2a91f0510e0f3d8a508b05ec7bb",
+        "b06acd8e6a701d63d4e58b5076c11c59bcd0343fb9b1fbb5997459d3e6b8ca96",
+        "48711bdaffbd43aa439679785e19d9cc80c64a157fa84eadc5dce60ee4edf7bc",
+    ),
+}
 _PROTEINS = f"{_HOST}/jertubiana/PGM/f68dfe39486686c8e4e3595237d27c082d673849/data"
 _KUNITZ = _Source(
     "kunitz",
@@ -70,19 +95,19 @@ _LATTICE = _Source(
     f"{_PROTEINS}/Lattice_Proteins",
     {"Lattice_Proteins_MSA.fasta": "f31662132e1893fc82d0e872074aa4790fa914caa1c77d18c23f196795193655"},
 )
-_LATTICE_TEST_ROWS = 10_000
+_TEST_FRACTION, _LATTICE_TEST_ROWS = 0.1, 10_000
 
 
-def genomes(path: str | Path | None = None, url: str | None = None) -> Dataset:
+def genomes(path: str | Path | None = None, url: str | None = None, split: str = "auto") -> Dataset:
     """5,008 haplotypes of the 1000 Genomes Project at 805 SNPs (Yelmen et al. 2021). A fixed tenth is the test set.
 
     `path` is the file or its folder. Without it, the file is fetched once into the user's cache, from `url` if given.
+    `split` is as in `from_file`.
     """
     (file,) = _files(_GENOMES, path, url)
     with zipfile.ZipFile(file) as archive, archive.open(_GENOME_TABLE) as table:
         rows = np.loadtxt(table, np.uint8, usecols=range(2, 807))
-    train, test = (rows[numbers] for numbers in split_row_numbers(len(rows), 0.1, 0, "test_fraction"))
-    return Dataset(train, test, description="1000 Genomes, 805 SNPs")
+    return Dataset(rows, rows, "1000 Genomes, 805 SNPs", split=split).with_test(_TEST_FRACTION)
 
 
 def silhouettes(path: str | Path | None = None, url: str | None = None) -> Dataset:
@@ -92,58 +117,80 @@ def silhouettes(path: str | Path | None = None, url: str | None = None) -> Datas
     return dataclasses.replace(rows, description="Caltech 101 silhouettes")
 
 
-def spikes(path: str | Path | None = None, url: str | None = None) -> Dataset:
-    """50 neurons in 40,000 time bins (Maoz and Schneidman), split like `genomes`, with its `path` and `url`."""
+def spikes(path: str | Path | None = None, url: str | None = None, split: str = "auto") -> Dataset:
+    """50 neurons in 40,000 time bins (Maoz and Schneidman), split like `genomes`, with the same arguments."""
     (file,) = _files(_SPIKES, path, url)
-    return dataclasses.replace(from_file(file, row_axis=1), description="Spikes of 50 neurons")
+    return dataclasses.replace(from_file(file, row_axis=1, split=split), description="Spikes of 50 neurons")
 
 
 def mushrooms(path: str | Path | None = None, url: str | None = None) -> Dataset:
     """The UCI mushrooms in the splits of Larochelle and Murray (2011). `path` and `url` are as for `genomes`."""
-    return _three_splits(_files(_MUSHROOMS, path, url), "UCI mushrooms")
+    return _benchmark("mushrooms", path, url, "UCI mushrooms")
 
 
 def nltcs(path: str | Path | None = None, url: str | None = None) -> Dataset:
     """The long-term care survey in the splits of Lowd and Davis (2010). `path` and `url` are as for `genomes`."""
-    return _three_splits(_files(_NLTCS, path, url), "NLTCS")
+    return _benchmark("nltcs", path, url, "NLTCS")
 
 
-def kunitz(path: str | Path | None = None, url: str | None = None, row_weights: str | None = None) -> Dataset:
-    """11,819 aligned Kunitz domains of 53 sites (Tubiana, Cocco and Monasson 2019), split like `genomes`.
+def plants(path: str | Path | None = None, url: str | None = None) -> Dataset:
+    """Where plants grow, in the splits of Lowd and Davis (2010). `path` and `url` are as for `genomes`."""
+    return _benchmark("plants", path, url, "Plants")
 
-    `path` and `url` are as there, and `row_weights` as in `from_file`.
+
+def audio(path: str | Path | None = None, url: str | None = None) -> Dataset:
+    """Whom listeners play, in the splits of Lowd and Davis (2010). `path` and `url` are as for `genomes`."""
+    return _benchmark("baudio", path, url, "Audio")
+
+
+def netflix(path: str | Path | None = None, url: str | None = None) -> Dataset:
+    """Which films viewers liked, in the splits of Lowd and Davis (2010). `path` and `url` are as for `genomes`."""
+    return _benchmark("bnetflix", path, url, "Netflix")
+
+
+def accidents(path: str | Path | None = None, url: str | None = None) -> Dataset:
+    """Traffic accidents in the splits of Van Haaren and Davis (2012). `path` and `url` are as for `genomes`."""
+    return _benchmark("accidents", path, url, "Accidents")
+
+
+def dna(path: str | Path | None = None, url: str | None = None) -> Dataset:
+    """Splice junctions in the splits of Van Haaren and Davis (2012). `path` and `url` are as for `genomes`."""
+    return _benchmark("dna", path, url, "DNA")
+
+
+def nips(path: str | Path | None = None, url: str | None = None) -> Dataset:
+    """The words of papers, split by Larochelle and Murray (2011). `path` and `url` are as for `genomes`."""
+    return _benchmark("nips", path, url, "NIPS")
+
+
+def kunitz(
+    path: str | Path | None = None, url: str | None = None, row_weights: str | None = None, split: str = "auto"
+) -> Dataset:
+    """11,819 aligned Kunitz domains of 53 sites (Tubiana, Cocco and Monasson 2019). A tenth is the test set.
+
+    `path` and `url` are as for `genomes`, and `row_weights` and `split` as in `from_file`.
     """
     (file,) = _files(_KUNITZ, path, url)
-    data = from_file(file, row_weights=row_weights)
-    return dataclasses.replace(data, description="; ".join(["Kunitz domains", *data.description.split("; ")[2:]]))
+    data = from_file(file, row_weights=row_weights, split=split)
+    return dataclasses.replace(data, description="; ".join(["Kunitz domains", *data.description.split("; ")[1:]]))
 
 
-def lattice_proteins(path: str | Path | None = None, url: str | None = None, row_weights: str | None = None) -> Dataset:
+def lattice_proteins(
+    path: str | Path | None = None, url: str | None = None, row_weights: str | None = None, split: str = "auto"
+) -> Dataset:
     """46,265 sequences that fold on a 3 × 3 × 3 lattice (the same authors). The last 10,000 are the test set.
 
-    `path`, `url` and `row_weights` are as for `kunitz`.
+    `path`, `url`, `row_weights` and `split` are as for `kunitz`.
     """
     (file,) = _files(_LATTICE, path, url)
-    whole, edge = from_file(file, test_fraction=0, row_weights=row_weights), [-_LATTICE_TEST_ROWS]
-    train, test = np.split(whole.train, edge)
-    weights = [None, None] if whole.train_weights is None else np.split(whole.train_weights, edge)
-    return Dataset(
-        train, test, "Lattice proteins", units=whole.units, train_weights=weights[0], test_weights=weights[1]
-    )
+    whole = from_file(file, test_fraction=0, row_weights=row_weights, split=split)
+    kept, held = np.split(np.arange(len(whole.train)), [-_LATTICE_TEST_ROWS])
+    return dataclasses.replace(whole.moved("test", kept, held), description="Lattice proteins")
 
 
-def in_file_order(loader: str, data: Dataset) -> np.ndarray | None:
-    """Every row of a set that the function named `loader` split from one table, with no validation rows held out."""
-    if loader not in ("genomes", "spikes", "kunitz", "lattice_proteins"):
-        return None
-    rows = np.concatenate([data.train, data.test])
-    if loader == "lattice_proteins":
-        return rows
-    return rows[np.argsort(np.concatenate(split_row_numbers(len(rows), 0.1, 0, "test_fraction")))]
-
-
-def _three_splits(files: list[Path], description: str) -> Dataset:
-    train, valid, test = files
+def _benchmark(name: str, path: str | Path | None, url: str | None, description: str) -> Dataset:
+    checksums = dict(zip((f"{name}.{split}.data" for split in SPLITS), _BENCHMARKS[name], strict=True))
+    train, valid, test = _files(_Source(name, f"{_DENSITY}/{name}", checksums), path, url)
     return dataclasses.replace(from_file(train, valid_path=valid, test_path=test), description=description)
 
 

@@ -23,12 +23,6 @@ def weights_of(rows: np.ndarray, units: Units, asked: ArrayLike | str) -> np.nda
     return 1 / neighbour_counts(rows, SIMILAR_SHARE)
 
 
-def weights_by_similarity(splits: dict[str, np.ndarray], units: Units) -> dict[str, np.ndarray]:
-    """Counted over all splits together, since a small one alone would find fewer neighbours."""
-    weights = weights_of(np.concatenate(list(splits.values())), units, "similarity")
-    return dict(zip(splits, np.split(weights, np.cumsum([len(rows) for rows in splits.values()])), strict=False))
-
-
 def resampled(rows: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     """`count` rows that stand for the weighted ones, shuffled. Evenly spaced picks add the least noise."""
     places = np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count * weights.sum())

@@ -33,7 +33,7 @@ def random_model(visible_units: str, hidden_units: str, strength: float, hidden:
     generator = np.random.RandomState(seed)
     visible, size = VISIBLE[visible_units], _VISIBLE
     if visible is Categorical:
-        units, size = cast(Units, Categorical((("a", "b", "c"), (2, 5), (0, 1, 2, 3), ("x", "y")))), 11
+        units, size = cast(Units, Categorical(((0, 1, 2), (2, 5), (0, 1, 2, 3), (0, 1)))), 11
     elif visible is Gaussian:
         units, size = Gaussian(jnp.zeros(3), (10.0, -0.5, 0.0), (4.0, 0.125, 1.0)), 3
     else:

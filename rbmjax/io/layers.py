@@ -1,6 +1,5 @@
 """A model's parameters and its kinds of unit, as named arrays."""
 
-import json
 from collections.abc import Callable
 
 import jax
@@ -9,9 +8,7 @@ import numpy as np
 from rbmjax.errors import InputError
 from rbmjax.model import RBM
 from rbmjax.units.base import Units
-from rbmjax.units.categorical import Categorical
-from rbmjax.units.gaussian import Gaussian
-from rbmjax.units.kinds import VISIBLE, hidden_layer, require_pair
+from rbmjax.units.kinds import hidden_layer, require_pair
 
 Read = Callable[[str], np.ndarray]
 
@@ -32,44 +29,12 @@ def with_stored_parameters(template: RBM, read: Read) -> RBM:
     return jax.tree.map_with_path(stored, template)
 
 
-def kind_arrays(rbm: RBM) -> dict[str, object]:
-    units = rbm.visible_units
-    arrays: dict[str, object] = {"visible_units": units.name, "hidden_units": rbm.hidden_units.name}
-    if isinstance(units, Categorical):
-        arrays |= {"visible_values": json.dumps(units.values, ensure_ascii=False), "visible_alphabet": units.alphabet}
-    if isinstance(units, Gaussian):
-        arrays |= {"visible_centre": units.centre, "visible_scale": units.scale}
-    return arrays
-
-
-def with_stored_kinds(rbm: RBM, read: Read) -> RBM:
-    """`rbm` with the units that `kind_arrays` described, and their parameters."""
-    visible, hidden = str(read("visible_units")), str(read("hidden_units"))
-    require_pair(visible, hidden)
-    rbm = rbm.replace(visible_units=_visible(visible, rbm.visible, read), hidden_units=hidden_layer(hidden, rbm.hidden))
-    return with_stored_parameters(rbm, read)
-
-
-def _visible(name: str, size: int, read: Read) -> Units:
-    if name == "categorical":
-        try:
-            units = Categorical(
-                tuple(map(tuple, json.loads(str(read("visible_values"))))), str(read("visible_alphabet"))
-            )
-            fits = len(units.codes) == size
-        except (TypeError, ValueError):
-            fits = False
-        if not fits:
-            raise InputError(f"Its visible_values are not lists of {size} values in all, one for each row of W.")
-        return units
-    if name == "gaussian":
-        centre, scale = read("visible_centre"), read("visible_scale")
-        if not (
-            {centre.shape, scale.shape} <= {(size,), (1,)} and np.isfinite(centre + scale).all() and min(scale) > 0
-        ):
-            raise InputError(f"Its visible_centre and visible_scale must be {size} numbers each, the scales above 0.")
-        return Gaussian.standard(size).replace(centre=tuple(centre.tolist()), scale=tuple(scale.tolist()))
-    return VISIBLE[name]()
+def with_stored_kinds(rbm: RBM, visible: Units, read: Read) -> RBM:
+    """`rbm` with these `visible` units, the hidden ones that are named, and the parameters of both."""
+    require_pair(visible.name, hidden := str(read("hidden_units")))
+    return with_stored_parameters(
+        rbm.replace(visible_units=visible, hidden_units=hidden_layer(hidden, rbm.hidden)), read
+    )
 
 
 def _name(path: tuple) -> str:

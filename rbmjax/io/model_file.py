@@ -1,6 +1,7 @@
 """model.npz, which opens with plain `numpy.load`, and the way in for other libraries' files."""
 
 import dataclasses
+import json
 import os
 from pathlib import Path
 from typing import Any, cast
@@ -12,14 +13,19 @@ from rbmjax.io.foreign.julia import is_julia, model_of_julia
 from rbmjax.io.foreign.named_arrays import AXES, model_of_arrays
 from rbmjax.io.foreign.rbms import model_of_rbms, saved_updates
 from rbmjax.io.hdf5 import HDF5File
-from rbmjax.io.layers import Read, kind_arrays, parameter_arrays, with_stored_kinds, with_stored_parameters
+from rbmjax.io.layers import Read, parameter_arrays, with_stored_kinds, with_stored_parameters
 from rbmjax.io.matlab import MatFile
 from rbmjax.io.storage import Archive, require_known_version, write_arrays
-from rbmjax.model import RBM, checked_model, marginals_for
+from rbmjax.model import RBM, checked_model, marginals_for, schema_of
+from rbmjax.schema.bits import Bits
+from rbmjax.schema.labels import Labels
+from rbmjax.schema.numbers import Numbers
+from rbmjax.schema.schema import Schema, as_tuples
 
-# Version 2 names its kinds of unit. Binary models stay at 1, so that every release reads them.
-FORMAT_VERSION = 2
-_EXTRAS = ("marginals", "image_shape", "columns", "grey_range", "thresholds")
+FORMAT_VERSION = 3
+# What describes the table: since version 3 the first two, and before that the others.
+_EXTRAS = ("marginals", "schema", "image_shape", "columns", "grey_range", "thresholds", "visible_units")
+_EXTRAS += ("visible_values", "visible_alphabet", "visible_centre", "visible_scale")
 # A file without a `kind` holds one RBM.
 _KINDS = {
     "rbm": "one RBM",
@@ -34,33 +40,32 @@ class SavedModel:
     """A model, and what is stored with it.
 
     Args:
-        rbm: The model.
+        rbm: The model, with its `schema`.
         marginals: The means of the training columns.
-        image_shape: The height and width of a row, if it is an image.
-        columns: The columns' names.
-        grey_range: The values that binarization took for 0 and 1.
+        image_shape, columns: The schema's image shape and column names. If they are given, the schema takes them.
         ladder: The earlier models that `TrajectoryTempering` kept, newest first.
-        thresholds: Each column's own, if binarization took them from the data.
     """
 
     rbm: RBM
     marginals: np.ndarray | None = None
     image_shape: tuple[int, int] | None = None
     columns: tuple[str, ...] | None = None
-    grey_range: tuple[float, float] | None = None
-    ladder: tuple[RBM, ...] | None = None
-    thresholds: np.ndarray | None = None
+    ladder: tuple[RBM, ...] | None = dataclasses.field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        schema = schema_of(self.rbm).replace(image_shape=self.image_shape, names=self.columns)
+        self.__dict__.update(rbm=self.rbm.with_schema(schema), image_shape=schema.image_shape, columns=schema.names)
 
 
 def save_model(path: str | Path, model: RBM | SavedModel) -> None:
-    """Write `model` atomically to exactly `path`."""
-    model = model if isinstance(model, SavedModel) else SavedModel(model)
+    """Write `model`, with its schema, atomically to exactly `path`."""
+    model = model if isinstance(model, SavedModel) else SavedModel(checked_model(model))
     rbm = checked_model(model.rbm)
-    arrays: dict[str, Any] = parameter_arrays(rbm) | extras_of(model)
+    arrays: dict[str, Any] = parameter_arrays(rbm) | extras_of(model) | {"hidden_units": rbm.hidden_units.name}
     if model.ladder:
         rungs = [parameter_arrays(rung) for rung in model.ladder]
         arrays |= {f"ladder_{name}": [rung[name] for rung in rungs] for name in rungs[0]}
-    write_model_file(path, arrays if rbm.is_binary else arrays | kind_arrays(rbm) | {"format_version": FORMAT_VERSION})
+    write_model_file(path, arrays | {"format_version": FORMAT_VERSION})
 
 
 def load_model(
@@ -115,8 +120,10 @@ def _require_unused(**options: str | None) -> None:
 
 
 def _with_own_extras(rbm: RBM, archive: Archive) -> SavedModel:
-    names_its_units = archive.read("format_version") == FORMAT_VERSION
-    model = described(with_stored_kinds(rbm, archive.read) if names_its_units else rbm, read_extras(archive))
+    extras = read_extras(archive)
+    if archive.read("format_version") > 1:
+        rbm = with_stored_kinds(rbm, _stored_schema(rbm, extras).units, archive.read)
+    model = described(rbm, extras)
     return dataclasses.replace(model, ladder=_ladder(model.rbm, archive.read)) if "ladder_W" in archive.names else model
 
 
@@ -161,7 +168,7 @@ def read_extras(archive: Archive) -> dict[str, np.ndarray]:
 
 
 def extras_of(model: SavedModel) -> dict[str, Any]:
-    return {name: getattr(model, name) for name in _EXTRAS}
+    return {"marginals": model.marginals, "schema": schema_of(model.rbm).as_json()}
 
 
 def _ladder(rbm: RBM, read: Read) -> tuple[RBM, ...]:
@@ -173,16 +180,25 @@ def _ladder(rbm: RBM, read: Read) -> tuple[RBM, ...]:
 
 
 def described(rbm: RBM, extras: dict[str, np.ndarray]) -> SavedModel:
-    marginals, shape, columns, span, thresholds = (extras.get(name) for name in _EXTRAS)
-    if shape is not None and (shape.shape != (2,) or shape.prod() != rbm.visible):
-        raise InputError(f"image_shape {shape.tolist()} does not fit {rbm.visible} visible units.")
-    if columns is not None and columns.shape != (rbm.visible_units.columns(rbm.visible),):
-        raise InputError(f"There are {columns.size} column names for {rbm.visible} visible units.")
-    return SavedModel(
-        checked_model(rbm),
-        None if marginals is None else marginals_for(rbm, marginals),
-        None if shape is None else (int(shape[0]), int(shape[1])),
-        None if columns is None else tuple(columns.tolist()),
-        None if span is None else (float(span.min()), float(span.max())),
-        thresholds=thresholds,
-    )
+    marginals = marginals_for(rbm, extras["marginals"]) if "marginals" in extras else None
+    return SavedModel(checked_model(rbm).with_schema(_stored_schema(rbm, extras)), marginals)
+
+
+def _stored_schema(rbm: RBM, extras: dict[str, np.ndarray]) -> Schema:
+    """Versions 1 and 2 held its parts as arrays of their own."""
+    parts = {name: as_tuples(array.tolist()) for name, array in extras.items() if name != "marginals"}
+    try:
+        if "schema" in parts:
+            return Schema.of_json(parts["schema"])
+        schema, kind = schema_of(rbm), parts.get("visible_units", "binary")
+        if kind == "categorical":
+            values = as_tuples(json.loads(parts["visible_values"]))
+            schema = Schema(Labels(kind, values, parts["visible_alphabet"]), len(values))
+        elif kind == "gaussian":
+            schema = schema.replace(coding=Numbers(kind, parts["visible_centre"], parts["visible_scale"]))
+        elif parts.keys() & {"visible_units", "grey_range", "thresholds"}:
+            thresholds = parts.get("thresholds")
+            schema = schema.replace(coding=Bits(kind, thresholds and "threshold", thresholds, parts.get("grey_range")))
+        return schema.replace(names=parts.get("columns"), image_shape=parts.get("image_shape"))
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+        raise InputError(f"Its description of its columns is damaged ({error}).") from None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbmjax.data.dataset import split_row_numbers
+from rbmjax.data.splits import split_row_numbers
 from rbmjax.errors import InputError
 from rbmjax.ratings.ids import as_ids, distinct, known_places, numbered
 

@@ -197,7 +197,7 @@ def fit(
                 _warn(fitting.new_warnings())
     result = fitting.scored(Effort(progress=progress)) if score else fitting.unscored()
     _warn(fitting.new_warnings(result.scores))
-    return result
+    return dataclasses.replace(result, rbm=result.rbm.with_schema(dataset.schema))
 
 
 def _warn(messages: list[Message]) -> None:

@@ -26,6 +26,11 @@ class Units(PyTree):
     # The range of a feature's mean.
     span: ClassVar[tuple[float, float]] = (0, 1)
 
+    @property
+    def alphabet(self) -> str:
+        """The letters of every site, if rows are sequences."""
+        return ""
+
     def mean(self, field: Array) -> Array:
         raise NotImplementedError
 

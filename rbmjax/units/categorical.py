@@ -10,10 +10,9 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
-from rbmjax._core.pytree import static
+from rbmjax._core.pytree import static, untraced
 from rbmjax._core.random import uniform
-from rbmjax._core.rows import probabilities
-from rbmjax._core.words import Values, coded, word_matrix
+from rbmjax._core.rows import probabilities, row_blocks, row_matrix
 from rbmjax._native.backend import operation
 from rbmjax.errors import InputError
 from rbmjax.units.sparse import Sparse
@@ -25,18 +24,17 @@ _UNSEEN_SHARE = 1e-3
 class Categorical(Sparse):
     """A site has one unit for each of its `values`, and exactly one of them is on.
 
-    A row holds a code for each site: a whole number stands for itself, and a word for its place among the values.
-    The sites of an alignment all have the letters of one `alphabet`.
+    A row holds one of those codes for each site. The schema's `coding` knows what they stand for.
     """
 
     name = "categorical"
 
-    values: tuple[Values, ...] = static()
-    alphabet: str = static("")
+    values: tuple[tuple[int, ...], ...] = static()
+    coding: Any = untraced()
 
-    @classmethod
-    def of_alphabet(cls, alphabet: str, sites: int) -> "Categorical":
-        return cls((tuple(alphabet),) * sites, alphabet)
+    @property
+    def alphabet(self) -> str:
+        return self.coding.alphabet if self.coding else ""
 
     def check(self) -> None:
         if not self.values or min(self.sizes) < 1 or max(self.sizes) < 2:
@@ -59,7 +57,7 @@ class Categorical(Sparse):
     @functools.cached_property
     def codes(self) -> np.ndarray:
         """Each unit's code."""
-        codes = np.concatenate([range(len(own)) if isinstance(own[0], str) else own for own in self.values])
+        codes = np.concatenate(self.values)
         return codes.astype(np.uint8 if 0 <= codes.min() <= codes.max() <= 255 else np.int32)
 
     def by_site(self, array: Any, padding: float) -> Array:
@@ -113,18 +111,17 @@ class Categorical(Sparse):
 
     def words(self, rows: np.ndarray) -> np.ndarray:
         """`rows` as the text of their values."""
-        text = np.array([str(value) for own in self.values for value in own])
-        return text[self.starts + np.asarray(self.by_site(self.features(rows), 0)).argmax(-1)]
+        return (self.coding.decode(rows) if self.coding else rows).astype(str)
 
     def columns(self, size: int) -> int:
         return len(self.sizes)
 
     def checked_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
-        """Codes, words, or for an alignment a list of sequences."""
-        cells = word_matrix(data, splits_text=bool(self.alphabet))
-        if cells.shape[1] != len(self.sizes):
-            raise InputError(f"The data has {cells.shape[1]} columns, but the model has {len(self.sizes)}.")
-        return coded(cells, self.values).astype(self.codes.dtype, copy=False)
+        rows = row_matrix(data, len(self.sizes))
+        for block in row_blocks(rows, len(self.codes)):
+            for row, site in np.argwhere(np.add.reduceat(self.features(block), self.starts, axis=1) == 0)[:1]:
+                raise InputError(f"Column {site + 1} holds {block[row, site]}, a code that the model lacks there.")
+        return rows.astype(self.codes.dtype, copy=False)
 
     def checked_input(self, x: Any, size: int) -> Any:
         if x.shape[-1:] == (size,):

@@ -1,6 +1,5 @@
 """Gaussian units with learned variances."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import jax.numpy as jnp
@@ -12,13 +11,10 @@ from numpy.typing import ArrayLike
 from rbmjax._core.pytree import static
 from rbmjax._core.random import uniform
 from rbmjax._core.rows import row_matrix
-from rbmjax.errors import InputError, warn_about_data
+from rbmjax.errors import InputError
 from rbmjax.units.real import Real
 
-# Beyond this many standard deviations from 0, float32 no longer resolves a hundredth of one.
-_FARTHEST_CENTRE = 1e5
 _LARGEST_VALUE = 1e18
-_FEW_VALUES, _MANY_ROWS = 10, 100
 
 
 class Gaussian(Real):
@@ -36,30 +32,6 @@ class Gaussian(Real):
     @classmethod
     def standard(cls, size: int) -> Self:
         return cls(jnp.zeros(size, jnp.float32))
-
-    @classmethod
-    def fitted(cls, rows: np.ndarray, name: Callable[[int], str] = str) -> Self:
-        """Standardised on these `rows`. `name` names a column in a message."""
-        rows = rows.astype(np.float64)
-        centre, scale = rows.mean(0), rows.std(0)
-        for column in np.flatnonzero(np.ptp(rows, axis=0) == 0).tolist():
-            raise InputError(
-                f"Column {name(column)} is constant ({rows[0, column]:g}) in the training rows, so it has no "
-                "density. Drop it."
-            )
-        for column in np.flatnonzero(np.abs(centre) > _FARTHEST_CENTRE * scale).tolist():
-            raise InputError(
-                f"Column {name(column)} varies by {scale[column]:.3g} around {centre[column]:.10g}, which float32 "
-                "cannot resolve. Subtract a round number from it."
-            )
-        coarse = [column for column, own in enumerate(rows.T) if len(np.unique(own)) <= _FEW_VALUES]
-        if coarse and len(rows) >= _MANY_ROWS:
-            warn_about_data(
-                f"{len(coarse)} column(s), the first being {name(coarse[0])}, take at most {_FEW_VALUES} values. A "
-                "density can grow without limit on such a column, and flatter the likelihood. Drop it, or add noise."
-            )
-        as_stored = (tuple(values.astype(np.float32).tolist()) for values in (centre, scale))
-        return cls(jnp.zeros(len(centre), jnp.float32), *as_stored)
 
     def mean(self, field: Array) -> Array:
         return self._from_features(field * jnp.exp(-self.log_precision))

@@ -8,6 +8,7 @@ import pytest
 
 import rbmjax
 from rbmjax.diagnostics.small_models import random_model
+from rbmjax.schema.labels import Labels
 from tests.helpers import contents, random_rbm
 
 QUIET = ("wandb.mode=disabled", "progress=false")
@@ -58,6 +59,8 @@ def test_from_an_alignment_to_samples_scores_contacts_and_filled_letters(command
 )
 def test_tables_come_back_in_their_own_form(command, visible, lines, filled):
     rbm = random_model(visible, "binary", 1.0)
+    if visible == "categorical":
+        rbm = rbm.with_schema(rbmjax.Schema(Labels(values=(("a", "b", "c"), (2, 5), (0, 1, 2, 3), ("x", "y"))), 4))
     names = tuple("pqrs"[: len(lines[0].split(","))])
     rbmjax.save_model("m.npz", rbmjax.SavedModel(rbm, columns=names))
     command("sample", "model=m.npz", "out=s").summary("s")
@@ -95,7 +98,7 @@ def test_a_run_with_real_units_resumes_exactly(run):
     run(*settings, "updates=20").summary()
     assert run(*settings).summary()["resumed_from"] == 20
     whole, parts = (np.load(f"{folder}/checkpoint.npz") for folder in ("whole", "out"))
-    assert whole["format_version"] == 2 and "best/hidden_kink" in whole
+    assert whole["format_version"] >= 2 and "best/hidden_kink" in whole
     assert all(np.array_equal(whole[name], parts[name]) for name in whole if name != "record")
     before = contents("out")
     assert "units.hidden was drelu, now relu" in run(*settings[:1], "units.hidden=relu", *settings[2:]).refusal()

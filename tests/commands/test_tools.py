@@ -26,7 +26,7 @@ def test_evaluate_scores_every_row_of_a_lone_file(command, theirs):
 
 
 def test_evaluate_by_ais_without_data(command, theirs):
-    summary = command("evaluate", "model=theirs.npz", "data=none", "method=ais", "out=out").summary()
+    summary = command("evaluate", "model=theirs.npz", "method=ais", "out=out").summary()
     assert summary["reliable"] and summary["test_log_likelihood"] is None
     assert abs(summary["log_z"] - theirs.log_z) < 4.5 * summary["log_z_error"]
     assert {"gap", "effective_sample_size", "log_z_reverse"} <= summary["ais"].keys()
@@ -73,7 +73,7 @@ def test_other_peoples_files_are_neither_run_nor_replaced(command, run):
 
 
 def test_bad_models_and_data_get_one_line(command, theirs):
-    assert "784 columns, but the model has 5" in command("evaluate", "model=theirs.npz").refusal()
+    assert "784 columns, but the model has 5" in command("evaluate", "model=theirs.npz", "data=mnist").refusal()
     assert "model=... is required" in command("sample").refusal()
     Path("cut.npz").write_bytes(Path("theirs.npz").read_bytes()[:300])
     for name in ("evaluate", "sample", "audit"):

@@ -44,7 +44,7 @@ def test_what_is_not_rows_is_refused_by_name(call):
         r"cell \[1, 4\] of the data is masked": np.ma.masked_array(ROWS, np.arange(180) == 10),
         "not the path": "bits.csv",
         "NaN": pd.DataFrame(ROWS).astype("Int64").mask(ROWS > 0),
-        "column of text": pd.DataFrame(ROWS).assign(who="Ann"),
+        "column of text": pd.DataFrame(ROWS[:, 1:]).assign(who="Ann"),
     }
     for words, rows in faults.items():
         with pytest.raises(rbmjax.InputError, match=words):

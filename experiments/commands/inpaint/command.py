@@ -13,60 +13,54 @@ from experiments.figures.style import save
 from experiments.outputs.console import print_table, say
 from experiments.outputs.csv_files import write_rows
 from experiments.outputs.folder import Output
-from experiments.outputs.rows import write_fasta
+from experiments.outputs.rows import as_text, filled_lines, spelled_bits, write_fasta
 from experiments.outputs.tracking import track_results
 from experiments.runs.model_data import (
+    AppliesModel,
+    columns_of_file,
     data_for,
-    data_section,
     image_shape_of,
     is_own_file,
-    read_options,
-    unmodelled_columns,
 )
-from experiments.settings.base import AbsolutePath, Count, Natural, Positive
+from experiments.settings.base import Count, Positive
 from experiments.settings.configs import Json
-from experiments.settings.data import DataSection
-from experiments.settings.keys import with_keys
-from experiments.settings.model_file import ReadsModel
+from experiments.settings.keys import keys_under, with_keys
 from experiments.settings.objects import build_kernel
 from experiments.settings.run import WandbSettings
 from rbmjax.applications.inpainting import Inpainting, best_guess, fill_error
-from rbmjax.data.gaps import GappyTable, read_gappy_table
+from rbmjax.data.tables import FileColumns
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_arrays
-from rbmjax.model import rows_for
+from rbmjax.model import in_table_units, schema_of
+from rbmjax.schema.schema import Schema
 from rbmjax.units.base import Units
 from rbmjax.units.categorical import Categorical
+from rbmjax.units.two_valued import TwoValued
 
 _FILES = ("inpainted.npz", "filled.csv", "filled.fasta", "probabilities.csv", "figures/inpainting.png")
 
 
-class InpaintSettings(ReadsModel):
-    model: AbsolutePath
+class InpaintSettings(AppliesModel):
     sampler: Json
-    data: DataSection
     mask: str | None
     fraction: Annotated[Positive, Field(le=1)]
     rows: Count
     draws: Count
     steps: Annotated[Count, Field(ge=2)]
-    seed: Natural
     wandb: WandbSettings
 
 
 def main(values: Json) -> Json:
-    settings = InpaintSettings.parse(values)
-    kernel, model = build_kernel(settings.sampler), settings.load(settings.model)
-    settings = settings.model_copy(update={"data": data_section(settings.model, settings.data, settings.invocation)})
-    shape, marginals = image_shape_of(model), model.marginals
-    if table := _table_with_gaps(settings, model):
-        rows, known, description = table.rows, table.known, Path(table.table.source).name
-        shape = table.table.image_shape or shape
+    settings, model = InpaintSettings.parse(values).opened()
+    kernel, shape, marginals = build_kernel(settings.sampler), image_shape_of(model), model.marginals
+    if found := _table_with_gaps(settings, schema_of(model.rbm)):
+        table, rows, known = found
+        description, shape = Path(table.source).name, table.table.image_shape or shape
     else:
-        data = data_for(model, settings.model, settings.data, settings.invocation)
+        table, data = None, data_for(model, settings.model, settings.data, settings.invocation)
         if data is None:
             raise InputError("inpaint needs rows to fill, so data=none does not apply.")
-        rows, shape = rows_for(model.rbm, data.test[: settings.rows]), data.image_shape or shape
+        rows, shape = data.test[: settings.rows], data.image_shape or shape
         marginals = data.marginals if marginals is None else marginals
         mask = settings.mask or ("half" if shape else "random")
         known = ~hidden_cells(mask, len(data.test), (len(rows), rows.shape[1]), shape, settings.fraction, settings.seed)
@@ -82,13 +76,14 @@ def main(values: Json) -> Json:
         result = rbmjax.inpaint(model.rbm, rows, known, kernel, marginals=marginals, **options)
         results = {"data": description, "rows": len(rows), "missing_cells": int((~known).sum())}
         results |= {"disagreement": result.disagreement}
-        _write(folder, result, known, table)
+        _write(folder, model.rbm.visible_units, result, known, table)
+        rows = in_table_units(model.rbm, np.asarray(rows))
         if table is None and marginals is not None:
-            results |= _errors(model.rbm.visible_units, rows, known, result, marginals)
+            results |= _errors(model.rbm, rows, known, result, marginals)
         if result.warning:
             say(f"Warning: {with_keys(result.warning, 'inpaint')}")
         figure = inpainting_figure(
-            model.rbm.visible_units, None if table else rows, known, result, shape, model.columns
+            model.rbm.visible_units, rows if table is None else None, known, result, shape, model.columns
         )
         figures = [save(figure, folder / "figures" / "inpainting.png")]
         summary = output.finish(results)
@@ -96,17 +91,18 @@ def main(values: Json) -> Json:
         return summary
 
 
-def _table_with_gaps(settings: InpaintSettings, model: rbmjax.SavedModel) -> GappyTable | None:
-    data = settings.data
-    if settings.mask is not None or not is_own_file(data) or data["binarize"] is not None:
+def _table_with_gaps(settings: InpaintSettings, schema: Schema) -> tuple[FileColumns, np.ndarray, np.ndarray] | None:
+    """A file's columns, its rows and its known cells. Bits cannot stand in for cells that were cut or packed."""
+    is_converted = schema.packed or getattr(schema.coding, "binarize", None)
+    if settings.mask is not None or not is_own_file(settings.data) or is_converted:
         return None
-    if data.get("packed"):
-        return None
-    layer = model.columns, model.rbm.visible, model.rbm.visible_units
-    return read_gappy_table(data["path"], read_options(data), unmodelled_columns(data), *layer)
+    columns = columns_of_file(settings.data, schema, keeps_empty_rows=True)
+    with keys_under("data"):
+        rows, known = schema.coding.encode(columns)
+    return None if known.all() else (columns, rows, known)
 
 
-def _write(folder: Path, result: Inpainting, known: np.ndarray, table: GappyTable | None) -> None:
+def _write(folder: Path, units: Units, result: Inpainting, known: np.ndarray, table: FileColumns | None) -> None:
     arrays = {"format_version": np.asarray(1), "probabilities": result.probabilities, "draws": result.draws}
     write_arrays(folder / "inpainted.npz", arrays | {"known": known, "filled": (filled := np.asarray(result.filled))})
     for name in ("filled.csv", "filled.fasta", "probabilities.csv"):
@@ -114,21 +110,25 @@ def _write(folder: Path, result: Inpainting, known: np.ndarray, table: GappyTabl
     if table is None:
         return
     if names := table.table.sequence_names:
-        write_fasta(folder / "filled.fasta", table.units, filled, names)
+        write_fasta(folder / "filled.fasta", units, filled, names)
         say(f"{folder / 'filled.fasta'} has the most probable letter in the place of each ambiguous one.")
         return
     delimiter = table.table.delimiter or ","
-    write_rows(folder / "filled.csv", table.filled(filled), delimiter)
-    if not table.units.is_discrete:
+    text = spelled_bits(table, filled, known, units) if isinstance(units, TwoValued) else as_text(units, filled)
+    write_rows(folder / "filled.csv", filled_lines(table, text, ~known), delimiter)
+    if not units.is_discrete:
         say(f"{folder / 'filled.csv'} has each gap's mean, and inpainted.npz draws that show its spread.")
         return
-    write_rows(folder / "probabilities.csv", table.with_probabilities(result.probabilities), delimiter)
-    what = "that" if isinstance(table.units, Categorical) else "a 1"
+    means, what = result.probabilities, "that" if isinstance(units, Categorical) else "a 1"
+    shares = np.asarray(units.by_site(means, 0)).max(-1) if isinstance(units, Categorical) else units.bits(means)  # type: ignore[attr-defined]
+    text = ([f"{share:.4g}" for share in row] for row in shares)
+    write_rows(folder / "probabilities.csv", filled_lines(table, text, np.ones_like(known)), delimiter)
     say(f"{folder / 'filled.csv'} has each gap's most probable value, and probabilities.csv how probable {what} is.")
 
 
-def _errors(units: Units, rows: np.ndarray, known: np.ndarray, result: Inpainting, marginals: np.ndarray) -> Json:
-    usual = best_guess(units, np.asarray(units.mean(units.field_for(marginals)))[None])
+def _errors(rbm: rbmjax.RBM, rows: np.ndarray, known: np.ndarray, result: Inpainting, marginals: np.ndarray) -> Json:
+    units = rbm.visible_units
+    usual = in_table_units(rbm, best_guess(units, np.asarray(units.mean(units.field_for(marginals)))[None]))
     guesses = {"error": np.asarray(result.filled), "baseline_error": usual}
     errors = {name: fill_error(units, guess, rows, known) for name, guess in guesses.items()}
     if units.is_discrete:

@@ -6,7 +6,7 @@ from rbmjax.errors import InputError, warn_about_data
 from rbmjax.io.foreign.named_arrays import model_of
 from rbmjax.io.hdf5 import HDF5File
 from rbmjax.model import RBM
-from rbmjax.units.categorical import Categorical
+from rbmjax.schema.labels import Labels
 from rbmjax.units.spin import Spin
 
 _KINDS = {"BBRBM": "binary", "PBRBM": "Potts", "IIRBM": "Ising"}
@@ -34,7 +34,7 @@ def model_of_rbms(file: HDF5File, key: str | None, axes: str | None) -> RBM:
     usual = "visible_hidden" if weights.ndim != 3 else "sites_values_hidden" if is_marked else None
     rbm = model_of("weight_matrix", weights, b, c, axes or usual)
     if is_marked and weights.ndim == 3 and axes in (None, usual) and (alphabet := _ALPHABETS.get(weights.shape[1])):
-        return rbm.replace(visible_units=Categorical.of_alphabet(alphabet, len(weights)))
+        return rbm.replace(visible_units=Labels.of_alphabet(alphabet, len(weights)).layer(len(weights)))
     return rbm.replace(visible_units=Spin(), hidden_units=Spin()) if kind == "IIRBM" else rbm
 
 

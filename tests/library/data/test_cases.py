@@ -13,10 +13,9 @@ import scipy.io
 import scipy.sparse
 
 import rbmjax
-from rbmjax.data.gaps import read_gappy_table
-from rbmjax.data.readers.table import ReadOptions
 from rbmjax.ratings import read_ratings
 from tests.helpers import ROOT, random_bits
+from tests.library.data.test_properties import with_gaps
 
 CASES = ROOT / "tests" / "cases"
 BITS = random_bits(0, 30, 7)
@@ -44,8 +43,8 @@ def saved(tmp_path, contents):
 
 def test_a_hash_line_with_the_shape_of_a_row_is_a_row(tmp_path):
     assert read("bits_hash_row_name.csv").train.tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 1]]
-    table = read_gappy_table(CASES / "inpaint_hash_id.csv", ReadOptions(), [], ("a", "b", "c"), 3)
-    assert table.known.tolist() == [[False, True, True], [True, False, True], [True, True, True]]
+    known = with_gaps(CASES / "inpaint_hash_id.csv", 3, [0], ("a", "b", "c"))[1]
+    assert known.tolist() == [[False, True, True], [True, False, True], [True, True, True]]
     hashtags = read("bits_hashtag_header.csv")
     assert hashtags.columns == ("#cats", "#dogs", "#fish") and len(hashtags.train) == 3
     with pytest.raises(rbmjax.InputError, match=r"line 2.*missing value"):
@@ -82,7 +81,7 @@ GREY = "".join(f"{5000 + 7 * n},0,255,30,200\n" for n in range(12))
         ("a,1,0\n0,1,1\n1,0,0\n", {}, [0], (2, 3)),
         (GREY, {"binarize": "threshold"}, [0], (12, 4)),
         (GREY, {"binarize": "stochastic"}, [1, 2], (12, 5)),
-        ("0,3.5\n7,1\n", {"threshold": "median"}, [1], (2, 2)),
+        ("0,3.5\n7,1\n", {"threshold": "median", "binarize": "stochastic"}, [1], (2, 2)),
     ],
     ids=lambda value: value[:14] if isinstance(value, str) else "",
 )
@@ -157,7 +156,7 @@ def test_columns_of_unlike_scales_are_binarized_at_their_own_medians(tmp_path):
     data = read(path, **dict(remedies(caught[0].message.args[0])))
     assert (data.train.sum(0) == 20).all()
     assert np.array_equal(
-        rbmjax.data.from_array(values[:3], binarize="threshold", threshold=data.thresholds), data.train[:3]
+        rbmjax.data.from_array(values[:3], binarize="threshold", threshold=data.schema.coding.threshold), data.train[:3]
     )
     mostly_high = rbmjax.data.from_array([[5, 1], [5, 1], [2, 9]], binarize="threshold", threshold="median")
     assert mostly_high.tolist() == [[1, 0], [1, 0], [0, 1]]
@@ -166,7 +165,7 @@ def test_columns_of_unlike_scales_are_binarized_at_their_own_medians(tmp_path):
 def test_repeats_in_the_test_rows_are_stated_unless_chance_explains_them(tmp_path):
     wide, narrow = random_bits(0, 300, 60), random_bits(0, 300, 5)
     wide[100:] = wide[np.arange(200) % 20]
-    data = read(saved(tmp_path, wide), test_fraction=0.2)
+    data = read(saved(tmp_path, wide), test_fraction=0.2, split="random")
     share = np.mean([(data.train == row).all(1).any() for row in data.test])
     assert f"{share:.0%} of the test rows also occur in training" in data.description and share > 0.5
     assert "also occur" not in read(saved(tmp_path, narrow), test_fraction=0.2).description

@@ -44,7 +44,7 @@ def read(tmp_path, contents, name="data.txt", **options):
 )
 def test_an_alignment_as_people_save_it(tmp_path, name, contents):
     data = read(tmp_path, contents, name)
-    assert ["".join(row) for row in data.units.words(data.train)] == SEQUENCES
+    assert data.schema.decode(data.train) == SEQUENCES
     assert data.units.alphabet == "-ACDEFGHIKLMNPQRSTVWY" and data.train[0].tolist() == [1, 2, 3, 4, 19, 0]
 
 
@@ -65,11 +65,10 @@ def test_alphabets_are_detected_or_named(tmp_path):
         (fasta(["MKLW", "MK7W"]), {}, r"sequence 2 \(s1\), site 3 is '7', which is not in the protein alphabet"),
         (STOCKHOLM * 2, {}, "not one Stockholm alignment"),
         (PLAIN, {"visible_units": "gaussian"}, "need categorical units"),
-        ("a,b\nx,u\nx,\ny,u\ny,v\n", {"visible_units": "categorical"}, "line 3, column 'b' is empty"),
+        ("a,b\nx,u\nx,\ny,u\ny,v\n", {"visible_units": "categorical"}, "line 3, column 'b': the cell is empty"),
         ("0,1,2\n0,1,2\n1,0,2\n0,1,1\n", {"visible_units": "categorical"}, "could be a row or the columns' names"),
         ("n,b\n" + "".join(f"p{n},{n % 2}\n" for n in range(60)), {"visible_units": "categorical"}, "60 different"),
-        ("a,b\n1.5,2\n2.5,2\n", {"visible_units": "gaussian"}, r"'b' \(drop_columns=\['b'\] drops it\) is constant"),
-        ("a,b\n1.5,1e9\n2.5,1000000200\n", {"visible_units": "gaussian"}, "Subtract a round number"),
+        ("a,b\n1.5,2\n2.5,2\n", {"visible_units": "gaussian"}, r"'b' is constant.*drop_columns=\['b'\]"),
         ("a,b\n1.5,2\n2.5,3\n", {"visible_units": "gaussian", "binarize": "threshold"}, "Leave binarize"),
         ("a,b,c\n1.5,2,3\n2.5,3,4\n", {}, "visible_units='gaussian'"),
         ("red,big\nblue,small\nred,small\n", {}, "visible_units='categorical'"),
@@ -101,9 +100,9 @@ def test_a_table_of_words_as_people_save_it(tmp_path, name):
     WRITERS[name](tmp_path / name)
     data = from_file(tmp_path / name, visible_units="categorical", test_fraction=0)
     assert data.columns == ("colour", "size", "ripe")
-    assert data.units.values == (("dark blue", "none", "red"), (10, 20, 30), ("n", "y"))
+    assert data.schema.coding.values == (("dark blue", "none", "red"), (10, 20, 30), ("n", "y"))
     assert data.train[:2].tolist() == [[2, 10, 1], [0, 30, 0]] and len(data.train) == 20
-    assert np.array_equal(data.units.checked_rows(FRAME), data.train)
+    assert np.array_equal(data.schema.encode(FRAME), data.train)
 
 
 def test_words_without_a_header_lose_no_row(tmp_path):
@@ -115,10 +114,10 @@ def test_a_value_that_training_never_had(tmp_path):
     (test := tmp_path / "test.csv").write_text("colour,size,ripe\ngreen,10,y\nred,10,y\nred,20,n\n")
     with pytest.warns(rbmjax.DataWarning, match="'green'"):
         data = read(tmp_path, FRAME.to_csv(index=False), visible_units="categorical", test_path=test)
-    assert data.units.values[0] == ("dark blue", "green", "none", "red")
-    known = read(tmp_path, FRAME.to_csv(index=False), visible_units="categorical").units
+    assert data.schema.coding.values[0] == ("dark blue", "green", "none", "red")
+    known = read(tmp_path, FRAME.to_csv(index=False), visible_units="categorical").schema
     with pytest.raises(rbmjax.InputError, match="line 2, column 'colour' is 'green', a value that the model does not"):
-        from_file(test, visible_units=known)
+        from_file(test, schema=known)
 
 
 def test_spins_and_real_values_keep_their_form(tmp_path):

@@ -7,10 +7,10 @@ import random
 import numpy as np
 
 import rbmjax
-from rbmjax._core.rows import binary_rows
-from rbmjax.data.gaps import read_gappy_table
 from rbmjax.data.readers.table import ReadOptions
+from rbmjax.data.tables import columns_for, opened
 from rbmjax.ratings import read_ratings
+from rbmjax.schema.bits import Bits
 from tests.helpers import random_bits
 
 IDS = [
@@ -58,6 +58,11 @@ def table_of(cells, choose):
     return names + rows, drop
 
 
+def with_gaps(path, width, dropped, names=None):
+    schema = rbmjax.Schema(Bits(), width, names)
+    return schema.coding.encode(columns_for(schema, opened(path, ReadOptions(keeps_empty_rows=True)), dropped))
+
+
 def outcomes(check, tmp_path):
     """The share of the tables that were read."""
     read = 0
@@ -87,10 +92,8 @@ def test_tables_with_gaps(tmp_path):
         known[-1, 1] = False
         rows, drop = table_of(np.where(known, bits.astype(str), choose.choice(["", "NA", "?"])), choose)
         path.write_bytes(written(rows, choose))
-        table = read_gappy_table(path, ReadOptions(), drop, None, bits.shape[1])
-        if table is None:  # Spaces cannot show an empty cell. The command then reads it whole, and must refuse that.
-            binary_rows(rbmjax.data.from_file(path, test_fraction=0, drop_columns=drop).train, bits.shape[1])
-        assert (table.known.tolist(), table.rows.tolist()) == (known.tolist(), (bits * known).tolist()), seed
+        rows, found = with_gaps(path, bits.shape[1], [position - 1 for position in drop])
+        assert (found.tolist(), (rows * found).tolist()) == (known.tolist(), (bits * known).tolist()), seed
 
     assert outcomes(check, tmp_path) > 0.7
 

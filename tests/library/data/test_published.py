@@ -1,4 +1,3 @@
-import dataclasses
 import functools
 import hashlib
 import http.server
@@ -20,8 +19,8 @@ def folder(tmp_path, monkeypatch):
     (served := tmp_path / "served").mkdir()
     for split, rows in SPLITS.items():
         np.savetxt(served / f"nltcs.{split}.data", rows, "%d", ",")
-    sums = {name: hashlib.sha256((served / name).read_bytes()).hexdigest() for name in published._NLTCS.checksums}
-    monkeypatch.setattr(published, "_NLTCS", dataclasses.replace(published._NLTCS, checksums=sums))
+    sums = [hashlib.sha256((served / f"nltcs.{split}.data").read_bytes()).hexdigest() for split in SPLITS]
+    monkeypatch.setitem(published._BENCHMARKS, "nltcs", sums)
     monkeypatch.setenv("RBMJAX_DATA", str(tmp_path / "cache"))
     return served
 

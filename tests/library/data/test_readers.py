@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import rbmjax
-from rbmjax.data.alphabets import guessed_alphabet
 from rbmjax.data.readers import open_table
 from rbmjax.data.readers.table import ReadOptions
+from rbmjax.schema.alphabets import guessed_alphabet
 from tests.helpers import ROOT
 
 CASES = ROOT / "tests" / "cases"

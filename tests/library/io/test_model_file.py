@@ -15,7 +15,7 @@ def test_a_round_trip_keeps_everything(tmp_path):
     loaded = rbmjax.load_model(tmp_path)
     assert same_model(loaded.rbm, model.rbm) and (loaded.marginals == model.marginals).all()
     assert (loaded.image_shape, loaded.columns) == (model.image_shape, model.columns)
-    assert np.load(tmp_path / "model.npz")["format_version"] == 1
+    assert np.load(tmp_path / "model.npz")["format_version"] == 3
 
 
 def test_a_foreign_file_may_have_column_vectors_and_other_arrays(tmp_path):
@@ -32,8 +32,9 @@ def test_a_foreign_file_may_have_column_vectors_and_other_arrays(tmp_path):
         ({"W": np.full((5, 3), np.nan)}, "W has 15 NaN"),
         ({"W": np.full((5, 3), "a")}, "real numbers"),
         ({"W": np.array([{}])}, "pickled objects"),
-        ({"format_version": 2}, "no array 'visible_units'"),
-        ({"format_version": 3}, "version 3.*Upgrade"),
+        ({"format_version": 2}, "no array 'hidden_units'"),
+        ({"format_version": 3, "schema": "{}"}, "columns is damaged"),
+        ({"format_version": 4}, "version 4.*Upgrade"),
     ],
 )
 def test_bad_arrays_are_named(tmp_path, changes, words):

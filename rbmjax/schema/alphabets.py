@@ -1,8 +1,9 @@
 """The letters of proteins, DNA and RNA."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from rbmjax._core.words import Place
 from rbmjax.errors import InputError
 
 GAP = "-"
@@ -27,7 +28,7 @@ def kind_of(alphabet: str) -> str | None:
     return next((kind for kind, letters in ALPHABETS.items() if letters == alphabet.lstrip(GAP)), None)
 
 
-def ambiguous_letters(letters: np.ndarray, alphabet: str, place: Place) -> np.ndarray:
+def ambiguous_letters(letters: np.ndarray, alphabet: str, place: Callable[[int, int], str]) -> np.ndarray:
     """Where `letters` stand for an unknown residue. Any other letter outside `alphabet` and the gap is refused."""
     kind = kind_of(alphabet)
     is_ambiguous = np.isin(letters, list(_AMBIGUOUS[kind] if kind else "?")) & ~np.isin(letters, list(alphabet))

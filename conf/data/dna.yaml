@@ -1,0 +1,4 @@
+_target_: rbmjax.data.dna
+path: null  # the published file, or its folder; null: download it once
+url: null  # a mirror
+valid_fraction: 0.0  # this set has validation rows of its own

@@ -1,0 +1,1 @@
+"""How a table becomes the rows of a model, and how rows become a table again."""
