@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 import rbmjax
 from rbmjax.ratings import generated_ratings
 from tests.helpers import ROOT, same_model
-from tests.oracle import Oracle
+from tests.oracle import Oracle, index_of
 from tests.outputs.test_wandb import read_records
 
 QUIET = ("wandb.mode=disabled", "progress=false")
@@ -112,7 +112,13 @@ def test_a_stack_is_trained_probed_saved_and_applied(command):
 def test_sghmc_keeps_and_scores_its_draws(run):
     settings = ("optimizer=sghmc", "optimizer.draws=4")
     whole = run(*settings, "out=whole").summary("whole")["ensemble"]
-    assert whole["updates"] == [25, 30, 35, 40] and whole["log_likelihood"] >= np.mean(whole["members"])
+    assert whole["updates"] == [25, 30, 35, 40]
+    test = index_of(rbmjax.data.bars_and_stripes().test)
+    p = np.array(
+        [Oracle(rbmjax.load_model(path).rbm).p_visible[test] for path in sorted(Path("whole/draws").iterdir())]
+    )
+    assert whole["members"] == pytest.approx(np.log(p).mean(1), abs=1e-4) and np.ptp(whole["members"]) > 1e-3
+    assert whole["log_likelihood"] == pytest.approx(np.log(p.mean(0)).mean(), abs=1e-4)
     assert same_model(rbmjax.load_model("whole/draws/update_000000040.npz").rbm, rbmjax.load_model("whole").rbm)
     assert "prior does that job" in run(*settings, "weight_decay=0.1", "out=x").refusal()
     assert "cannot be centered" in run(*settings, "centering=true", "out=x").refusal()
@@ -134,4 +140,5 @@ def test_a_recipe_composes(command, recipe):
 
 def test_the_committed_16_unit_model_keeps_its_record():
     rbm = rbmjax.load_model(ROOT / "results" / "records" / "mnist_16.npz").rbm
-    assert rbm.hidden == 16 and rbmjax.evaluate(rbm, rbmjax.data.mnist().test).log_likelihood > -135.5
+    score = rbmjax.evaluate(rbm, rbmjax.data.mnist().test).log_likelihood
+    assert rbm.hidden == 16 and f"**{score:.2f}**, exact" in (ROOT / "docs" / "records.md").read_text()
