@@ -11,6 +11,4 @@ probe: true                # a linear probe, where the data has labels (for a fi
 samples: 100
 out: null                  # null: named from the settings, under results/runs/
 
-eval:
-  rows: 10000
 figures: false             # of each layer's run; the stack has its own

@@ -10,6 +10,7 @@ from rbmjax.applications.inpainting import inpaint
 from rbmjax.applications.posterior import sample_posterior
 from rbmjax.applications.stack import Stack, load_stack, save_stack, train_stack
 from rbmjax.comparison.comparing import Comparison, compare
+from rbmjax.comparison.rules import Rules
 from rbmjax.diagnostics.correctness import audit_correctness
 from rbmjax.diagnostics.gradient import audit_gradient
 from rbmjax.diagnostics.mixing import audit_mixing
@@ -44,6 +45,7 @@ from rbmjax.schema.schema import Schema
 from rbmjax.training.fitting import Fit, fit, train
 from rbmjax.training.optimizers import SGD, Adam
 from rbmjax.training.parameter_sampling import SGHMC, sghmc
+from rbmjax.training.spec import Spec
 from rbmjax.training.trainer import Trainer
 
 __version__ = metadata.version("rbmjax")
@@ -77,10 +79,12 @@ __all__ = [
     "PyTree",
     "Reservoir",
     "Retreating",
+    "Rules",
     "SampledContrastive",
     "Sampler",
     "SavedModel",
     "Schema",
+    "Spec",
     "Stack",
     "Tempering",
     "Trainer",

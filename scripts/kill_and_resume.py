@@ -13,8 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
+from rbmjax.samplers.names import SAMPLERS
+
 KILLS = 7
-SAMPLERS = sorted(path.stem for path in (Path(__file__).parents[1] / "conf" / "sampler").glob("*.yaml"))
 SETTINGS = (
     "data=bars_and_stripes hidden=8 updates=2400 eval.every=10 checkpoint.seconds=0 figures=false wandb.mode=disabled"
 )

@@ -92,6 +92,13 @@ def run(command):
     return lambda *arguments: command("run", *tiny(*arguments))
 
 
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing is most of the time that a tiny study takes."""
+    for module in ("build", "sections"):
+        monkeypatch.setattr(f"experiments.reporting.{module}.saved", lambda *_: None)
+
+
 @pytest.fixture(autouse=True)
 def _room_for_compiled_code():
     """Each compiled program maps memory, and XLA crashes at Linux's usual limit of 65,530 maps."""

@@ -14,7 +14,7 @@ from experiments.settings.configs import options
 from experiments.settings.objects import build_sampler
 
 ROOT = Path(__file__).parents[1]
-SAMPLERS = {name: build_sampler(option) for name, option in options("sampler").items()}
+SAMPLERS = {name: build_sampler(option) for name, option in options("sampler").items() if name != "auto"}
 # `gibbs` and `pcd` share one kernel.
 KERNELS = {name: s.markov_kernel for name, s in SAMPLERS.items() if s.markov_kernel and name != "pcd"}
 _TINY = "data=bars_and_stripes hidden=4 batch=8 updates=40 eval.every=10 out=out"

@@ -1,5 +1,4 @@
 import inspect
-import pydoc
 import re
 import runpy
 import shlex
@@ -12,8 +11,9 @@ import pytest
 
 import rbmjax
 from tests.helpers import ROOT
-from tests.released import surface
+from tests.oracle import Oracle
 
+INDEPENDENT_PIXELS = -9 * np.log(2)
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), ROOT / "results" / "README.md"]
 
 
@@ -31,7 +31,6 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
     assert -175 < page.score.log_likelihood < -135 and page.score.reliable and 0 < page.info["crossing_rate"].mean() < 1
 
 
-@pytest.mark.thorough
 def test_the_readmes_example_runs(capsys):
     assert run_examples("../README.md").digits.shape == (10, 784) and -175 < float(capsys.readouterr().out) < -135
 
@@ -41,10 +40,12 @@ def test_the_inpainting_page_completes_its_stripes():
     assert (rbmjax.inpaint(page.rbm, [page.row]).probabilities > 0.5).tolist() == [[1, 1, 1, 0, 0, 0, 1, 1, 1]]
 
 
-def test_the_posterior_page_gives_an_ensemble_no_worse_than_its_draws():
+def test_the_posterior_page_gives_an_ensemble_that_has_learned_the_stripes():
     page = run_examples("posterior.md")
     ensemble = rbmjax.evaluate_ensemble(page.models, page.data.test)
-    assert len(page.models) == 20 and -7 < np.mean(ensemble.members) < ensemble.log_likelihood
+    each = [[Oracle(model).log_likelihood(row[None]) for row in page.data.test] for model in page.models]
+    assert ensemble.log_likelihood == pytest.approx(np.log(np.exp(each).mean(0)).mean(), abs=1e-4)
+    assert len(page.models) == 20 and ensemble.log_likelihood > INDEPENDENT_PIXELS + 1
 
 
 def test_the_ratings_page_beats_the_mean_rating():
@@ -54,9 +55,10 @@ def test_the_ratings_page_beats_the_mean_rating():
     )
 
 
-def test_the_stack_page_gives_a_bound_below_the_best_possible():
+def test_the_stack_page_gives_a_bound_between_independent_pixels_and_the_best_possible():
     page = run_examples("stack.md")
-    assert (page.features.shape, page.samples.shape) == ((16, 4), (10, 9)) and -7 < page.bound < -41.59 / 16
+    assert (page.features.shape, page.samples.shape) == ((16, 4), (10, 9))
+    assert INDEPENDENT_PIXELS + 1 < page.bound < -41.59 / 16
 
 
 def test_the_units_page_finds_its_pairs_of_sites():
@@ -91,19 +93,27 @@ def test_the_walkthrough_runs_on_a_file_like_the_genomes(command):
 def test_the_generated_pages_and_the_citation_are_current():
     for path, text in runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))["pages"]().items():
         assert path.read_text() == text, "Run python scripts/write_reference.py"
+    for path, text in runpy.run_path(str(ROOT / "scripts" / "write_configs.py"))["configs"]().items():
+        assert path.read_text() == text, "Run python scripts/write_configs.py"
     assert f"\nversion: {rbmjax.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+def is_own_function(value):
+    is_error = inspect.isclass(value) and issubclass(value, Exception)
+    return callable(value) and not is_error and (getattr(value, "__module__", None) or "").startswith("rbmjax")
 
 
 def test_every_public_argument_is_documented():
     """In the docstring of its function, its class or one that the class inherits from."""
     missing = []
-    for name, parameters in surface.signatures().items():
-        public, owner = pydoc.locate(name), pydoc.locate(name.rpartition(".")[0])
-        classes = [base for found in (public, owner) if inspect.isclass(found) for base in found.__mro__]
-        text = " ".join(inspect.getdoc(found) or "" for found in (public, *classes))
-        missing += [
-            f"{name}({word})" for word, *_ in parameters if word != "self" and not re.search(rf"\b{word}\b", text)
-        ]
+    for module in (rbmjax, rbmjax.data, rbmjax.ratings):
+        for public in (getattr(module, name) for name in module.__all__):
+            classes = public.__mro__ if inspect.isclass(public) else ()
+            members = [getattr(public, name) for name in dir(public) if classes and name[0] != "_"]
+            for function in filter(is_own_function, [public, *members]):
+                text = " ".join(inspect.getdoc(found) or "" for found in (function, *classes))
+                words = inspect.signature(function).parameters.keys() - {"self"}
+                missing += [f"{function.__qualname__}({word})" for word in words if not re.search(rf"\b{word}\b", text)]
     assert not missing
 
 

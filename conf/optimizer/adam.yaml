@@ -1,6 +1,7 @@
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Adam
 lr: 0.003
+schedule: cosine
 b1: 0.9
 b2: 0.999
-eps: 1.0e-8
-step_limit: 1.0
+eps: 1.0e-08

@@ -1,9 +1,8 @@
-# Samples the parameters from their posterior, and keeps some of the models it passes.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.SGHMC
-lr: 0.01  # on the mean gradient
+lr: 0.01
 schedule: constant
-centering: false
-friction: 0.5  # the share of the velocity lost per update
-prior_std: 1.0  # of every weight and bias
-burn_in: 0.5  # the share of updates before any draw is kept
+friction: 0.5
+prior_std: 1.0
+burn_in: 0.5
 draws: 10

@@ -1,4 +1,5 @@
-# Contrastive divergence: k Gibbs sweeps from the batch.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Contrastive
+kernel:
+  _target_: rbmjax.Gibbs
 k: 1
-chains: null  # one per row of the batch

@@ -1,2 +1,2 @@
-# The exact gradient, by enumeration. The smaller layer may have up to 20 units.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Exact

@@ -1,6 +1,6 @@
-# Persistent chains whose units flip whenever Metropolis allows it. A step costs one Gibbs sweep.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Persistent
-k: 1
-chains: 100
 kernel:
   _target_: rbmjax.Flip
+k: 1
+chains: 100

@@ -1,5 +1,7 @@
-# PCD whose chains also feel a set of fast, decaying weights.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.FastWeights
+kernel:
+  _target_: rbmjax.Gibbs
 k: 1
 chains: 100
 rate: 0.001

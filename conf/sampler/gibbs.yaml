@@ -1,4 +1,6 @@
-# Rdm-k: k Gibbs sweeps from fresh noise at every update.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Fresh
+kernel:
+  _target_: rbmjax.Gibbs
 k: 50
 chains: 20

@@ -1,6 +1,6 @@
-# Exact HMC on relaxed hidden states. A step is one trajectory, in which each unit meets its wall once.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Persistent
-k: 1
-chains: 50
 kernel:
   _target_: rbmjax.WallCrossingHMC
+k: 1
+chains: 50

@@ -1,10 +1,10 @@
-# Gradient-based HMC on relaxed hidden states. A step is one trajectory and its Metropolis test.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Persistent
-k: 1
-chains: 100
 kernel:
   _target_: rbmjax.LeapfrogHMC
   leapfrog_steps: 2
   softness: 1.5
-  step_size: 0.2  # at the start; it adapts
+  step_size: 0.2
   target_acceptance: 0.5
+k: 1
+chains: 100

@@ -1,10 +1,10 @@
-# PCD whose chains also jump between clusters, by a Metropolis move from a learned proposal.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Jumping
-k: 1
-chains: 100
 kernel:
   _target_: rbmjax.Gibbs
-every: 4  # updates between jumps
-features: 1  # of the proposal, per hidden unit
-rate: 0.01  # at which the proposal learns
-partial: 0.5  # the share of jumps that keep some of the hidden units
+k: 1
+chains: 100
+every: 4
+features: 1
+rate: 0.01
+partial: 0.5

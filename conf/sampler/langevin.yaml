@@ -1,8 +1,8 @@
-# Persistent chains under the discrete Langevin proposal and its Metropolis test.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Persistent
-k: 1
-chains: 100
 kernel:
   _target_: rbmjax.Langevin
-  step_size: 0.2  # at the start; it adapts
+  step_size: 0.2
   target_acceptance: 0.574
+k: 1
+chains: 100

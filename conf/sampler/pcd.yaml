@@ -1,6 +1,6 @@
-# Persistent contrastive divergence: Gibbs chains that are never restarted.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Persistent
-k: 1
-chains: 100
 kernel:
   _target_: rbmjax.Gibbs
+k: 1
+chains: 100

@@ -1,12 +1,13 @@
-# Parallel tempering whose rungs move to equalize their swap rates.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.Persistent
-k: 1
-chains: 20  # per rung
 kernel:
   _target_: rbmjax.AdaptiveTempering
-  rungs: 10
-  period: 50  # updates between moves of the rungs
-  beta_min: 0.0
-  toward: marginals  # or uniform, for the plain exp(-βE)
   kernel:
-    _target_: rbmjax.Gibbs  # or rbmjax.Flip
+    _target_: rbmjax.Gibbs
+  rungs: 10
+  beta_min: 0.0
+  spacing: 1.0
+  toward: marginals
+  period: 50
+k: 1
+chains: 20

@@ -1,5 +1,7 @@
-# Unbiased contrastive divergence: pairs of coupled Gibbs chains run from the batch until they meet.
+# Made by scripts/write_configs.py from the library. docs/api.md explains each key.
 _target_: rbmjax.UnbiasedContrastive
+kernel:
+  _target_: rbmjax.Gibbs
 k: 1
-chains: 32  # pairs
-max_steps: 50  # a pair that has not met by then is cut short
+chains: 32
+max_steps: 50

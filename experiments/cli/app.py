@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -35,7 +36,7 @@ def _launch(command: str, config_name: str, usage: str | None) -> None:
     """Run the `main` of the module `command` on conf/`config_name`.yaml and the command line, then exit."""
     print_on_any_terminal()
     if {"-h", "--help"} & set(sys.argv[1:]):
-        print(f"{usage}\nKeys, with their defaults:\n\n{(CONF / f'{config_name}.yaml').read_text(encoding='utf-8')}")
+        print(f"{usage}\nKeys, with their defaults:\n\n{_keys_text(config_name)}")
         print("`--cfg job` shows every setting, with those of the chosen sampler and data.")
         return
 
@@ -51,13 +52,25 @@ def _launch(command: str, config_name: str, usage: str | None) -> None:
         sys.exit(exit_code(error))
 
 
+def _keys_text(config_name: str) -> str:
+    """The command's config, then those that it includes, but for the whole of `run`'s."""
+    text = (CONF / f"{config_name}.yaml").read_text(encoding="utf-8")
+    included = re.findall(r"^  - (?!_self_|config\b)(\w+)(?: +#.*)?$", text, re.MULTILINE)
+    return "\n".join([text, *map(_keys_text, included)])
+
+
 def _run_hydra(command: str, config_name: str) -> None:
     import hydra
 
     from experiments.cli.arguments import parse_arguments
     from experiments.cli.sweep import Sweep, run_job
 
-    arguments = parse_arguments(sys.argv[1:], has_data_group="data" in known_keys(config_name))
+    arguments = parse_arguments(sys.argv[1:], known_keys(config_name).keys())
+    source = config_name
+    if arguments.resume is not None:
+        from experiments.cli.resuming import resumed_config
+
+        source = resumed_config(arguments.resume, config_name)
     sweep = Sweep(arguments.values.get("out")) if arguments.is_sweep else None
     own = _QUIET_HYDRA | (sweep.overrides() if sweep else {})
     extra = [f"{key}={value}" for key, value in own.items() if key not in arguments.values]
@@ -71,10 +84,10 @@ def _run_hydra(command: str, config_name: str) -> None:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
     flags = [flag for flag in arguments.flags if flag not in ("-m", "--multirun")]
-    invocation = {"flags": flags, "swept": arguments.swept_keys()}
+    invocation = {"flags": flags, "swept": arguments.swept_keys(), "is_resumed": source != config_name}
     errors: list[Exception] = []
 
-    @hydra.main(str(CONF), config_name, version_base="1.3")
+    @hydra.main(str(CONF), source, version_base="1.3")
     def job(config: "DictConfig") -> None:
         try:
             run_job(command, config, config_name, invocation)

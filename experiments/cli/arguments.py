@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -43,13 +44,14 @@ class Arguments:
     overrides: list[str]
     values: dict[str, str]
     is_sweep: bool
+    resume: Path | None
 
     def swept_keys(self) -> list[str]:
         parsed = OverridesParser.create().parse_overrides(self.overrides) if self.is_sweep else []
         return [override.key_or_group for override in parsed if override.is_sweep_override()]
 
 
-def parse_arguments(words: list[str], has_data_group: bool = True) -> Arguments:
+def parse_arguments(words: list[str], keys: Collection[str]) -> Arguments:
     flags, pairs = [], []
     remaining = iter(words)
     for word in remaining:
@@ -76,11 +78,22 @@ def parse_arguments(words: list[str], has_data_group: bool = True) -> Arguments:
     if is_sweep and "hydra.sweep.dir" in values:
         raise InputError(f"A sweep's jobs go under out. Write out={values['hydra.sweep.dir']}, not hydra.sweep.dir.")
     overrides = [name + equals + _protected(name.lstrip("+"), value, is_sweep) for name, equals, value in pairs]
-    if not has_data_group:  # People who know the other commands write it anyway.
+    resume = _resumed_folder(values, is_sweep) if "resume" in keys else None
+    if resume:  # Its stored settings have chosen the data.
+        overrides = [word for word in overrides if word != "data=file" and not word.startswith(("resume=", "out="))]
+    elif "data" not in keys:  # People who know the other commands write it anyway.
         overrides = [override for override in overrides if override != "data=file"]
     elif "data.path" in values and "data" not in values and not {"--config-path", "-cp"} & set(flags):
         overrides += [] if _names_data_with_a_path(values.get("recipe")) else ["data=file"]
-    return Arguments(flags, overrides, values, is_sweep)
+    return Arguments(flags, overrides, values, is_sweep, resume)
+
+
+def _resumed_folder(values: dict[str, str], is_sweep: bool) -> Path | None:
+    if (typed := values.get("resume", "null")) == "null":
+        return None
+    if is_sweep or values.get("out", typed) != typed:
+        raise InputError("resume= goes on in that one folder. Leave out= and -m out.")
+    return Path(typed[1:-1] if _is_quoted(typed) else typed).expanduser()
 
 
 def _names_data_with_a_path(recipe: str | None) -> bool:

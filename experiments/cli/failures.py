@@ -6,10 +6,10 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from experiments.runs.signals import Stopped
-from experiments.settings.base import UnknownKeyError
 from experiments.settings.configs import known_keys
 from experiments.settings.keys import with_keys
 from experiments.settings.suggestions import nearest
+from rbmjax._core.settings import UnknownKeyError
 from rbmjax.errors import DivergedError, InputError
 
 _LAUNCHER_EXTRAS = {

@@ -1,7 +1,7 @@
 """The three audits of a sampler, and their verdict."""
 
 import dataclasses
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -12,12 +12,12 @@ from experiments.outputs.console import print_table, say
 from experiments.outputs.folder import Output
 from experiments.outputs.runtime import announced_backend
 from experiments.runs.model_data import own_training_rows
-from experiments.settings.base import AbsolutePath, Backend, Count, Natural, Positive, Section
+from experiments.settings.base import AbsolutePath, Backend
 from experiments.settings.configs import Json
 from experiments.settings.data import DataSection, build_data
 from experiments.settings.model_file import ReadsModel
 from experiments.settings.objects import build_sampler
-from experiments.settings.run import UnitSettings
+from rbmjax._core.settings import Count, Positive, Section, Whole
 from rbmjax.diagnostics.correctness import PASSED, CorrectnessAudit, sampler_verdict
 from rbmjax.diagnostics.gradient import GradientQuality
 from rbmjax.diagnostics.mixing import MAX_R_HAT, MixingAudit, reference_draws
@@ -28,6 +28,11 @@ from rbmjax.samplers.names import require_fitting
 
 _PARTS = ("gradient", "correctness", "mixing")
 _BUILT_IN = "a small built-in model"
+
+
+class UnitSettings(Section):
+    visible: Literal["auto", "binary", "spin", "categorical", "gaussian"]
+    hidden: Literal["binary", "spin", "gaussian", "relu", "drelu"]
 
 
 class CorrectnessSettings(Section):
@@ -51,11 +56,11 @@ class AuditSettings(ReadsModel):
     sampler: Json
     data: DataSection
     model: AbsolutePath | None
-    units: UnitSettings = UnitSettings()
+    units: UnitSettings
     correctness: CorrectnessSettings
     gradient: GradientSettings
     mixing: MixingSettings
-    seed: Natural
+    seed: Whole
     backend: Backend
 
 

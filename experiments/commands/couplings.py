@@ -12,8 +12,9 @@ from experiments.outputs.csv_files import write_rows
 from experiments.outputs.folder import Output
 from experiments.outputs.rows import write_blocks
 from experiments.runs.model_data import AppliesModel, data_for
-from experiments.settings.base import AbsolutePath, Count
+from experiments.settings.base import AbsolutePath
 from experiments.settings.configs import Json
+from rbmjax._core.settings import Count
 from rbmjax.applications.contacts import RankedPairs, read_contacts
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_arrays

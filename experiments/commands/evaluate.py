@@ -11,13 +11,14 @@ from experiments.outputs.folder import Output
 from experiments.outputs.runtime import announced_backend
 from experiments.outputs.summary import log_z_keys
 from experiments.runs.model_data import AppliesModel, data_for, names_data, run_folder_of
-from experiments.settings.base import AISSettings, Backend, Count, Natural, Section
+from experiments.settings.base import AISSettings, Backend
 from experiments.settings.configs import Json
+from rbmjax._core.settings import Count, Section, Whole
 
 
 class LadderSettings(Section):
     chains: Annotated[Count, Field(ge=16)]
-    steps: Natural
+    steps: Whole
 
 
 class EvaluateSettings(AppliesModel):

@@ -15,10 +15,11 @@ from experiments.outputs.csv_files import write_csv, write_rows
 from experiments.outputs.folder import Output
 from experiments.outputs.summary import read_summary
 from experiments.outputs.tracking import track_results
-from experiments.settings.base import AbsolutePath, CommandSettings, Count, Natural, NonNegative, Positive, Section
+from experiments.settings.base import AbsolutePath, CommandSettings
 from experiments.settings.configs import Json
 from experiments.settings.run import WandbSettings
 from rbmjax import ratings
+from rbmjax._core.settings import Count, NonNegative, Positive, Section, Whole
 from rbmjax.errors import InputError
 from rbmjax.ratings.ids import distinct, is_among, known_places
 from rbmjax.ratings.table import describe_scale, scale_of
@@ -32,12 +33,12 @@ class RatingsSection(Section):
     path: AbsolutePath | None
     test_path: AbsolutePath | None
     test_fraction: Annotated[NonNegative, Field(lt=1)]
-    seed: Natural
+    seed: Whole
     scale: list[float] | None
     columns: list[str] | None
     delimiter: str | None
     encoding: str | None = None
-    skip_rows: Natural
+    skip_rows: Whole
     key: str | None
 
 
@@ -49,7 +50,7 @@ class RecommendSettings(CommandSettings):
     k: Count
     lr: Positive
     weight_decay: Positive | None
-    seed: Natural
+    seed: Whole
     model: AbsolutePath | None
     user: str | None
     new_user: AbsolutePath | None

@@ -5,15 +5,16 @@ from pathlib import Path
 from experiments.outputs.folder import owner_of
 from experiments.outputs.locking import claimed
 from experiments.reporting.build import REPORT_FILES, build_report
-from experiments.settings.base import CommandSettings, Natural, NonNegative
+from experiments.settings.base import CommandSettings
 from experiments.settings.configs import Json
+from rbmjax._core.settings import NonNegative, Whole
 from rbmjax.errors import InputError
 
 
 class ReportSettings(CommandSettings):
     runs: str
     margin: NonNegative | None
-    mixing_steps: Natural
+    mixing_steps: Whole
 
 
 def main(values: Json) -> Json:

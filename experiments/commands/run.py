@@ -1,18 +1,16 @@
 """The `run` command."""
 
 from experiments.outputs.console import say, say_scores
-from experiments.runs.earlier_defaults import with_stored_defaults
 from experiments.runs.execution import execute
 from experiments.runs.hosts import join_hosts, require_same_job
 from experiments.runs.plan import make_plan
 from experiments.settings.configs import Json
 from experiments.settings.run import RunSettings
-from rbmjax.units.kinds import HIDDEN
 
 
 def main(values: Json) -> Json:
     """Train and report. Returns the summary, which is empty on every host but the first."""
-    plan = with_stored_defaults(make_plan(_with_fitting_default(join_hosts(RunSettings.parse(values)))))
+    plan = make_plan(join_hosts(RunSettings.parse(values)))
     require_same_job(plan)
     data = plan.data
     splits = {"training": data.train, "validation": data.valid, "test": data.test}
@@ -28,13 +26,6 @@ def main(values: Json) -> Json:
             say(f"Warning: {warning}")
         say(f"Trained in {summary['train_seconds']:.1f} s. The run is in {plan.settings.folder}")
     return summary
-
-
-def _with_fitting_default(settings: RunSettings) -> RunSettings:
-    """The default sampler needs hidden bits or spins. Other hidden units get pcd, unless a sampler was named."""
-    start = settings.load(settings.init_from).rbm if settings.init_from else None
-    is_discrete = start.hidden_units.is_discrete if start else HIDDEN[settings.units.hidden].is_discrete
-    return settings if is_discrete else settings.changed(sampler=settings.earlier_sampler)
 
 
 def _say_extras(summary: Json) -> None:

@@ -12,9 +12,10 @@ from experiments.outputs.rows import write_blocks, write_samples_as_text
 from experiments.outputs.runtime import announced_backend
 from experiments.outputs.summary import log_z_keys, read_summary
 from experiments.runs.model_data import AppliesModel, data_for, image_shape_of, names_data, own_training_rows
-from experiments.settings.base import AISSettings, Backend, Count
+from experiments.settings.base import AISSettings, Backend
 from experiments.settings.configs import Json
 from experiments.settings.objects import build_kernel
+from rbmjax._core.settings import Count
 from rbmjax.generation import Sampling, begin_sampling
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.enumeration import is_enumerable

@@ -2,8 +2,9 @@
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,9 +18,10 @@ from experiments.outputs.tracking import track_results
 from experiments.runs.execution import execute
 from experiments.runs.model_data import data_for, data_section
 from experiments.runs.plan import Plan, make_plan
-from experiments.settings.base import AbsolutePath, CommandSettings, Count, Counts, short_hash
+from experiments.settings.base import AbsolutePath, CommandSettings, short_hash
 from experiments.settings.configs import Json
 from experiments.settings.run import RunSettings
+from rbmjax._core.settings import Count, Counts
 from rbmjax.applications.probe import probe_accuracy
 from rbmjax.applications.stack import hidden_rows
 from rbmjax.data import Dataset
@@ -27,6 +29,7 @@ from rbmjax.errors import InputError
 from rbmjax.io.storage import atomic_write
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import estimate_log_z
+from rbmjax.training.resolving import resolve
 
 _FEATURES = ("features.npy", "features_train.npy", "features_valid.npy", "features_test.npy")
 _FILES = ("model.npz", "samples.npy", "figures/samples.png", "layers", *_FEATURES)
@@ -41,25 +44,35 @@ class StackSettings(CommandSettings):
     run: RunSettings
 
     @classmethod
-    def parse(cls, values: Json) -> Self:
+    def parse(cls, values: Mapping[str, Any]) -> Self:
         own = {key: value for key, value in values.items() if key in cls.model_fields}
         shared = {key: value for key, value in values.items() if key not in own or key == "progress"}
         settings = super().parse(own | {"run": RunSettings.parse(shared | {"out": None})})
-        for key in filter(settings.invocation.sets, ("hidden", "init_from")):
-            raise InputError(f"stack has no use for {key}. Give each layer's size, as in 'layers=[500,500]'.")
+        if settings.run.spec.hidden != "auto" or settings.run.spec.init_from:
+            raise InputError("stack has no use for hidden or init_from. Give the sizes, as in 'layers=[500,500]'.")
         for key in filter(settings.invocation.sets, ("layers", "sampler", "updates", "lr") if settings.model else ()):
             raise InputError(f"model= is already trained, so {key} does not apply.")
         if settings.run.distributed.coordinator is not None or not settings.run.eval.test:
             raise InputError("stack runs on one host, and scores the test rows. Leave distributed.* and eval.test out.")
         return settings
 
+    def as_config(self) -> Json:
+        return self.run.as_config() | self.model_dump(exclude={"run"})
+
 
 def main(values: Json) -> Json:
     settings = StackSettings.parse(values)
     stack = rbmjax.load_stack(settings.model) if settings.model else None
-    data = _checked_data(settings, stack)
+    if stack:
+        data = _data_of(settings, stack)
+    else:
+        first = _checked_plan(settings)
+        data, settings = (
+            first.data,
+            settings.changed(run=first.settings.changed(spec=first.settings.spec.changed(hidden="auto"))),
+        )
     say(f"Data: {data.description}.")
-    recipe = [settings.layers, settings.model, settings.run.training_settings()]
+    recipe = [settings.layers, settings.model, settings.run.identity()]
     output = Output("stack", settings, short_hash(recipe))
     if settings.model:
         output.require_no_model()
@@ -70,11 +83,11 @@ def main(values: Json) -> Json:
         else:
             top = _top_log_z(settings, stack)
         results: Json = {"data": data.description, "layers": [layer.rbm.hidden for layer in stack.layers]}
-        results |= _bound(stack, data, top, settings.run.seed)
+        results |= _bound(stack, data, top, settings.run.spec.seed)
         _export_features(stack, data, folder)
         results |= _probes(stack, data) if settings.probe else {"probe_accuracy": None}
 
-        shape, count, seed = stack.layers[0].image_shape, settings.samples, settings.run.seed
+        shape, count, seed = stack.layers[0].image_shape, settings.samples, settings.run.spec.seed
         means = stack.sample(count, seed=seed, means=True, max_steps=settings.run.ais.max_steps)
         samples = (np.random.default_rng(seed).random(means.shape) < means).astype(np.uint8)
         _save_array(folder / "samples.npy", samples)
@@ -85,30 +98,34 @@ def main(values: Json) -> Json:
         return summary
 
 
-def _checked_data(settings: StackSettings, stack: rbmjax.Stack | None) -> Dataset:
-    if stack is not None:
-        path = Path(str(settings.model))
-        first_run = (path if path.is_dir() else path.parent) / "layers" / "1"
-        section = data_section(str(first_run), settings.run.data, settings.invocation)
-        data = data_for(stack.layers[0], str(path), section, settings.invocation)
-        if data is None:
-            raise InputError("stack needs rows, so data=none does not apply.")
-        stack.features(data.test[:1])
-        return data
-    data = make_plan(settings.run).data
-    if (data.units.name, settings.run.units.hidden) != ("binary", "binary") or data.train_weights is not None:
+def _data_of(settings: StackSettings, stack: rbmjax.Stack) -> Dataset:
+    path = Path(str(settings.model))
+    first_run = (path if path.is_dir() else path.parent) / "layers" / "1"
+    section = data_section(str(first_run), settings.run.data, settings.invocation)
+    data = data_for(stack.layers[0], str(path), section, settings.invocation)
+    if data is None:
+        raise InputError("stack needs rows, so data=none does not apply.")
+    stack.features(data.test[:1])
+    return data
+
+
+def _checked_plan(settings: StackSettings) -> Plan:
+    """That of the first layer, whose resolved settings serve all."""
+    plan = make_plan(settings.run)
+    data, spec = plan.data, plan.settings.spec
+    if (spec.visible_units, spec.hidden_units) != ("binary", "binary") or data.train_weights is not None:
         raise InputError("stack needs binary units in every layer, and rows without weights.")
     for below, size in zip([data.train.shape[1], *settings.layers], settings.layers, strict=False):
         blank = np.zeros((1, below), np.uint8)
-        make_plan(settings.run.changed(hidden=size), Dataset(blank, blank, "")).check_sampler()
-    return data
+        resolve(spec.changed(hidden=size, keep="last"), Dataset(blank, blank, "")).check_sampler()
+    return plan
 
 
 def _trained(settings: StackSettings, data: Dataset, parent: Path, group: str) -> tuple[rbmjax.Stack, Json]:
     layers: list[rbmjax.SavedModel] = []
     for depth, size in enumerate(settings.layers):
         if layers:
-            data = _lifted(data, layers[-1].rbm, settings.run.seed + depth, depth)
+            data = _lifted(data, layers[-1].rbm, settings.run.spec.seed + depth, depth)
         say(f"Layer {depth + 1}: {data.train.shape[1]} → {size} units.")
         plan = _layer_plan(settings, data, depth, parent, group)
         summary = execute(plan, quiet=True)
@@ -117,12 +134,15 @@ def _trained(settings: StackSettings, data: Dataset, parent: Path, group: str) -
 
 
 def _layer_plan(settings: StackSettings, data: Dataset, depth: int, parent: Path, group: str) -> Plan:
-    run = settings.run.changed(
-        hidden=settings.layers[depth], seed=settings.run.seed + depth, out=str(parent / str(depth + 1))
+    run, spec = (
+        settings.run,
+        settings.run.spec.changed(hidden=settings.layers[depth], seed=settings.run.spec.seed + depth),
     )
-    run = run.changed(wandb=run.wandb.model_copy(update={"group": run.wandb.group or group}))
+    run = run.changed(
+        spec=spec, out=str(parent / str(depth + 1)), wandb=run.wandb.changed(group=run.wandb.group or group)
+    )
     if depth + 1 < len(settings.layers):  # The bound needs the top layer's log Z alone.
-        run = run.changed(ais=run.ais.model_copy(update={"max_steps": min(run.ais.max_steps, 1000)}))
+        run = run.changed(ais=run.ais.changed(max_steps=min(run.ais.max_steps, 1000)))
     return make_plan(run, data)
 
 
@@ -137,7 +157,7 @@ def _lifted(data: Dataset, rbm: rbmjax.RBM, seed: int, depth: int) -> Dataset:
 def _top_log_z(settings: StackSettings, stack: rbmjax.Stack) -> Json:
     top, run = stack.layers[-1], settings.run
     effort = Effort(run.ais.chains, run.ais.max_steps, run.progress)
-    return log_z_keys(estimate_log_z(top.rbm, None, top.marginals, effort, run.seed).evaluation)
+    return log_z_keys(estimate_log_z(top.rbm, None, top.marginals, effort, run.spec.seed).evaluation)
 
 
 def _bound(stack: rbmjax.Stack, data: Dataset, top: Json, seed: int) -> Json:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import shlex
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -17,9 +18,11 @@ from experiments.settings.configs import Json
 from rbmjax.errors import InputError
 from rbmjax.io.storage import Archive
 
-_ADDED_LATER: list[tuple] = [("backend", "auto"), ("units", {"visible": "auto", "hidden": "binary"})]
-_ADDED_LATER += [(key, None) for key in ("model_key", "weight_axes", "hidden_type")]
-_ADDED_TO_DATA = [(key, None) for key in ("encoding", "packed", "row_weights", "alphabet")]
+
+def resume_line(command: str, folder: Path) -> str:
+    """The second half of a refusal: what the user may do about a folder that holds other work."""
+    line = shlex.join(["python", "-m", f"experiments.{command}", f"resume={folder}"])
+    return f"Choose another out=, or go on with it under its own settings:\n{line}"
 
 
 def owner_of(folder: Path) -> str | None:
@@ -31,17 +34,11 @@ def owner_of(folder: Path) -> str | None:
 
 class Output:
     def __init__(self, command: str, settings: CommandSettings, digest: str | None = None) -> None:
-        self._command, self._settings = command, settings.model_dump(exclude={"out", "progress", "wandb"})
-        self.name = f"{command}-{digest or short_hash(self._earlier_settings())}"
+        self._command, self._settings = command, settings.as_config()
+        decisive = {key: value for key, value in self._settings.items() if key not in ("out", "progress", "wandb")}
+        self.name = f"{command}-{digest or short_hash(decisive)}"
         parent = RUNS if settings.out is None else Path(settings.out).expanduser()
         self.folder = parent / self.name if settings.out is None or settings.invocation.sweep else parent
-
-    def _earlier_settings(self) -> Json:
-        """Without what was added later and left alone, so that a command keeps the name of its folder."""
-        earlier = {key: value for key, value in self._settings.items() if (key, value) not in _ADDED_LATER}
-        if isinstance(data := earlier.get("data"), dict):
-            earlier["data"] = {key: value for key, value in data.items() if (key, value) not in _ADDED_TO_DATA}
-        return earlier
 
     @contextlib.contextmanager
     def claimed(self, *files: str, is_resumable: bool = False) -> Iterator[Path]:
@@ -58,7 +55,8 @@ class Output:
                         "and would be overwritten. Choose another out=."
                     )
             if is_resumable and not owner:  # So that a stopped command knows its own files again.
-                write_summary(self.folder, {"command": self._command, "status": "running", "name": self.name})
+                running = {"command": self._command, "status": "running", "name": self.name}
+                write_summary(self.folder, running | {"settings": self._settings})
             yield self.folder
 
     def require_not_input(self, path: str | None, files: Iterable[str]) -> None:

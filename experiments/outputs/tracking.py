@@ -186,7 +186,7 @@ def track_results(
 def track_again(settings: RunSettings, folder: Path, summary: Json, rows: Sequence[Json]) -> None:
     """A finished training, as the W&B run of an agent."""
     tracker = Tracker(settings.wandb, folder)
-    tracker.start(str(agent_run_id()), settings.name, None, settings.model_dump())
+    tracker.start(str(agent_run_id()), settings.name, None, settings.as_config())
     for row in rows:
         tracker.log(row)
     tracker.finish(summary, [])

@@ -10,8 +10,8 @@ import jinja2
 
 from experiments.outputs.console import print_table, say
 from experiments.outputs.csv_files import write_csv
+from experiments.outputs.study import StudyRecord
 from experiments.reporting import tables
-from experiments.reporting.decisions import Decisions
 from experiments.reporting.figures.heat_maps import heat_maps
 from experiments.reporting.found_runs import Run, data_of, find_runs, group_runs
 from experiments.reporting.latex import paper_table, write_latex
@@ -33,15 +33,21 @@ class Report:
 
 
 def build_report(
-    root: Path, out: Path, mixing_steps: int, margin: float | None = None, data: Dataset | None = None
+    root: Path,
+    out: Path,
+    mixing_steps: int,
+    margin: float | None = None,
+    data: Dataset | None = None,
+    rankings: list[Ranking[Run]] | None = None,
 ) -> Report:
-    study = Decisions.read(root)
+    """A study hands in its `data` and its `rankings`. Else the runs that lie in `root` are ranked."""
+    study = StudyRecord.read(root)
     runs, problems = find_runs(root, study)
     if not runs and not problems:
         raise InputError(f"{root} holds no runs: no folder in it has a config.yaml.")
     data_sets = data_of(runs, data)
     margin = study.margin if study and margin is None else margin
-    rankings = rank(group_runs(runs, study, data_sets), margin, bool(study and study.is_sequential))
+    rankings = rankings or rank(group_runs(runs, study, data_sets), margin, bool(study and study.is_sequential))
     sections = []
     for number, (ranking, pairs) in enumerate(zip(rankings, all_differences(rankings), strict=True), 1):
         rows = data_sets.get(ranking.leader.contestant.trials[0].summary["data_fingerprint"])
@@ -50,7 +56,7 @@ def build_report(
     maps = _heat_maps(rankings, out / "figures")
     warnings = [warning for section in sections for warning in section.warnings]
     tuning = study.tuning if study else {}
-    warnings += [f"Tuning {key}: {result['warning']}." for key, result in tuning.items() if result["warning"]]
+    warnings += [f"Tuning {key}: {tuned.warning}." for key, tuned in tuning.items() if tuned.warning]
 
     write_csv(out / "runs.csv", tables.run_records(root, runs, problems))
     records = _write_tables(sections, out / "tables")
@@ -68,7 +74,9 @@ def build_report(
     _print(sections, problems, warnings)
     say(f"Open {out / 'report.html'}")
 
-    summary = _verdicts(sections) | records | {"warnings": warnings, "tuning": tuning}
+    summary = (
+        _verdicts(sections) | records | {"warnings": warnings, "tuning": study.model_dump()["tuning"] if study else {}}
+    )
     summary["problems"] = [{"folder": folder, "problem": problem} for folder, problem in problems]
     return Report(summary, [path for section in sections for path in section.figures.values() if path] + maps)
 

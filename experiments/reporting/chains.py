@@ -1,11 +1,13 @@
 """What the report runs on finished models."""
 
 import contextlib
+from typing import cast
 
 import rbmjax
 from experiments.reporting.found_runs import Run, settings_of
 from experiments.settings.configs import Json
-from experiments.settings.objects import build_sampler, names_only_pytrees
+from experiments.settings.objects import build_sampler
+from rbmjax._core.descriptions import names_only_pytrees
 from rbmjax.comparison.ranking import Ranking
 from rbmjax.comparison.samples import Drawn
 from rbmjax.comparison.standings import Standing
@@ -36,9 +38,9 @@ def mixing_records(ranking: Ranking[Run], model: rbmjax.SavedModel, drawn: Drawn
     kernels: dict[str, tuple[rbmjax.Kernel, list[Standing[Run]]]] = {}
     for standing in ranking.standings:
         with contextlib.suppress(InputError):  # A user's own class may not be importable here.
-            if not names_only_pytrees(settings_of(standing).sampler):
+            if not names_only_pytrees(description := cast(Json, settings_of(standing).spec.sampler)):
                 continue
-            sampler = build_sampler(settings_of(standing).sampler)
+            sampler = build_sampler(description)
             if kernel := sampler.markov_kernel or getattr(sampler, "kernel", None):
                 kernels.setdefault(repr(kernel), (kernel, []))[1].append(standing)
     records, draws = [], drawn.rows if drawn.reliable else drawn.rows[:0]

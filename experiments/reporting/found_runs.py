@@ -5,14 +5,14 @@ import dataclasses
 import json
 from pathlib import Path
 
+from experiments.outputs.study import MISTIMED, StudyRecord
 from experiments.outputs.summary import read_summary
-from experiments.reporting.decisions import MISTIMED, Decisions
 from experiments.runs.folder import RunFolder
 from experiments.runs.model_data import data_section
 from experiments.settings.base import Invocation
 from experiments.settings.configs import Json
 from experiments.settings.data import build_data
-from experiments.settings.run import RunSettings
+from experiments.settings.run import RunSettings, recipe_of
 from rbmjax.comparison.standings import Standing
 from rbmjax.comparison.trials import Contestant, Group, Trial
 from rbmjax.comparison.tuning import doubt_about
@@ -33,14 +33,14 @@ class Run(Trial):
 
     def recipe(self) -> Json:
         """What must be equal for two runs on the same rows to be seeds of one entry."""
-        return self.settings.recipe() | {"init_from": self.summary.get("init_fingerprint")}
+        return recipe_of(self.settings.spec) | {"init_from": self.summary.get("init_fingerprint")}
 
 
 def settings_of(standing: Standing[Run]) -> RunSettings:
     return standing.contestant.trials[0].settings
 
 
-def find_runs(root: Path, study: Decisions | None) -> tuple[list[Run], list[tuple[str, str]]]:
+def find_runs(root: Path, study: StudyRecord | None) -> tuple[list[Run], list[tuple[str, str]]]:
     """The readable runs, and a (folder, problem) for each that gives no score."""
     markers = ("config.yaml", "metrics.jsonl", "checkpoint.npz")
     folders = {path.parent for marker in markers for path in root.rglob(marker)}
@@ -64,7 +64,7 @@ def find_runs(root: Path, study: Decisions | None) -> tuple[list[Run], list[tupl
     for run in sorted(found, key=lambda run: run.status == "unfinished"):  # Of two copies, a finished one counts.
         place = run.folder.relative_to(root)
         identity = json.dumps(
-            [run.recipe(), run.settings.seed, run.summary["data_fingerprint"], run.split], sort_keys=True
+            [run.recipe(), run.settings.spec.seed, run.summary["data_fingerprint"], run.split], sort_keys=True
         )
         if identity in seen:
             problems.append((str(place), f"the same settings and seed as {seen[identity]}, so it is not counted again"))
@@ -75,7 +75,7 @@ def find_runs(root: Path, study: Decisions | None) -> tuple[list[Run], list[tupl
             update = run.summary.get("diverged_at") or max(
                 run.summary["updates"], *(row["update"] for row in run.metrics), 0
             )
-            problems.append((str(place), f"{run.status} at update {update:,} of {run.settings.updates:,}"))
+            problems.append((str(place), f"{run.status} at update {update:,} of {run.settings.spec.updates:,}"))
     return runs, problems
 
 
@@ -93,14 +93,15 @@ def read_run(folder: Path) -> Run:
     status = "unfinished" if summary["status"] in ("running", "interrupted") else summary["status"]
     gap = summary["proposal"]["bridge_gap"] if "proposal" in summary else summary.get("ais", {}).get("gap")
     return Run(
-        seed=settings.seed,
+        seed=settings.spec.seed,
         status=status,
         score=summary[f"{split}_log_likelihood"] if status == "finished" else None,
         reliable=bool(summary.get("reliable")),
         doubt=doubt_about(gap, summary.get("log_z_error")),
+        max_steps=settings.ais.max_steps,
         warnings=tuple(summary.get("warnings", ())),
-        lr=settings.lr,
-        updates=settings.updates,
+        lr=settings.spec.lr,
+        updates=settings.spec.updates,
         train_seconds=summary["train_seconds"],
         sweeps=summary["sweeps"],
         work=summary.get("work"),
@@ -122,15 +123,15 @@ def data_of(runs: list[Run], given: Dataset | None) -> dict[str, Dataset]:
     for (fingerprint, _), run in sources.items():
         if fingerprint not in found:
             with contextlib.suppress(InputError):
-                data = build_data(data_section(str(run.folder), {}, Invocation()), kind=run.settings.units.visible)
+                data = build_data(data_section(str(run.folder), {}, Invocation()), kind=run.settings.spec.visible_units)
                 found[data.fingerprint] = data
     return found
 
 
-def group_runs(runs: list[Run], study: Decisions | None, data: dict[str, Dataset]) -> list[Group[Run]]:
+def group_runs(runs: list[Run], study: StudyRecord | None, data: dict[str, Dataset]) -> list[Group[Run]]:
     pools: dict[tuple, dict[str, list[Run]]] = {}
-    for run in sorted(runs, key=lambda run: (run.settings.hidden, run.settings.seed)):
-        place = (run.summary["data_fingerprint"], run.split, run.settings.hidden)
+    for run in sorted(runs, key=lambda run: (run.settings.spec.hidden, run.settings.spec.seed)):
+        place = (run.summary["data_fingerprint"], run.split, run.settings.spec.hidden)
         pools.setdefault(place, {}).setdefault(json.dumps(run.recipe(), sort_keys=True), []).append(run)
     data_sets = {place[0] for place in pools}
     groups = []
@@ -143,18 +144,21 @@ def group_runs(runs: list[Run], study: Decisions | None, data: dict[str, Dataset
             )
             contestants.append(Contestant(label, own, max(expected - len(own), 0)))
         name = members[0][0].summary["data"] + (f" [{fingerprint[:6]}]" if len(data_sets) > 1 else "")
-        rows = ", validation rows" if split == "valid" else ""
         baseline = next((run.summary["baseline"] for own in members for run in own if "baseline" in run.summary), None)
         if baseline is None and fingerprint in data:
             baseline = independent_log_likelihood(data[fingerprint], split)
-        groups.append(Group(f"{hidden} hidden units on {name}{rows}", split, contestants, baseline))
+        groups.append(Group(Group.title_for(hidden, name, split), split, contestants, baseline))
     return groups
 
 
 def _label(run: Run, rivals: list[Run]) -> str:
     """The sampler and its k, and whatever else tells it from entries that share both."""
-    name, k, recipe = run.settings.sampler["name"], run.settings.k, run.recipe()
-    twins = [rival.recipe() for rival in rivals if (rival.settings.sampler["name"], rival.settings.k) == (name, k)]
+    name, k, recipe = run.settings.spec.name_of("sampler"), run.settings.spec.k, run.recipe()
+    twins = [
+        rival.recipe()
+        for rival in rivals
+        if (rival.settings.spec.name_of("sampler"), rival.settings.spec.k) == (name, k)
+    ]
     differing = [key for key in recipe if any(twin.get(key) != recipe[key] for twin in twins)]
     if "optimizer.name" in differing:
         same = [twin for twin in twins if twin["optimizer.name"] == recipe["optimizer.name"]]

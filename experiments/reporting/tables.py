@@ -6,22 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.reporting.decisions import Decisions
+from experiments.outputs.study import StudyRecord
 from experiments.reporting.found_runs import Run, settings_of
 from experiments.settings.configs import Json
 from rbmjax.comparison.ranking import Ranking
 from rbmjax.comparison.standings import Standing
 from rbmjax.comparison.statistics import Difference, interval
 from rbmjax.comparison.tables import TextTable, number, ranking_table, score_style, span
+from rbmjax.comparison.tuning import Tried
 
 Pairs = Sequence[tuple[Standing, Standing, Difference]]
 
 
 def ranking_records(ranking: Ranking[Run]) -> list[Json]:
     def record(place: int, standing: Standing[Run]) -> Json:
-        settings = settings_of(standing)
+        settings = settings_of(standing).spec
         return (
-            {"rank": place, "sampler": settings.sampler["name"], "label": standing.label}
+            {"rank": place, "sampler": settings.name_of("sampler"), "label": standing.label}
             | {key: getattr(standing, key) for key in ("mean", "low", "high")}
             | {key: getattr(settings, key) for key in ("hidden", "k", "lr", "updates")}
             | {key: standing.average(key) for key in ("train_seconds", "sweeps")}
@@ -79,15 +80,12 @@ def difference_text(ranking: Ranking[Run], pairs: Pairs) -> TextTable:
     return TextTable(["first", "second", "difference", "joint 95% interval", "adjusted p", "result"], rows)
 
 
-def tuning_text(study: Decisions | None) -> TextTable:
-    def cell(trial: Json) -> str:
-        score = trial["valid_log_likelihood"]
-        return f"{trial['lr']:g}: " + ("diverged" if score is None else f"{score:.2f}" + "?" * (not trial["reliable"]))
+def tuning_text(study: StudyRecord | None) -> TextTable:
+    def cell(tried: Tried) -> str:
+        score = tried.valid_log_likelihood
+        return f"{tried.lr:g}: " + ("diverged" if score is None else f"{score:.2f}" + "?" * (not tried.reliable))
 
-    rows = [
-        [key, f"{result['lr']:g}", *map(cell, result["trials"])]
-        for key, result in (study.tuning if study else {}).items()
-    ]
+    rows = [[key, f"{own.lr:g}", *map(cell, own.trials)] for key, own in (study.tuning if study else {}).items()]
     return TextTable(["entry", "chosen lr", *["lr: score"] * (len(rows[0]) - 2 if rows else 0)], rows)
 
 
@@ -97,12 +95,12 @@ def run_records(root: Path, runs: list[Run], problems: list[tuple[str, str]]) ->
     results += ["train_seconds", "sweeps", "device", "data", "data_fingerprint", "work", "baseline"]
     for run in runs:
         place = str(run.folder.relative_to(root))
-        settings = run.settings.model_dump(
+        settings = run.settings.spec.model_dump(
             include={"hidden", "k", "chains", "batch", "updates", "seed", "lr", "schedule", "centering", "weight_decay"}
         )
         records[place] = (
             {"folder": place, "status": run.status}
-            | {group: getattr(run.settings, group)["name"] for group in ("sampler", "optimizer")}
+            | {group: run.settings.spec.name_of(group) for group in ("sampler", "optimizer")}
             | settings
             | {key: run.summary.get(key) for key in results}
         )

@@ -33,7 +33,7 @@ def execute(plan: Plan, quiet: bool = False) -> Json:
         with first_host_decides():
             if is_first:
                 stack.enter_context(claimed(folder.path))
-                earlier = folder.earlier_work(settings, plan.fingerprints)
+                earlier = folder.earlier_work(settings, plan.training.fingerprints)
         if sharding.from_each_host(earlier.summary is not None)[0]:
             if not quiet:
                 say(f"{folder.path} is already finished: nothing to train.")
@@ -60,7 +60,7 @@ def _train(plan: Plan, fitting: Fitting, writer: RunWriter | None, quiet: bool) 
     settings, loop = plan.settings, fitting.loop
     shown = settings.progress and writer is not None
     bar = progress_bar(
-        "Training", shown, total=settings.updates, initial=loop.update, unit="update", smoothing=0.1, leave=True
+        "Training", shown, total=fitting.updates, initial=loop.update, unit="update", smoothing=0.1, leave=True
     )
     with deferred_signals() as signals, bar:
         try:
@@ -70,8 +70,8 @@ def _train(plan: Plan, fitting: Fitting, writer: RunWriter | None, quiet: bool) 
                     bar.set_postfix_str(_headline(fitting.history), refresh=False)
                     bar.update(update - bar.n)
                 if shown and bar.disable and not quiet and update in fitting.due:
-                    say(f"Update {update:,} of {settings.updates:,}: {_headline(fitting.history)}")
-                if writer and not quiet and update in fitting.due - {settings.updates}:
+                    say(f"Update {update:,} of {fitting.updates:,}: {_headline(fitting.history)}")
+                if writer and not quiet and update in fitting.due - {fitting.updates}:
                     for warning in fitting.new_warnings():
                         say(f"Warning at update {update:,}: {with_keys(warning, 'config')}")
                 _stop_if_asked(signals, update, writer)

@@ -8,11 +8,14 @@ from pathlib import Path
 
 import yaml
 
+from experiments.outputs import summary as summaries
 from experiments.outputs.console import say
+from experiments.outputs.folder import resume_line
 from experiments.outputs.summary import read_summary, strict
-from experiments.settings.configs import Json, load_yaml
-from experiments.settings.literals import literal_yaml, map_text, unescaped
-from experiments.settings.run import FORMAT_VERSION, RunSettings
+from experiments.settings.configs import Json
+from experiments.settings.literals import literal_yaml, load_literal
+from experiments.settings.migration import FORMAT_VERSION, migrated_identity
+from experiments.settings.run import RunSettings
 from rbmjax.errors import InputError
 from rbmjax.io.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from rbmjax.io.model_file import load_model
@@ -60,17 +63,16 @@ class RunFolder:
         return read_summary(self.path).get("status") == "finished"
 
     def write_config(self, settings: RunSettings) -> None:
-        values = settings.model_dump() | {"out": str(self.path)}
-        write_text(self.config, literal_yaml({"format_version": FORMAT_VERSION} | values))
+        write_text(self.config, literal_yaml(settings.as_config() | {"out": str(self.path)}))
 
     def read_config(self) -> RunSettings:
         with reporting_damage(self.config, yaml.YAMLError):
-            values = load_yaml(self.config)
+            values = load_literal(self.config)
         require_known_version(
             self.config, values.get("format_version") if isinstance(values, dict) else None, FORMAT_VERSION
         )
         try:
-            return RunSettings.parse(map_text(unescaped, values) | {"out": str(self.path)})
+            return RunSettings.parse(values | {"out": str(self.path)})
         except InputError as error:
             raise InputError(f"{self.config} does not hold the settings of a run ({error}).") from None
 
@@ -108,10 +110,11 @@ class RunFolder:
         stored, summary = self.read_config(), read_summary(self.path)
         checkpoint = self._read_checkpoint() if self.checkpoint.exists() else None
         # config.yaml can be edited, so the checkpoint has the last word on what was trained.
-        known = checkpoint.notes if checkpoint else summary | {"training": stored.training_settings()}
-        self._require_same(fingerprints | known, settings, fingerprints)
+        trained = migrated_identity(checkpoint.notes["training"]) if checkpoint else {}
+        known = fingerprints | (checkpoint.notes if checkpoint else summary)
+        self._require_same(stored.identity() | trained, known, settings, fingerprints)
 
-        is_done = summary.get("status") == "finished" and summary["updates"] == settings.updates
+        is_done = summary.get("status") == "finished" and summary["updates"] == settings.spec.updates
         damage = self._model_damage() if is_done else None
         if is_done and not damage and _is_scored_as_asked(stored, settings):
             return Earlier(checkpoint, summary)
@@ -147,14 +150,14 @@ class RunFolder:
                 )
             raise InputError(f"{error} Nothing was changed. {remedy}") from None
 
-    def _require_same(self, known: Json, settings: RunSettings, fingerprints: Json) -> None:
-        old, new = known["training"], settings.training_settings()
+    def _require_same(self, old: Json, known: Json, settings: RunSettings, fingerprints: Json) -> None:
+        new = settings.identity()
         changed = [key for key in old | new if old.get(key) != new.get(key)]
         altered = [name for name in fingerprints if known[name] != fingerprints[name]]
         # The same contents may come from a moved or converted file.
         for name, prefix in (("data_fingerprint", "data."), ("init_fingerprint", "init_from")):
             changed = [key for key in changed if name in altered or not key.startswith(prefix)]
-        if settings.may_grow and settings.updates > old["updates"]:
+        if settings.may_grow and settings.spec.updates > old["updates"]:
             changed.remove("updates")
         for group in ("sampler", "optimizer", "data"):
             if f"{group}.name" in changed:
@@ -168,7 +171,8 @@ class RunFolder:
                 if "updates" in changed
                 else ""
             )
-            raise InputError(f"{self.path} holds a run with other settings: {differences}.{hint} Choose another out=.")
+            remedy = resume_line("run", self.path)
+            raise InputError(f"{self.path} holds a run with other settings: {differences}.{hint} {remedy}")
         for name in altered:
             what = "on other data" if name == "data_fingerprint" else "from another init_from model"
             raise InputError(
@@ -184,4 +188,4 @@ def _is_scored_as_asked(stored: RunSettings, asked: RunSettings) -> bool:
 
 
 def _metrics_line(row: Json) -> str:
-    return json.dumps(strict({"format_version": FORMAT_VERSION} | row)) + "\n"
+    return json.dumps(strict({"format_version": summaries.FORMAT_VERSION} | row)) + "\n"

@@ -52,12 +52,8 @@ def join_hosts(settings: RunSettings) -> RunSettings:
 
 def require_same_job(plan: Plan) -> None:
     """Hosts that differ in settings or data would train a plausible, wrong model, or wait for ever."""
-    shared = {
-        key: value
-        for key, value in plan.settings.training_settings().items()
-        if not key.endswith(("path", "init_from"))
-    }
-    identity = (shared, plan.fingerprints, plan.settings.eval.every, plan.settings.snapshots)
+    shared = {key: value for key, value in plan.settings.identity().items() if not key.endswith(("path", "init_from"))}
+    identity = (shared, plan.training.fingerprints, plan.settings.eval.every, plan.settings.snapshots)
     digests = from_each_host(int(short_hash(identity)[:7], 16))
     if odd := [str(process) for process, digest in enumerate(digests) if digest != digests[0]]:
         raise InputError(

@@ -13,11 +13,12 @@ import rbmjax
 from experiments.outputs.console import say
 from experiments.outputs.summary import read_summary
 from experiments.runs.folder import RunFolder
-from experiments.settings.base import AbsolutePath, Invocation, Natural
+from experiments.settings.base import AbsolutePath, Invocation
 from experiments.settings.configs import Json, options
 from experiments.settings.data import DataSection, build_data
 from experiments.settings.keys import keys_under
 from experiments.settings.model_file import ReadsModel
+from rbmjax._core.settings import Whole
 from rbmjax.data import Dataset
 from rbmjax.data.readers.table import ReadOptions
 from rbmjax.data.tables import FileColumns, columns_for, opened, places_of
@@ -33,7 +34,7 @@ _SPLIT = ("test_fraction", "valid_fraction", "valid_path", "valid_key", "seed", 
 class AppliesModel(ReadsModel):
     model: AbsolutePath
     data: DataSection
-    seed: Natural
+    seed: Whole
 
     def opened(self) -> tuple[Self, rbmjax.SavedModel]:
         """These settings with their data settled, and the model with the schema that they ask for."""

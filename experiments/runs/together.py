@@ -34,7 +34,7 @@ def train_together(plans: list[Plan]) -> None:
         for plan in plans:
             stack.enter_context(claimed(plan.settings.folder))
         fittings = [plan.fitting() for plan in plans]
-        lockstep = Lockstep([fitting.loop for fitting in fittings], first.trainer, first.data.train)
+        lockstep = Lockstep([fitting.loop for fitting in fittings], first.training.trainer, first.data.train)
         writers = [
             RunWriter(plan, RunFolder(plan.settings.folder), fitting, None, seeds_in_vmap=len(plans))
             for plan, fitting in zip(plans, fittings, strict=True)
@@ -62,9 +62,9 @@ def trains_together(plans: list[Plan]) -> bool:
     if len(plans) < _MIN_SEEDS:
         return False
     plan, seeds = plans[0], len(plans)
-    units = plan.sweeps_per_update() * (len(plan.data.marginals) + plan.settings.hidden)
+    units = plan.training.cost("sweeps") * (len(plan.data.marginals) + plan.training.shapes.hidden)
     most = _MAX_UNITS if is_on_cpu() else _MAX_ACCELERATOR_UNITS
-    return plan.device_count == 1 and units <= most and seeds * plan.settings.updates >= _MIN_UPDATES
+    return plan.device_count == 1 and units <= most and seeds * plan.settings.spec.updates >= _MIN_UPDATES
 
 
 def train_group(plans: list[Plan]) -> int:

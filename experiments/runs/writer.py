@@ -13,6 +13,7 @@ from experiments.runs.plan import Plan
 from experiments.runs.results import UNITS, metrics_of, point_of, results_of
 from experiments.settings.configs import Json
 from experiments.settings.keys import keys_under
+from experiments.settings.migration import FORMAT_VERSION
 from rbmjax._native.backend import current
 from rbmjax.io.checkpoint import Checkpoint
 from rbmjax.likelihood.effort import Effort
@@ -98,19 +99,19 @@ class RunWriter:
         self._loop.compile_seconds += notes["compile_seconds"]
         self._fitting.history, self._wandb_id = list(map(point_of, notes["metrics"])), notes["wandb_id"]
         self._seeds_in_vmap, self._fitting.best = notes["seeds_in_vmap"], checkpoint.best_model(self._loop.state.rbm)
-        if checkpoint.update == self._settings.updates:
+        if checkpoint.update == self._settings.spec.updates:
             self._resumed_from = notes["resumed_from"] if self._folder.is_finished() else checkpoint.update
             say(f"Resuming {self._folder.path} after its last update: only the scoring is left.")
             return
         self._resumed_from = checkpoint.update
-        say(f"Resuming {self._folder.path} from update {checkpoint.update} of {self._settings.updates}.")
+        say(f"Resuming {self._folder.path} from update {checkpoint.update} of {self._settings.spec.updates}.")
         if self._folder.model.exists() and checkpoint.update == notes["training"]["updates"]:
             # A run that grows keeps the model it had finished with.
             self._folder.model.replace(self._folder.snapshot(self._fitting.unscored().kept_update))
 
     def _start_tracking(self) -> None:
         settings = self._settings
-        self._tracker.start(self._wandb_id, settings.name, settings.invocation.sweep, settings.model_dump())
+        self._tracker.start(self._wandb_id, settings.name, settings.invocation.sweep, settings.as_config())
         for row in self._metrics:
             self._tracker.log(row)
 
@@ -119,15 +120,16 @@ class RunWriter:
             "train_seconds": self._loop.train_seconds,
             "compile_seconds": self._loop.compile_seconds,
             "resumed_from": self._resumed_from,
-            **self._plan.fingerprints,
+            **self._plan.training.fingerprints,
             "wandb_id": self._wandb_id,
             "backend": current(),
-            "code": code_of(self._plan.trainer.sampler, self._loop.state.rbm),
+            "code": code_of(self._plan.training.trainer.sampler, self._loop.state.rbm),
             "seeds_in_vmap": self._seeds_in_vmap,
         }
 
     def _save(self) -> None:
-        notes = self._progress() | {"training": self._settings.training_settings(), "metrics": self._metrics}
+        training = {"format_version": FORMAT_VERSION} | self._settings.identity()
+        notes = self._progress() | {"training": training, "metrics": self._metrics}
         self._folder.write_checkpoint(self._loop.state, notes, self._fitting.best)
         self._saved_at = time.monotonic()
 

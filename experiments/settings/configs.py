@@ -27,6 +27,24 @@ def flattened(tree: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{key}", value
 
 
+def nested(keys: Json) -> Json:
+    """The reverse of `flattened`."""
+    tree: Json = {}
+    for key, value in keys.items():
+        tree = merged(tree, functools.reduce(lambda inner, name: {name: inner}, reversed(key.split(".")), value))
+    return tree
+
+
+def merged(base: Json, changes: Json) -> Json:
+    """Unlike OmegaConf's merge, this reads no ${...} in a user's text."""
+
+    def value(old: Any, new: Any) -> Any:
+        are_sections = isinstance(old, dict) and isinstance(new, dict)
+        return merged(old, new) if are_sections else new
+
+    return base | {key: value(base.get(key), new) for key, new in changes.items()}
+
+
 def options(group: str) -> dict[str, Json]:
     """The shipped choices for `sampler`, `data` or `optimizer`."""
     return {path.stem: load_yaml(path) for path in sorted((CONF / group).glob("*.yaml"))}

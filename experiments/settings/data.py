@@ -10,7 +10,7 @@ import rbmjax
 from experiments.settings.base import absolute
 from experiments.settings.configs import Json
 from experiments.settings.keys import keys_under
-from experiments.settings.objects import accepts, build
+from rbmjax._core.descriptions import accepts, built
 from rbmjax.errors import InputError
 
 
@@ -25,11 +25,6 @@ def _with_absolute_paths(data: Json) -> Json:
 DataSection = Annotated[Json, AfterValidator(_with_absolute_paths)]
 
 
-def migrated_data(section: Json) -> Json:
-    """A stored section of format 1, which then gives the very rows that it gave."""
-    return section | {"split": "format_1"} if section.get("_target_") else section
-
-
 def build_data(values: Json, model: rbmjax.SavedModel | None = None, kind: str = "auto") -> rbmjax.data.Dataset:
     """The data set, for this `kind` of visible unit or, if there is a `model`, encoded by its schema."""
     if values.get("_target_", "") is None:
@@ -41,7 +36,7 @@ def build_data(values: Json, model: rbmjax.SavedModel | None = None, kind: str =
     offered = {"schema": schema, "visible_units": kind, "split": split}
     values |= {key: value for key, value in offered.items() if accepts("data", values, key)}
     with keys_under("data"):
-        dataset = dataclasses.replace(build("data", values), split=split)
+        dataset = dataclasses.replace(built("data", values), split=split)
         if "schema" not in values and (schema or kind != "auto"):
             dataset = dataset.encoded_by(schema or kind)
         return dataset.with_validation(fraction) if fraction else dataset

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
 
-from experiments.settings.configs import Json
+from experiments.settings.configs import Json, load_yaml
 
 
 def escaped(text: str) -> str:
@@ -27,3 +28,7 @@ def map_text(change: Callable[[str], str], values: Any) -> Any:
 
 def literal_yaml(values: Json) -> str:
     return OmegaConf.to_yaml(map_text(escaped, values))
+
+
+def load_literal(path: Path) -> Json:
+    return map_text(unescaped, load_yaml(path))

@@ -11,7 +11,6 @@ from rbmjax.comparison.trials import Trial
 from rbmjax.errors import InputError
 from rbmjax.training.loop import TrainingLoop
 
-DEFAULT_SECONDS = 10.0
 # For the budgets whose use is known only afterwards: what a trial records, and how far its mean may miss.
 _MEASURED = {"seconds": ("train_seconds", 0.15), "work": ("work", 0.05)}
 _DESCRIPTIONS = {"seconds": "{:g} s of training", "sweeps": "{:,.0f} Gibbs sweeps", "work": "{:,.0f} sweeps' work"}

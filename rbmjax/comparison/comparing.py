@@ -4,33 +4,31 @@ import dataclasses
 import functools
 import html
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from tabulate import tabulate
 
 from rbmjax._native.backend import asked, backend
-from rbmjax.comparison.budget import DEFAULT_SECONDS, Budget
-from rbmjax.comparison.in_memory import FittedTrial, MemoryArena
-from rbmjax.comparison.procedure import Rules, conduct, fair_backend
+from rbmjax.comparison.procedure import Entry, Study, fair_backend, first_decisions
 from rbmjax.comparison.ranking import Ranking
+from rbmjax.comparison.rules import Rules
 from rbmjax.comparison.samples import drawn_from, qualities
 from rbmjax.comparison.standings import Standing
-from rbmjax.comparison.statistics import FIRST_LOOK
+from rbmjax.comparison.stores import FittedTrial, Memory
 from rbmjax.comparison.tables import ranking_table
-from rbmjax.comparison.tuning import DEFAULT_FACTORS
 from rbmjax.comparison.verdict import compute_used, run_warnings, verdict_lines
 from rbmjax.data.dataset import Dataset
-from rbmjax.data.for_training import training_data
 from rbmjax.diagnostics.quality import Quality, Yardstick
-from rbmjax.errors import InputError, require_between, whole_number
+from rbmjax.errors import InputError
 from rbmjax.likelihood.effort import Effort
 from rbmjax.model import RBM
 from rbmjax.samplers.base import Sampler
-from rbmjax.samplers.names import named_sampler
-from rbmjax.training.optimizers import Adam, Optimizer
-from rbmjax.training.setup import trainer_on
+from rbmjax.training.fitting import dataset_for
+from rbmjax.training.spec import Spec
 
+Written = Sampler | str | dict[str, Any]
 _TEST_FRACTION = 0.1
 
 
@@ -83,25 +81,11 @@ class Comparison:
 
 def compare(
     data: ArrayLike | Dataset,
-    samplers: Sequence[Sampler | str] | Mapping[str, Sampler | str] = ("cd", "pcd", "pt"),
-    hidden: int = 64,
+    samplers: Sequence[Written] | Mapping[str, Written] = ("cd", "pcd", "pt"),
+    hidden: int | str = "auto",
     *,
-    seeds: int | str | Sequence[int] = 5,
-    seconds: float | None = None,
-    work: float | None = None,
-    sweeps: float | None = None,
-    updates: int | None = None,
-    margin: float | None = None,
-    max_seeds: int = 20,
-    tune: bool = False,
-    factors: Sequence[float] = DEFAULT_FACTORS,
-    optimizer: Optimizer | None = None,
-    batch: int = 100,
-    centering: bool | None = None,
-    step_limit: float | None = None,
     progress: bool = False,
-    visible_units: str | None = None,
-    hidden_units: str = "binary",
+    **settings: Any,
 ) -> Comparison:
     """Train with each sampler on the same budget, and say which is best by the likelihood of test rows.
 
@@ -109,37 +93,27 @@ def compare(
 
     Args:
         data: A `Dataset`, or rows, of which a tenth become the test rows.
-        samplers: Names or `Sampler` objects. A dictionary gives them labels.
-        hidden: The number of hidden units.
-        seeds: How many each entry gets, or a list of them. "auto" gives contenders more, until there is an answer.
-        seconds, work, sweeps, updates: The budget of each run. Give one. With none, it is 10 seconds.
-        margin: Entries within this many nats are equal. By default, 1% of the leader's gain over independent columns.
-        max_seeds: The most seeds that "auto" gives an entry.
-        tune: First choose each entry's learning rate on validation rows.
-        factors: The rates that this tries, as multiples of the optimizer's.
-        optimizer, batch, centering, step_limit, visible_units, hidden_units: As in `fit`, for every entry.
+        samplers: Names, `Sampler` objects, or settings such as `{"sampler": "cd", "k": 10}`. A dictionary of
+            these gives them labels.
+        hidden, settings: Any field of `Rules`, such as `seconds` or `seeds`, and any of `Spec`, for every entry.
+            Also `valid`, `row_weights`, `split` and `groups`, as in `fit`.
         progress: Show progress bars.
     """
-    budget = _budget({"seconds": seconds, "work": work, "sweeps": sweeps, "updates": updates})
-    if margin is not None:
-        require_between("margin", margin, 0)
-    optimizer = optimizer or Adam()
-    if tune and not isinstance(optimizer, Optimizer):
-        raise InputError("``tune=True`` cannot change the rate of an optax optimizer. Use rbmjax.Adam or rbmjax.SGD.")
-    rules = Rules(_seeds(seeds, max_seeds), isinstance(seeds, str), budget, margin, factors if tune else ())
-    dataset = training_data(data, kind=visible_units)
+    given = {key: value for key, value in settings.items() if value is not None} | {"hidden": hidden}
+    of_rules = {key: np.asarray(given.pop(key)).tolist() for key in given.keys() & Rules.model_fields.keys()}
+    of_data = {key: given.pop(key) for key in given.keys() & {"valid", "row_weights", "split", "groups"}}
+    written = {label: given | own for label, own in _labelled(samplers).items()}
+    rules = Rules.parse(of_rules).checked(has_updates=any("updates" in own for own in written.values()))
+    dataset = dataset_for(Spec.parse(given), data, **of_data)
     dataset = dataset if isinstance(data, Dataset) else _with_test_rows(dataset)
-    length = 1 if updates is None else whole_number("updates", updates, 1)
-    trainers = {
-        label: trainer_on(dataset, sampler, optimizer, length, batch, centering, False, step_limit)
-        for label, sampler in _labelled(samplers).items()
-    }
-    with backend(fair_backend(asked.value, (trainer.sampler for trainer in trainers.values()))):
-        arena = MemoryArena(dataset, trainers, whole_number("hidden", hidden, 1), hidden_units, progress)
-        if budget:
-            arena.allot(budget)
-        (ranking,) = conduct(arena, rules)
-    return _result(ranking, dataset, list(arena.warnings))
+    entries = [Entry.of(label, Spec.parse(own), dataset) for label, own in written.items()]
+    if len({(each.training.spec.hidden, each.training.spec.keep) for each in entries}) > 1:
+        raise InputError("Entries are ranked together only with the same ``hidden`` and ``keep``.")
+    with backend(fair_backend(asked.value, entries)):
+        decisions = first_decisions(entries, rules, progress)
+        (ranking,) = Study(entries, rules, Memory(progress), decisions).conduct()
+    doubts = [f"Tuning {key}: {tuned.warning}." for key, tuned in decisions.tuning.items() if tuned.warning]
+    return _result(ranking, dataset, doubts)
 
 
 def _result(ranking: Ranking[FittedTrial], data: Dataset, warnings: list[str]) -> Comparison:
@@ -158,40 +132,19 @@ def _result(ranking: Ranking[FittedTrial], data: Dataset, warnings: list[str]) -
     )
 
 
-def _budget(options: Mapping[str, float | None]) -> Budget | None:
-    given = {unit: amount for unit, amount in options.items() if amount is not None} or {"seconds": DEFAULT_SECONDS}
-    if len(given) > 1:
-        raise InputError(f"Give one budget, not {' and '.join(f'``{unit}``' for unit in given)}.")
-    ((unit, amount),) = given.items()
-    require_between(unit, amount, 0, strict=True)
-    return None if unit == "updates" else Budget(unit, amount)
-
-
-def _seeds(seeds: int | str | Sequence[int], max_seeds: int) -> list[int]:
-    if isinstance(seeds, str):
-        if seeds != "auto":
-            raise InputError(f"``seeds`` must be a number, a list or 'auto', not {seeds!r}.")
-        return list(range(whole_number("max_seeds", max_seeds, FIRST_LOOK)))
-    if np.ndim(seeds) == 0:
-        return list(range(whole_number("seeds", seeds, 1)))
-    listed = [whole_number("seeds", seed, 0) for seed in np.ravel(seeds)]
-    if not listed or len(set(listed)) < len(listed):
-        raise InputError(f"``seeds={listed}`` must hold at least one seed, and none twice.")
-    return listed
-
-
-def _labelled(samplers: Sequence[Sampler | str] | Mapping[str, Sampler | str]) -> dict[str, Sampler]:
+def _labelled(samplers: Sequence[Written] | Mapping[str, Written]) -> dict[str, dict[str, Any]]:
     if isinstance(samplers, str | Sampler) or not samplers:
         raise InputError("``samplers`` must be a list, such as ['cd', 'pcd'].")
+    listed = list(samplers.values() if isinstance(samplers, Mapping) else samplers)
+    settings = [own if isinstance(own, dict) else {"sampler": own} for own in listed]
     if isinstance(samplers, Mapping):
-        return {str(label): named_sampler(sampler) for label, sampler in samplers.items()}
-    names = [sampler if isinstance(sampler, str) else type(sampler).__name__ for sampler in samplers]
-    labelled = {}
-    for place, (name, sampler) in enumerate(zip(names, samplers, strict=True)):
-        if isinstance(sampler, str) and names.count(name) > 1:
+        return dict(zip(map(str, samplers), settings, strict=True))
+    names, labelled = [Spec.parse(own).name_of("sampler") for own in settings], {}
+    for place, (name, written) in enumerate(zip(names, listed, strict=True)):
+        if isinstance(written, str) and listed.count(written) > 1:
             raise InputError(f"``samplers`` has {name!r} twice.")
         number = f" {names[: place + 1].count(name)}" if names.count(name) > 1 else ""
-        labelled[name + number] = named_sampler(sampler)
+        labelled[name + number] = settings[place]
     return labelled
 
 

@@ -1,129 +1,181 @@
 """The course of a study: tune, train, mend missed budgets, and spend more only on the contenders."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Generic
 
 from rbmjax._core.pytree import is_ours
-from rbmjax.comparison.budget import Budget
+from rbmjax.comparison.budget import seconds_per_update
 from rbmjax.comparison.ranking import Ranking, rank
+from rbmjax.comparison.rules import Rules
 from rbmjax.comparison.statistics import FIRST_LOOK
-from rbmjax.comparison.trials import AnyTrial, Contestant, Group, Trial
-from rbmjax.comparison.tuning import best_trial, learning_rates
-from rbmjax.errors import Message
-from rbmjax.samplers.base import Sampler
+from rbmjax.comparison.stores import Decisions, Job, Store, Stored
+from rbmjax.comparison.trials import Contestant, Group
+from rbmjax.comparison.tuning import TUNING_SEED, learning_rates, tuned_from
+from rbmjax.data.dataset import Dataset
+from rbmjax.errors import InputError
+from rbmjax.likelihood.baseline import independent_log_likelihood
+from rbmjax.training.resolving import Training, resolve
+from rbmjax.training.spec import Spec
+
+Seeds = Mapping[str, Sequence[int]]
 
 
 @dataclasses.dataclass(frozen=True)
-class Rules:
-    """With `is_sequential`, every entry gets the first five `seeds`, and only contenders get the others."""
+class Entry:
+    label: str
+    training: Training
 
-    seeds: Sequence[int]
-    is_sequential: bool = False
-    budget: Budget | None = None
-    margin: float | None = None
-    # Of the learning rates to try. With none, nothing is tuned.
-    factors: Sequence[float] = ()
-    retimings: int = 3
-    # The effort of log Z for a contender whose first estimate is unreliable.
-    longest_steps: int = 64_000
+    @classmethod
+    def of(cls, label: str, spec: Spec, data: Dataset) -> "Entry":
+        """Whatever one entry cannot run is refused here, before any other has trained."""
+        training = resolve(spec, data)
+        training.check_sampler()
+        return cls(label, training)
 
+    @property
+    def key(self) -> str:
+        return f"{self.label} ({self.training.spec.hidden} hidden)"
 
-@dataclasses.dataclass(frozen=True)
-class Heat:
-    """Entries that are ranked together: their labels, by their keys."""
-
-    title: str
-    split: str
-    baseline: float
-    labels: dict[str, str]
+    def decided(self, decisions: Decisions) -> Spec:
+        """Its settings, with the updates and the learning rate chosen so far."""
+        spec = self.training.spec.changed(updates=decisions.updates[self.key])
+        return spec.changed(lr=tuned.lr) if (tuned := decisions.tuning.get(self.key)) else spec
 
 
-class Arena(Protocol[AnyTrial]):
-    """Where a study's runs take place: in memory, or in folders that can be resumed. Entries go by their keys."""
-
-    def heats(self) -> list[Heat]: ...
-
-    def untuned_rates(self) -> dict[str, float]:
-        """The learning rate of each entry that has not been tuned yet."""
-
-    def try_rates(self, rates: dict[str, list[float]]) -> Mapping[str, Sequence[AnyTrial]]:
-        """One run at each rate, scored on validation rows."""
-
-    def adopt(self, key: str, best: Trial, tried: Sequence[Trial], warning: Message | None, updates: int) -> None:
-        """Keep the rate of `best` and these `updates` for the final runs."""
-
-    def train(self, seeds: dict[str, Sequence[int]]) -> Mapping[str, Sequence[AnyTrial]]:
-        """The final runs of these seeds. Those that exist are not trained again."""
-
-    def restart(self, key: str, updates: int) -> None:
-        """Set an entry's runs aside, and give it other updates."""
-
-    def rescore(self, key: str, seed: int, max_steps: int) -> bool:
-        """Estimate one run's log Z with more effort. False if it has had that much."""
-
-
-def fair_backend(asked: str, samplers: Iterable[Sampler]) -> str:
+def fair_backend(asked: str, entries: Sequence[Entry]) -> str:
     """A user's own sampler has no native code, and would lose on time for that alone."""
-    return "jax" if asked == "auto" and not all(map(is_ours, samplers)) else asked
+    are_ours = all(is_ours(entry.training.trainer.sampler) for entry in entries)
+    return "jax" if asked == "auto" and not are_ours else asked
 
 
-def conduct(arena: Arena[AnyTrial], rules: Rules) -> list[Ranking[AnyTrial]]:
-    if rules.factors:
-        _tune(arena, rules)
-    first = rules.seeds[:FIRST_LOOK] if rules.is_sequential else rules.seeds
-    seeds = {key: first for heat in arena.heats() for key in heat.labels}
-    _meet_budget(arena, rules, seeds)
-    while True:
-        trials, heats = arena.train(seeds), arena.heats()
-        rankings = rank([_group(heat, trials, seeds) for heat in heats], rules.margin, rules.is_sequential)
-        contending = {
-            key: ranking
-            for heat, ranking in zip(heats, rankings, strict=True)
-            for key, label in heat.labels.items()
-            if label in ranking.contender_labels
-        }
-        doubted = [(key, t.seed) for key in contending for t in trials[key] if t.score is not None and not t.reliable]
-        if sum(arena.rescore(key, seed, rules.longest_steps) for key, seed in doubted):
-            continue
-        wanted = seeds | {key: _next_seeds(ranking, rules) for key, ranking in contending.items()}
-        if all(len(wanted[key]) <= len(seeds[key]) for key in seeds):
-            return rankings
-        seeds = {key: max(seeds[key], wanted[key], key=len) for key in seeds}
-
-
-def _tune(arena: Arena, rules: Rules) -> None:
-    rates = {key: learning_rates(lr, rules.factors) for key, lr in arena.untuned_rates().items()}
-    for key, trials in arena.try_rates(rates).items():
-        best, warning = best_trial(trials)
-        updates = rules.budget.updates_at_pace(best.updates, trials) if rules.budget else best.updates
-        arena.adopt(key, best, trials, warning, updates)
-
-
-def _meet_budget(arena: Arena, rules: Rules, seeds: dict[str, Sequence[int]]) -> None:
-    """Train again the entries that missed the budget. No score is consulted."""
+def first_decisions(entries: Sequence[Entry], rules: Rules, progress: bool, devices: int | str = 1) -> Decisions:
+    """Each entry gets the updates that it can afford."""
+    trainings = {entry.key: entry.training for entry in entries}
     if (budget := rules.budget) is None:
-        return
-    shares: dict[str, dict[int, float]] = {key: {} for key in seeds}
-    for _ in range(rules.retimings):
-        for key, trials in arena.train(seeds).items():
-            if len(trials) == len(seeds[key]) and (share := budget.missed_by(trials)):
-                used = trials[0].updates
-                shares[key][used] = share
-                if (updates := budget.corrected(shares[key])) != used:
-                    arena.restart(key, updates)
+        return Decisions({key: each.spec.updates for key, each in trainings.items()})
+    if budget.unit == "seconds":
+        loops = {key: each.loop(devices) for key, each in trainings.items()}
+        return Decisions(budget.updates(seconds_per_update(loops, budget.amount, progress)))
+    return Decisions(budget.updates({key: each.cost(budget.unit) for key, each in trainings.items()}))
 
 
-def _group(heat: Heat, trials: Mapping[str, Sequence[AnyTrial]], seeds: dict[str, Sequence[int]]) -> Group[AnyTrial]:
-    contestants = [
-        Contestant(label, list(trials[key]), len(seeds[key]) - len(trials[key])) for key, label in heat.labels.items()
-    ]
-    return Group(heat.title, heat.split, contestants, heat.baseline)
+def more_seeds(seeds: Seeds, contending: Mapping[str, Ranking], available: Sequence[int]) -> Seeds:
+    """The seeds of the next look, or nothing if there is none.
+
+    The contenders of an unresolved ranking get twice as many as before. One that had been dropped catches up first.
+    """
+    grown = {}
+    for key, ranking in contending.items():
+        counts = {standing.contestant.planned for standing in ranking.contenders}
+        wanted = available[: max(counts) * (2 if len(counts) == 1 else 1)]
+        if ranking.outcome == "unresolved" and len(wanted) > len(seeds[key]):
+            grown[key] = wanted
+    return {**seeds, **grown} if grown else {}
 
 
-def _next_seeds(ranking: Ranking, rules: Rules) -> Sequence[int]:
-    """Twice as many as before. A contender that had been dropped catches up first."""
-    if ranking.outcome != "unresolved":
-        return ()
-    counts = {standing.contestant.planned for standing in ranking.contenders}
-    return rules.seeds[: max(counts) * (2 if len(counts) == 1 else 1)]
+class Study(Generic[Stored]):
+    """`split` names the rows that rank the entries. `is_sequential`: seeds were added after a look at the scores."""
+
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        rules: Rules,
+        store: Store[Stored],
+        decisions: Decisions,
+        split: str = "test",
+        is_sequential: bool = False,
+    ) -> None:
+        self._entries, self._rules = {entry.key: entry for entry in entries}, rules
+        self._store, self._decisions, self._split = store, decisions, split
+        self._is_sequential = is_sequential or rules.seeds == "auto"
+        self._data, self._seeds = entries[0].training.data, rules.seeds_from(entries[0].training.spec.seed)
+        # The final runs so far, by entry and seed.
+        self.trials: dict[tuple[str, int], Stored | None] = {}
+
+    def conduct(self) -> list[Ranking[Stored]]:
+        """One ranking for each size of model."""
+        if self._rules.tune:
+            self._tune()
+        first = self._seeds[:FIRST_LOOK] if self._rules.seeds == "auto" else self._seeds
+        seeds: Seeds = dict.fromkeys(self._entries, first)
+        self._meet_budget(seeds)
+        while True:
+            trials = self._train(seeds)
+            sizes: dict[object, list[Entry]] = {}
+            for entry in self._entries.values():
+                sizes.setdefault(entry.training.spec.hidden, []).append(entry)
+            groups = [self._group(size, own, trials, seeds) for size, own in sizes.items()]
+            rankings = rank(groups, self._rules.margin, self._is_sequential)
+            contending = {
+                entry.key: ranking
+                for own, ranking in zip(sizes.values(), rankings, strict=True)
+                for entry in own
+                if entry.label in ranking.contender_labels
+            }
+            if sum(self._rescore(key, trial) for key in contending for trial in trials[key]):
+                continue
+            if not (seeds := more_seeds(seeds, contending, self._seeds)):
+                return rankings
+
+    def _job(self, key: str, seed: int) -> Job:
+        entry = self._entries[key]
+        return Job(key, entry.label, resolve(entry.decided(self._decisions).changed(seed=seed), self._data))
+
+    def _tune(self) -> None:
+        rules, data, jobs = self._rules, self._data, []
+        data = data if data.valid is not None else data.with_validation(rules.tuning_fraction)
+        untuned = {key: entry for key, entry in self._entries.items() if key not in self._decisions.tuning}
+        for key, entry in untuned.items():
+            if (spec := entry.decided(self._decisions).changed(seed=TUNING_SEED)).lr is None:
+                raise InputError("``tune=True`` cannot change the rate of an optax optimizer. Use rbmjax.Adam.")
+            trainings = (resolve(spec.changed(lr=lr), data) for lr in learning_rates(spec.lr, rules.factors))
+            jobs.append([Job(key, entry.label, training, is_tuning=True) for training in trainings])
+        # Entries take turns, since these runs also time them.
+        turns = [job for turn in zip(*jobs, strict=True) for job in turn]
+        found = list(zip(turns, self._store.run(turns), strict=True))
+        for job in (job for job, trial in found if trial is None):
+            raise InputError(f"A tuning run of {job.key} did not finish. The same command tries it again.")
+        for key in untuned:
+            trials = [trial for job, trial in found if trial and job.key == key]
+            self._decisions.tuning[key] = tuned_from(trials)
+            if rules.budget:
+                self._decisions.updates[key] = rules.budget.updates_at_pace(self._decisions.updates[key], trials)
+        self._store.keep(self._decisions)
+
+    def _train(self, seeds: Seeds) -> dict[str, list[Stored]]:
+        new = [(key, seed) for key, own in seeds.items() for seed in own if (key, seed) not in self.trials]
+        if self._rules.seconds:  # Entries take turns, so that a slow spell of the machine falls on all alike.
+            new.sort(key=lambda job: job[1])
+        if new:
+            self.trials.update(zip(new, self._store.run([self._job(*job) for job in new]), strict=True))
+        return {key: [trial for seed in own if (trial := self.trials[key, seed])] for key, own in seeds.items()}
+
+    def _meet_budget(self, seeds: Seeds) -> None:
+        """Train again the entries that missed the budget. No score is consulted."""
+        if (budget := self._rules.budget) is None:
+            return
+        shares: dict[str, dict[int, float]] = {key: {} for key in seeds}
+        for _ in range(self._rules.retimings):
+            for key, trials in self._train(seeds).items():
+                if len(trials) == len(seeds[key]) and (share := budget.missed_by(trials)):
+                    shares[key][trials[0].updates] = share
+                    if (updates := budget.corrected(shares[key])) != trials[0].updates:
+                        self._restart(key, seeds[key], updates)
+
+    def _restart(self, key: str, seeds: Sequence[int], updates: int) -> None:
+        self._store.set_aside([self._job(key, seed) for seed in seeds], updates)
+        self.trials = {job: trial for job, trial in self.trials.items() if job[0] != key}
+        self._decisions.updates[key] = updates
+        self._store.keep(self._decisions)
+
+    def _rescore(self, key: str, trial: Stored) -> bool:
+        steps = self._rules.leader_ais_steps
+        if is_due := trial.score is not None and not trial.reliable and trial.max_steps < steps:
+            self.trials[key, trial.seed] = self._store.rescore(self._job(key, trial.seed), trial, steps)
+        return is_due
+
+    def _group(self, size: object, own: list[Entry], trials: dict[str, list[Stored]], seeds: Seeds) -> Group[Stored]:
+        contestants = [Contestant(e.label, trials[e.key], len(seeds[e.key]) - len(trials[e.key])) for e in own]
+        title = Group.title_for(size, self._data.description, self._split)
+        return Group(title, self._split, contestants, independent_log_likelihood(self._data, self._split))

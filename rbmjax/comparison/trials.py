@@ -16,6 +16,8 @@ class Trial:
     reliable: bool = False
     # How many nats an unreliable log Z may have flattered the score.
     doubt: float = 0.0
+    # The effort of that estimate.
+    max_steps: int = 0
     warnings: tuple[str, ...] = ()
     lr: float | None = None
     updates: int = 0
@@ -59,3 +61,7 @@ class Group(Generic[AnyTrial]):
     split: str
     contestants: list[Contestant[AnyTrial]]
     baseline: float | None = None
+
+    @staticmethod
+    def title_for(hidden: object, data: str, split: str) -> str:
+        return f"{hidden} hidden units on {data}" + (", validation rows" if split == "valid" else "")

@@ -1,14 +1,32 @@
 """Choosing a learning rate from validation scores."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 
 from rbmjax.comparison.trials import Trial
 from rbmjax.errors import Message
 
-DEFAULT_FACTORS = (0.3, 1, 3, 10, 30)
 # No final run uses this seed.
 TUNING_SEED = 2**32 - 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Tried:
+    lr: float | None
+    valid_log_likelihood: float | None
+    reliable: bool
+    doubt: float = 0.0
+    status: str = "finished"
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuned:
+    """The rate that was chosen for an entry, those that were tried, and any doubt about the choice."""
+
+    lr: float | None
+    trials: list[Tried]
+    warning: str | None
 
 
 def learning_rates(lr: float, factors: Sequence[float]) -> list[float]:
@@ -23,6 +41,13 @@ def doubt_about(gap: float | None, error: float | None) -> float:
 def cautious_score(trial: Trial) -> float:
     # Ruling unreliable trials out would be unfair: the best models are often the hardest to score.
     return -math.inf if trial.score is None else trial.score - (0 if trial.reliable else trial.doubt)
+
+
+def tuned_from(trials: Sequence[Trial]) -> Tuned:
+    best, warning = best_trial(trials)
+    return Tuned(
+        best.lr, [Tried(trial.lr, trial.score, trial.reliable, trial.doubt, trial.status) for trial in trials], warning
+    )
 
 
 def best_trial(trials: Sequence[Trial]) -> tuple[Trial, Message | None]:

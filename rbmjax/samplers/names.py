@@ -33,16 +33,14 @@ SAMPLERS: dict[str, Sampler] = {
     "hmc_leapfrog": Persistent(LeapfrogHMC(), chains=100),
     "exact": Exact(),
 }
+# The default is the first of these that fits the units.
+AUTO_SAMPLERS = ("jump", "pcd")
 
 
 def named_sampler(sampler: Sampler | str) -> Sampler:
     if isinstance(sampler, str) and sampler not in SAMPLERS:
         raise InputError(f"``sampler`` must be an rbmjax.Sampler or one of {', '.join(SAMPLERS)}, not {sampler!r}.")
     return SAMPLERS[sampler] if isinstance(sampler, str) else sampler
-
-
-def default_sampler(rbm: RBM) -> str:
-    return "jump" if SAMPLERS["jump"].supports(rbm) else "pcd"
 
 
 def require_fitting(sampler: Sampler, rbm: RBM) -> None:

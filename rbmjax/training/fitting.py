@@ -3,28 +3,22 @@
 import dataclasses
 import warnings
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
-import optax
 from numpy.typing import ArrayLike
 
 from rbmjax._core.progress import progress_bar
 from rbmjax.data.dataset import Dataset
-from rbmjax.data.for_training import training_data
-from rbmjax.errors import Message, TrainingWarning, whole_number
+from rbmjax.data.for_training import saved_model, training_data
+from rbmjax.errors import Message, TrainingWarning
 from rbmjax.likelihood.effort import Effort
-from rbmjax.model import RBM, checked_model, in_zero_sum_gauge
-from rbmjax.samplers.base import Sampler
-from rbmjax.samplers.names import default_sampler, named_sampler
-from rbmjax.training.loop import TrainingLoop
+from rbmjax.model import RBM
 from rbmjax.training.monitor import Monitor, Point, Watch
-from rbmjax.training.optimizers import Adam, Optimizer
+from rbmjax.training.resolving import Training, resolve
 from rbmjax.training.scores import Scores, final_scores
-from rbmjax.training.setup import Layers, trainer_on
+from rbmjax.training.spec import Spec
 from rbmjax.training.warnings import Signs
-
-# The share of the rows that `keep="best"` holds out, if none are.
-VALID_FRACTION = 0.1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +33,7 @@ class Fit:
         ladder: The earlier models that the sampler kept.
         draws: The models that the optimizer kept, by update.
         kept_update: The update after which `rbm` stood.
+        spec: Its settings, resolved. `fit(data, **dict(spec))` trains it again.
     """
 
     rbm: RBM
@@ -48,19 +43,20 @@ class Fit:
     ladder: tuple[RBM, ...] | None = None
     draws: dict[int, RBM] = dataclasses.field(default_factory=dict)
     kept_update: int = 0
+    spec: Spec | None = None
 
 
 class Fitting:
     """A training under way. `fit` runs one straight through, and a command saves it between chunks."""
 
-    def __init__(self, loop: TrainingLoop, monitor: Monitor) -> None:
-        self.loop, self.monitor, self.updates = loop, monitor, int(loop.trainer.updates)
+    def __init__(self, training: Training, watch: Watch, devices: int | str = 1, moments: bool = False) -> None:
+        self.training, self.monitor = training, Monitor(training.data, training.spec, watch, moments)
+        self.loop, self.updates, self.due = training.loop(devices), training.spec.updates, self.monitor.due
         self.history: list[Point] = []
-        self.sweeps_per_update = loop.trainer.sampler.sweeps(loop.state.rbm, loop.trainer.batch)
+        self.sweeps_per_update = training.cost("sweeps")
         # The model of `best_point`, if it is to be kept.
         self.best: RBM | None = None
         self._warned: set[str] = set()
-        self.due = monitor.watch.due(self.updates)
 
     def chunks(self, pauses: Iterable[int] = ()) -> Iterator[int]:
         """Train to the end, yielding the update number after each chunk. A chunk also ends at each of `pauses`."""
@@ -82,7 +78,7 @@ class Fitting:
             earlier = self.history[-1].work if self.history else None
             work = (earlier or 0) + (since if earlier else update) * loop.trainer.work(state.rbm, info)
             self.history.append(dataclasses.replace(point, work=work, info=info))
-            if self.monitor.watch.keep == "best" and self.best_point is self.history[-1]:
+            if self.monitor.keeps_best and self.best_point is self.history[-1]:
                 self.best = state.rbm
 
     @property
@@ -99,11 +95,13 @@ class Fitting:
     def unscored(self) -> Fit:
         state, trainer = self.loop.state, self.loop.trainer
         rbm, update = (state.rbm, self.loop.update) if self.best is None else (self.best, self.best_point.update)
-        rbm = in_zero_sum_gauge(rbm)
+        rbm = saved_model(self.training.data, rbm).rbm
         # A ladder leads down from the last model alone.
         ladder = trainer.sampler.ladder_of(state.sampler) if update == self.loop.update else None
-        draws = trainer.optimizer.kept_draws(state.optimizer)
-        return Fit(rbm, self.history, list(self._warnings(None).values()), None, ladder, draws, update)
+        kept, schema = trainer.optimizer.kept_draws(state.optimizer), self.training.data.schema
+        draws = {at: draw.with_schema(schema) for at, draw in kept.items()}
+        found = list(self._warnings(None).values())
+        return Fit(rbm, self.history, found, None, ladder, draws, update, self.training.spec)
 
     def scored(self, effort: Effort) -> Fit:
         result = self.unscored()
@@ -128,104 +126,61 @@ class Fitting:
 
 def fit(
     data: ArrayLike | Dataset,
-    hidden: int = 64,
+    hidden: int | str = "auto",
     *,
     valid: ArrayLike | None = None,
-    sampler: Sampler | str | None = None,
-    optimizer: Optimizer | optax.GradientTransformation | None = None,
-    updates: int = 10_000,
-    batch: int = 100,
-    centering: bool | None = None,
-    replacement: bool = False,
-    step_limit: float | None = None,
-    keep: str = "last",
-    seed: int = 0,
-    init_from: RBM | None = None,
+    row_weights: ArrayLike | str | None = None,
+    split: str = "auto",
+    groups: ArrayLike | str | None = None,
     every: int | None = None,
     likelihood: str = "auto",
     score: bool = False,
     devices: int | str = 1,
     progress: bool = False,
-    visible_units: str | None = None,
-    hidden_units: str = "binary",
-    row_weights: ArrayLike | str | None = None,
+    **settings: Any,
 ) -> Fit:
     """Train an RBM, and return it with its curves and warnings. Each is also raised, early, as a `TrainingWarning`.
 
     Args:
         data: Rows, or a `Dataset`, whose test rows are read only by `score`.
-        hidden: The number of hidden units.
+        hidden, settings: Any field of `Spec`, such as `sampler="pt"` or `updates=2000`.
         valid: Held-out rows for the curves. By default those of the `Dataset`, if it has any.
-        sampler: What estimates the model's moments, or its name on the command line. By default "jump", or "pcd"
-            for hidden units with real values.
-        optimizer: `Adam` (the default), `SGD`, `SGHMC` or any optax optimizer.
-        updates: How many batches to train on.
-        batch: The rows in each.
-        centering: Train the centered RBM. By default yes, if the optimizer allows it.
-        replacement: Draw batches independently, and not through shuffled epochs.
-        step_limit: How far one update may move the model, in nats. 0 is no limit, and None the optimizer's own.
-        keep: Which model to return: the "last", or the "best" on the validation rows. Without any, a tenth is held out.
-        seed: Of the first weights, the order of rows and the chains.
-        init_from: A model to start from, whose size then replaces `hidden`.
+        row_weights: How much each training row counts, or "similarity" for 1 over the number of rows like it.
+        split: Whether related rows stay together when some are held out: "auto", "random" or "groups".
+        groups: A label for each row, or the name of a column. Rows with the same label are related.
         every: The updates between points of the curves. By default there are 20 points.
         likelihood: Whether the curves have one: "always", "never", or "auto" for where it is cheap.
         score: End with the likelihood of every split, as `run` does.
         devices: How many devices share the chains, or "all".
         progress: Show progress bars.
-        visible_units: "binary", "spin", "categorical" or "gaussian". By default those of the `Dataset`, or bits.
-        hidden_units: "binary", "spin", "gaussian", "relu" or "drelu". `init_from` brings its own units.
-        row_weights: How much each training row counts, or "similarity" for 1 over the number of rows like it.
 
     Raises:
         DivergedError: If a parameter becomes NaN or infinite.
     """
-    start = whole_number("hidden", hidden, 1) if init_from is None else checked_model(init_from)
-    dataset = training_data(data, init_from, visible_units, row_weights, valid)
-    if keep == "best" and dataset.valid is None:
-        dataset = dataset.with_validation(VALID_FRACTION)
-    layers = Layers(dataset.units, hidden_units)
-    sampler = named_sampler(sampler or default_sampler(init_from or layers.shapes(dataset.marginals, 1)))
-    updates = whole_number("updates", updates, 1)
-    trainer = trainer_on(dataset, sampler, optimizer or Adam(), updates, batch, centering, replacement, step_limit)
-    watch = Watch(every, likelihood=likelihood, test="final" if isinstance(data, Dataset) else False, keep=keep)
-    loop = TrainingLoop(trainer, dataset.train, start, seed, devices, layers.initial)
-    fitting = Fitting(loop, Monitor(dataset, watch, seed))
-    with progress_bar("Training", progress, total=updates, unit="update", leave=True) as bar:
+    spec = Spec.parse(settings | {"hidden": hidden})
+    watch = Watch.parse({"every": every, "likelihood": likelihood, "test": isinstance(data, Dataset) and "final"})
+    dataset = dataset_for(spec, data, valid=valid, row_weights=row_weights, split=split, groups=groups)
+    fitting = Fitting(resolve(spec, dataset), watch, devices)
+    with progress_bar("Training", progress, total=spec.updates, unit="update", leave=True) as bar:
         for update in fitting.chunks():
             bar.update(update - bar.n)
             if update in fitting.due:
                 _warn(fitting.new_warnings())
     result = fitting.scored(Effort(progress=progress)) if score else fitting.unscored()
     _warn(fitting.new_warnings(result.scores))
-    return dataclasses.replace(result, rbm=result.rbm.with_schema(dataset.schema))
+    return result
+
+
+def train(data: ArrayLike | Dataset, hidden: int | str = "auto", **settings: Any) -> RBM:
+    """The model of `fit`, alone. `data`, `hidden` and the other `settings` are as there."""
+    return fit(data, hidden, **settings).rbm
+
+
+def dataset_for(spec: Spec, data: ArrayLike | Dataset, **options: Any) -> Dataset:
+    start, kind = spec.start(), None if spec.visible_units == "auto" else spec.visible_units
+    return training_data(data, start.rbm if start else None, kind, **options)
 
 
 def _warn(messages: list[Message]) -> None:
     for message in messages:
         warnings.warn(str(message), TrainingWarning, stacklevel=3)
-
-
-def train(
-    data: ArrayLike | Dataset,
-    hidden: int = 64,
-    *,
-    sampler: Sampler | str | None = None,
-    optimizer: Optimizer | optax.GradientTransformation | None = None,
-    updates: int = 10_000,
-    batch: int = 100,
-    centering: bool | None = None,
-    step_limit: float | None = None,
-    seed: int = 0,
-    init_from: RBM | None = None,
-    devices: int | str = 1,
-    progress: bool = False,
-    visible_units: str | None = None,
-    hidden_units: str = "binary",
-    row_weights: ArrayLike | str | None = None,
-) -> RBM:
-    """The model of `fit`, alone.
-
-    `data`, `hidden`, `sampler`, `optimizer`, `updates`, `batch`, `centering`, `step_limit`, `seed`, `init_from`,
-    `devices`, `progress`, `visible_units`, `hidden_units` and `row_weights` are as there.
-    """
-    return fit(**locals()).rbm

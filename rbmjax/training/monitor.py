@@ -5,12 +5,14 @@ import functools
 from typing import Literal
 
 import numpy as np
+from pydantic import StrictBool
 
+from rbmjax._core.settings import Count, Section
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.weights import resampled
 from rbmjax.diagnostics.coverage import Coverage
 from rbmjax.diagnostics.moments import moment_errors
-from rbmjax.errors import InputError, whole_number
+from rbmjax.errors import InputError
 from rbmjax.likelihood.baseline import independent_log_likelihood
 from rbmjax.likelihood.display import display_method, display_samples
 from rbmjax.likelihood.draws import kind_of_draws, rows_at_hand
@@ -21,6 +23,7 @@ from rbmjax.likelihood.evaluation import mean_free_energy
 from rbmjax.likelihood.mean_field import log_z_bound
 from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
 from rbmjax.model import RBM
+from rbmjax.training.spec import Spec
 
 # States × units that enumeration covers in about a fifth of a second on two cores.
 _CHEAP_CELLS = 2**30
@@ -62,30 +65,25 @@ class Point:
         return getattr(self, f"{split}_log_likelihood")
 
 
-@dataclasses.dataclass(frozen=True)
-class Watch:
-    """When and what to measure. `test` says whether the test rows are read: all along, at the end, or never."""
+class Watch(Section):
+    """When and what to measure.
 
-    every: int | None = None
-    rows: int = 10_000
-    likelihood: str = "auto"
-    test: bool | Literal["final"] = False
-    moments: bool = False
-    keep: str = "last"
+    Args:
+        every: The updates between points of the curves. None gives 20 points.
+        rows: The most rows of each split behind the curves. The final scores use all.
+        likelihood: Whether the curves have one: "always", "never", or "auto" for where it is cheap.
+        test: Whether the test rows are read. "final" reads them only at the end, and False never.
+    """
 
-    def __post_init__(self) -> None:
-        if self.likelihood not in ("auto", "always", "never"):
-            raise InputError(f"``likelihood`` must be auto, always or never, not {self.likelihood!r}.")
-        if self.keep not in ("last", "best"):
-            raise InputError(f"``keep`` must be last or best, not {self.keep!r}.")
-        if self.keep == "best" and self.likelihood == "never":
-            raise InputError("``keep='best'`` goes by the validation likelihood. Leave ``likelihood='never'`` out.")
+    every: Count | None = None
+    rows: Count = 10_000
+    likelihood: Literal["auto", "always", "never"] = "auto"
+    test: StrictBool | Literal["final"] = True
 
-    def due(self, updates: int) -> set[int]:
-        every = -(-updates // _DEFAULT_POINTS) if self.every is None else whole_number("every", self.every, 1)
-        # Few rows can be overfitted long before the first regular point.
-        early = {every >> halvings for halvings in _EARLY_HALVINGS} - {0} if self.keep == "best" else set()
-        return {update for update in (*early, *range(every, updates, every), updates) if update <= updates}
+
+def require_curve(spec: Spec, watch: Watch) -> None:
+    if spec.keep == "best" and watch.likelihood == "never":
+        raise InputError("``keep='best'`` goes by the validation likelihood. Leave ``likelihood='never'`` out.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,14 +93,20 @@ class Samples:
 
 
 class Monitor:
-    def __init__(self, data: Dataset, watch: Watch, seed: int) -> None:
-        self.data, self.watch, self.seed = data, watch, seed
+    def __init__(self, data: Dataset, spec: Spec, watch: Watch, moments: bool = False) -> None:
+        """With `moments`, samples are compared with the held-out rows wherever they come cheap."""
+        require_curve(spec, watch)
+        self.data, self.watch, self.seed, self.keeps_best = data, watch, spec.seed, spec.keep == "best"
+        every = watch.every or -(-spec.updates // _DEFAULT_POINTS)
+        # Few rows can be overfitted long before the first regular point.
+        early = {every >> halvings for halvings in _EARLY_HALVINGS} if self.keeps_best else set()
+        self.due = {at for at in (*early, *range(every, spec.updates, every), spec.updates) if 0 < at <= spec.updates}
         # The rows behind the curves.
         self.split = "valid" if data.valid is not None else "test" if watch.test is True else "train"
         self._train = _subset(data.train, watch.rows, data.weights("train"))
         self._all_held_out = _subset(getattr(data, self.split), watch.rows, data.weights(self.split))
         self.held_out = _subset(self._all_held_out, _PROXY_ROWS)
-        self.has_moments = watch.moments and data.image_shape is None
+        self.has_moments = moments and data.image_shape is None
         self._last_estimate: Estimate | None = None
 
     def measured(self, rbm: RBM, chains: np.ndarray | None, update: int, seconds: float, sweeps: float) -> Point:
@@ -110,7 +114,7 @@ class Monitor:
         units = rbm.visible_units
         found: dict = {"free_energy_gap": None if self.split == "train" else held_out - train}
         is_cheap = is_enumerable(rbm) and 2 ** smaller_layer(rbm) * max(rbm.W.shape) <= _CHEAP_CELLS
-        is_asked = self.watch.likelihood == "always" or self.watch.keep == "best"
+        is_asked = self.watch.likelihood == "always" or self.keeps_best
         if is_asked or (self.watch.likelihood == "auto" and is_cheap):
             self._last_estimate = self.estimate(rbm, _CURVE_EFFORT, self._last_estimate)
             result = self._last_estimate.evaluation

@@ -41,7 +41,7 @@ class Signs:
             bounds = [p.likelihood_bound for p in self.history if p.likelihood_bound is not None and split == "train"]
             recent = ([value for _, value in self._curve(split)] or bounds)[-2:]
             # A model that is still climbing from a poor start has done no harm.
-            is_sinking = len(recent) == 2 and recent[1] < recent[0] and self.monitor.watch.keep == "last"
+            is_sinking = len(recent) == 2 and recent[1] < recent[0] and not self.monitor.keeps_best
             latest = self.final.get(split, max(recent) if is_sinking else np.inf)
             if latest < baseline - _FALL_SHARE * (self._scale or abs(baseline)) - 0.01:
                 remedy = self._better_chains() if split == "train" else "It overfits: use ``keep='best'``."
@@ -55,7 +55,7 @@ class Signs:
 
     def peak(self) -> str | None:
         # When the training rows fall too, the chains are at fault and not overfitting.
-        if self.monitor.split != "valid" or self.monitor.watch.keep == "best" or self.fall() or self.lost_data():
+        if self.monitor.split != "valid" or self.monitor.keeps_best or self.fall() or self.lost_data():
             return None
         label, curve = "likelihood", self._curve("valid")
         if not curve:

@@ -27,12 +27,6 @@ def compare(command):
     return call
 
 
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Drawing is most of the time that a tiny study takes."""
-    monkeypatch.setattr("experiments.reporting.sections.saved", lambda *_: None)
-
-
 def summaries(folder):
     return [json.loads(path.read_text()) for path in sorted(Path(folder).glob("*/summary.json"))]
 
@@ -74,7 +68,6 @@ def test_auto_gives_seeds_to_the_contenders_alone_and_a_repeat_trains_nothing(co
     assert summary["baseline"] == pytest.approx(-16 * np.log(2)) and "wild, seed" in summary["warnings"][0]
     assert all(row["work"] == pytest.approx(4e4, rel=0.01) for row in summary["ranking"])
     assert compare(*settings).summary()["leads"] == summary["leads"] and contents("out/runs") == before
-    assert "seed=0" not in json.loads(Path("out/study.json").read_text())["command"]
     assert "they are equal within 1.00" in command("report", "runs=out", "margin=1", "mixing_steps=0").out
 
 
@@ -163,7 +156,7 @@ def test_a_sweep_runs_through_submitit(tmp_path):
 
 
 def test_a_study_whose_launcher_fails_says_so(compare, no_figures, monkeypatch):
-    monkeypatch.setattr("experiments.commands.compare.study.run_through_launcher", lambda *_: None)
+    monkeypatch.setattr("experiments.commands.compare.store.run_through_launcher", lambda *_: None)
     assert "2 of 2 runs did not finish" in compare("samplers=[pcd]", "updates=5", "hydra/launcher=local").refusal()
 
 

@@ -1,3 +1,4 @@
+import dataclasses
 import subprocess
 import sys
 from pathlib import Path
@@ -8,10 +9,22 @@ from omegaconf import OmegaConf
 
 import rbmjax
 from experiments.__main__ import COMMANDS
+from rbmjax.training.monitor import Point
 from rbmjax.training.warnings import describe_fall
 from tests.helpers import SAMPLERS, metrics, random_bits, same_model
 from tests.oracle import Oracle
 
+LOGGED = {
+    "ucd": "coupled_steps unmet",
+    "jump": "acceptance",
+    "langevin": "acceptance step_size",
+    "pt": "round_trips swap_rate",
+    "pt_adaptive": "beta round_trips suggested_rungs swap_rate",
+    "ptt": "checkpoints pace retreats swap_rate",
+    "ptt_reservoir": "checkpoints pace retreats running_log_z swap_rate",
+    "hmc": "crossing_rate",
+    "hmc_leapfrog": "acceptance crossing_rate step_size",
+}
 FIGURES = {"learning_curves", "samples", "reconstructions", "receptive_fields"}
 
 
@@ -69,8 +82,20 @@ def test_the_model_depends_on_neither_evaluation_nor_the_runner(run, command):
 def test_every_sampler_learns(run, name):
     summary = run(f"sampler={name}", "updates=2000", "lr=0.03", "eval.every=2000").summary()
     assert summary["test_log_likelihood"] > -10  # Independent pixels get -11.09.
-    logged = {"pt": "swap_rate", "hmc": "crossing_rate", "hmc_leapfrog": "acceptance"}
-    assert logged.get(name, "update") in metrics()[-1]
+    logged = metrics()[-1].keys() - {field.name for field in dataclasses.fields(Point)} - {"format_version", "limited"}
+    assert logged == set(LOGGED.get(name, "").split())
+
+
+def test_different_settings_never_share_a_run(run):
+    settings = ["sampler=pcd step_limit=0", "", "keep=best", "keep=best eval.every=5", "sampler=jump"]
+    printed = [run("out=null", *words.split()).out for words in settings]
+    assert ["nothing to train" in text for text in printed] == [False, False, False, False, True]
+
+
+def test_changing_the_default_samplers_kernel_changes_nothing_else(run):
+    run("sampler.kernel._target_=rbmjax.Gibbs").summary()
+    stored = OmegaConf.load("out/config.yaml").sampler
+    assert (stored.name, stored._target_, stored.kernel._target_) == ("jump", "rbmjax.Jumping", "rbmjax.Gibbs")
 
 
 @pytest.mark.parametrize(
@@ -87,7 +112,7 @@ def test_every_sampler_learns(run, name):
         ("sampler.k=7", "Write k=7"),
         ("hidden=0", "hidden=0 is not valid"),
         ("hidden=2.5", "hidden=2.5 is not valid"),
-        ("hidden=true", "hidden=True is not valid"),
+        ("hidden=true", "hidden=true is not valid"),
         ("k=-1", "k=-1 is not valid"),
         ("lr=nan", "lr=nan is not valid"),
         ("schedule=cos", "'cosine', 'constant' or 'linear'"),

@@ -101,7 +101,6 @@ def test_sample_names_the_markov_kernels(command, theirs, name):
     )
 
 
-@pytest.mark.thorough
 def test_the_manuals_own_kernel_passes_its_audit_and_trains(command, run, theirs, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "docs" / "examples")
     own = ("--config-dir", ROOT / "docs" / "examples" / "conf", "sampler=metropolis")

@@ -61,7 +61,6 @@ def test_a_sparse_matrix_that_is_too_large_to_make_dense(monkeypatch):
     assert BernoulliRBM(4, n_iter=300, random_state=0).fit(scipy.sparse.csr_matrix(ROWS)).score(ROWS) > -9
 
 
-@pytest.mark.thorough
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_own_checks():
     # These two are waived for its own BernoulliRBM too, since score_samples is random.

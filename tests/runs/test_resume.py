@@ -193,6 +193,6 @@ def test_files_from_a_newer_version_are_refused(run, name):
         path.write_text(
             path.read_text()
             .replace('format_version": 1', 'format_version": 99')
-            .replace("format_version: 1", "format_version: 99")
+            .replace("format_version: 2", "format_version: 99")
         )
     assert "format version 99" in run().refusal()

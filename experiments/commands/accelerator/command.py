@@ -23,8 +23,9 @@ from experiments.outputs.console import say
 from experiments.outputs.folder import Output
 from experiments.outputs.runtime import device_name
 from experiments.outputs.summary import write_summary
-from experiments.settings.base import CommandSettings, Count, Counts, Positive, as_list
+from experiments.settings.base import CommandSettings
 from experiments.settings.configs import Json
+from rbmjax._core.settings import Count, Counts, Positive, as_list
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_text
 from rbmjax.samplers.names import named_sampler

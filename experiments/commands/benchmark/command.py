@@ -24,10 +24,11 @@ from experiments.outputs.console import print_table, say
 from experiments.outputs.folder import Output
 from experiments.outputs.runtime import device_name, usable_cores
 from experiments.outputs.summary import read_summary
-from experiments.settings.base import AbsolutePath, CommandSettings, Count, Counts, Positive, as_list
+from experiments.settings.base import AbsolutePath, CommandSettings
 from experiments.settings.configs import Json, options
 from experiments.settings.suggestions import nearest
 from rbmjax._core.progress import progress_bar
+from rbmjax._core.settings import Count, Counts, Positive, as_list
 from rbmjax._native.backend import current
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_text

@@ -9,12 +9,11 @@ from jax import Array
 
 import rbmjax
 from experiments.commands.benchmark.cases import BATCH, LEARNING_RATE, Case, Timed, timed
-from experiments.settings.configs import options
-from experiments.settings.objects import build_sampler
 from rbmjax._core.numerics import contract
 from rbmjax._core.rows import empty_rows
 from rbmjax.likelihood.annealing import anneal
 from rbmjax.likelihood.exact import exact_log_z
+from rbmjax.samplers.names import SAMPLERS
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.units.binary import Binary
 from rbmjax.units.categorical import Categorical
@@ -32,7 +31,8 @@ def prepare(case: Case, source: np.ndarray) -> Timed:
 
 
 def _prepared(case: Case, rows: np.ndarray) -> Timed:
-    sampler = build_sampler(options("sampler")[case.sampler], k=case.k, chains=case.chains)
+    sampler, own = SAMPLERS[case.sampler], {"k": case.k, "chains": case.chains}
+    sampler = sampler.replace(**{key: value for key, value in own.items() if value and hasattr(sampler, key)})
     units = Categorical((tuple(range(case.values)),) * rows.shape[1]) if case.values else Binary()
     marginals, key = units.feature_means(rows), jax.random.key(0)
     rbm = rbmjax.initial_rbm(key, marginals, case.hidden, visible_units=units)

@@ -1,64 +1,127 @@
 """The `compare` command: the library's study, kept in folders, and its report."""
 
 import contextlib
-import dataclasses
+from pathlib import Path
 
 import rbmjax
-from experiments.commands.compare.arena import FolderArena, ended_runs
-from experiments.commands.compare.settings import StudySettings
-from experiments.commands.compare.study import Study
+from experiments.commands.compare.jobs import launcher_overrides
+from experiments.commands.compare.record import exact_command, identity_of, resolved_config, typed_command
+from experiments.commands.compare.settings import StudySettings, label_of
+from experiments.commands.compare.store import Folders
 from experiments.outputs.console import say
+from experiments.outputs.folder import Output, resume_line
 from experiments.outputs.locking import device_to_ourselves
+from experiments.outputs.runtime import device_name
+from experiments.outputs.study import StudyRecord
 from experiments.outputs.summary import read_summary
 from experiments.outputs.tracking import track_results
 from experiments.reporting.build import REPORT_FILES, build_report
-from experiments.reporting.decisions import Decisions
 from experiments.runs.backends import continued_backend
+from experiments.runs.plan import Plan, make_plan
+from experiments.settings.base import short_hash
+from experiments.settings.composing import command_values
 from experiments.settings.configs import Json
-from rbmjax.comparison.procedure import Rules, conduct, fair_backend
+from experiments.settings.migration import migrated
+from rbmjax.comparison.procedure import Entry, Study, fair_backend, first_decisions
 from rbmjax.comparison.statistics import FIRST_LOOK
+from rbmjax.comparison.stores import Decisions
 from rbmjax.errors import InputError
 
 
 def main(values: Json) -> Json:
-    study = Study(settings := StudySettings.parse(values))
-    if study.began_without_limit():
-        study = Study(settings := settings.model_copy(update={"run": settings.run | {"step_limit": 0}}))
-    is_timed, budget = settings.budget.seconds is not None, str(settings.rules.budget or "given numbers of updates")
-    with study.output.claimed(*REPORT_FILES) as folder, device_to_ourselves() if is_timed else contextlib.nullcontext():
-        decisions = _decisions(study, budget)
-        decisions.margin, decisions.is_sequential = settings.margin, decisions.is_sequential or settings.is_sequential
-        decisions.write(folder)
-        seeds = f"{FIRST_LOOK} to " * settings.is_sequential + f"{len(settings.seeds)} seed(s)"
-        say(f"Comparing {len(study.entries)} entries on {study.data.description}: {seeds}, {budget}.")
-        arena = FolderArena(study, decisions)
-        conduct(arena, _rules(study, decisions))
+    settings = StudySettings.parse(values)
+    launcher, rules = launcher_overrides(settings), settings.rules
+    first, entries = _entries(settings)
+    starts = {entry.key: entry.training.fingerprints["init_fingerprint"] for entry in entries}
+    asked = StudyRecord(
+        settings=resolved_config(settings, [(entry.label, entry.training.spec) for entry in entries]),
+        fingerprints=starts | {"data": first.data.fingerprint},
+        budget=str(rules.budget or "given numbers of updates"),
+        device=device_name(first.device_count),
+        backend=settings.run.backend,
+        updates={},
+        command=typed_command(settings),
+    )
+    output = Output("compare", settings, short_hash(_identity(asked)))
+    with output.claimed(*REPORT_FILES) as folder, device_to_ourselves() if rules.seconds else contextlib.nullcontext():
+        record = _continued(asked, settings, folder) or _begun(asked, settings, entries)
+        settings = settings.changed(run=settings.run.changed(backend=record.backend))
+        wandb = settings.run.wandb.changed(group=settings.run.wandb.group or output.name)
 
-        report = build_report(folder, folder, settings.mixing_steps, data=study.data)
-        unended = len(arena.plans) - len(ended_runs(list(arena.plans.values())))
-        summary = study.output.finish(report.summary | {"status": "incomplete" if unended else "finished"})
-        track_results(study.entries[0].settings.wandb, folder, summary, report.figures, {"ranking": summary["ranking"]})
+        def command_for(decisions: Decisions) -> str:
+            return exact_command(settings, [(entry.label, entry.decided(decisions)) for entry in entries])
+
+        base = settings.run.changed(data=first.settings.data, wandb=wandb)
+        store = Folders(settings, base, folder, record, launcher, command_for)
+        store.keep(decisions := Decisions(dict(record.updates), dict(record.tuning)))
+        count = len(rules.seeds_from(0))
+        seeds = f"{FIRST_LOOK} to {count}" if rules.seeds == "auto" else count
+        say(f"Comparing {len(entries)} entries on {first.data.description}: {seeds} seed(s), {record.budget}.")
+        # A study that has finished, or has gone past its first seeds, keeps its updates.
+        first_runs = len(entries) * (FIRST_LOOK if rules.seeds == "auto" else count)
+        if read_summary(folder).get("status") == "finished" or len(record.runs) > first_runs:
+            rules = rules.changed(retimings=0)
+        study = Study(entries, rules, store, decisions, "test" if base.eval.test else "valid", record.is_sequential)
+        rankings = study.conduct()
+
+        unended = list(study.trials.values()).count(None)
+        report = build_report(folder, folder, settings.mixing_steps, None, first.data, None if unended else rankings)
+        summary = output.finish(report.summary | {"status": "incomplete" if unended else "finished"})
+        track_results(settings.run.wandb, folder, summary, report.figures, {"ranking": summary["ranking"]})
         if unended:
-            raise InputError(f"{unended} of {len(arena.plans)} runs did not finish. The same command tries them again.")
+            raise InputError(
+                f"{unended} of {len(study.trials)} runs did not finish. The same command tries them again."
+            )
         return summary
 
 
-def _decisions(study: Study, budget: str) -> Decisions:
-    stored, asked = study.stored_decisions(), str(study.entries[0].settings.backend)
-    if not stored and (fair := fair_backend(asked, (plan.trainer.sampler for plan in study.plans.values()))) != asked:
+def _entries(settings: StudySettings) -> tuple[Plan, list[Entry]]:
+    """The plan of the first entry, which has read the rows, and all the entries."""
+    written, entries = list(settings.entries()), list[Entry]()
+    first = make_plan(settings.run.changed(spec=written[0][2]))
+    for name, own, spec in written:
+        training = Entry.of("", spec, first.data).training
+        entry = Entry(name or label_of(own, training.spec), training)
+        for other in (other for other in entries if other.key == entry.key or other.training.spec == training.spec):
+            raise InputError(
+                f"The entry {entry.label} is repeated (as {other.label}). Remove one, "
+                "or give it other settings and another name."
+            )
+        entries.append(entry)
+    return first, entries
+
+
+def _identity(record: StudyRecord) -> Json:
+    values = command_values("compare", migrated(record.settings))
+    return identity_of(StudySettings.parse(values), record.fingerprints)
+
+
+def _begun(asked: StudyRecord, settings: StudySettings, entries: list[Entry]) -> StudyRecord:
+    if (fair := fair_backend(asked.backend, entries)) != asked.backend:
         say("An entry has code of your own, so all entries run on JAX. backend=native overrides that.")
-        asked = fair
-    chosen = continued_backend(asked, stored.backend if stored else None, study.folder)
-    if stored and study.settings.budget.seconds and chosen != stored.backend:
-        raise InputError(f"{study.folder} was timed on another backend. Choose another out=.")
-    study.entries = [entry.changed(backend=chosen) for entry in study.entries]
-    with rbmjax.backend(chosen):
-        return stored or Decisions(study.identity, budget, study.device, study.first_updates(), backend=chosen)
+    rules, backend = settings.rules, continued_backend(fair, None, "")
+    with rbmjax.backend(backend):
+        updates = first_decisions(entries, rules, settings.progress, settings.run.devices).updates
+    return asked.changed(backend=backend, updates=updates, margin=rules.margin, is_sequential=rules.seeds == "auto")
 
 
-def _rules(study: Study, decisions: Decisions) -> Rules:
-    """A study that has finished, or has gone past its first seeds, keeps its updates."""
-    rules = study.settings.rules
-    first_runs = len(study.entries) * (FIRST_LOOK if rules.is_sequential else len(rules.seeds))
-    is_settled = read_summary(study.folder).get("status") == "finished" or len(decisions.runs) > first_runs
-    return dataclasses.replace(rules, retimings=0) if is_settled else rules
+def _continued(asked: StudyRecord, settings: StudySettings, folder: Path) -> StudyRecord | None:
+    """The folder's own study, if it has one. More seeds may be added to it; nothing else may change."""
+    if (stored := StudyRecord.read(folder)) is None:
+        return None
+    old, new, rules = _identity(stored), _identity(asked), settings.rules
+    if changed := [key for key in old | new if old.get(key) != new.get(key)]:
+        found = "; ".join(f"{key} was {old.get(key)}, now {new.get(key)}" for key in changed[:3])
+        raise InputError(f"{folder} holds another study: {found}. {resume_line('compare', folder)}")
+    backend = continued_backend(asked.backend, stored.backend, folder)
+    if rules.seconds and (stored.device, stored.backend) != (asked.device, backend):
+        raise InputError(f"{folder} was timed on {stored.device} with backend={stored.backend}. Choose another out=.")
+    say(f"Resuming the study in {folder}. Finished runs are kept.")
+    return stored.changed(
+        settings=asked.settings,
+        backend=backend,
+        runs={name: label for name, label in stored.runs.items() if (folder / "runs" / name).exists()},
+        command=stored.command if settings.invocation.is_resumed else asked.command,
+        margin=rules.margin,
+        is_sequential=stored.is_sequential or rules.seeds == "auto",
+    )

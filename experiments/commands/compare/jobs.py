@@ -33,21 +33,21 @@ def run_here(jobs: list[tuple[str, Plan]], is_timed: bool, progress: bool) -> No
                     outcome = likelihood_text(summary, "test" if "test_log_likelihood" in summary else "valid")
                 except DivergedError as error:
                     outcome = f"diverged at update {error.update}"
-                say(f"{label}, seed {plan.settings.seed}: {outcome}")
+                say(f"{label}, seed {plan.settings.spec.seed}: {outcome}")
                 bar.update()
 
 
-def run_through_launcher(jobs: list[tuple[str, Plan]], launcher: list[str]) -> None:
+def run_through_launcher(plans: list[Plan], launcher: list[str]) -> None:
     """As an ordinary sweep of `run`, over one config file per job. Results come back in the run folders."""
-    parent = jobs[0][1].settings.folder.parent.absolute()
+    parent = plans[0].settings.folder.parent.absolute()
     parent.mkdir(parents=True, exist_ok=True)
     configs = Path(tempfile.mkdtemp(prefix=".jobs-", dir=parent))
     (configs / "job").mkdir()
     (configs / "jobs.yaml").write_text("defaults:\n  - job: j0\n")
-    for number, (_, plan) in enumerate(jobs):
-        values = plan.settings.model_dump() | {"invocation": {"folder": str(plan.settings.folder.absolute())}}
+    for number, plan in enumerate(plans):
+        values = plan.settings.as_config() | {"invocation": {"folder": str(plan.settings.folder.absolute())}}
         (configs / "job" / f"j{number}.yaml").write_text(f"# @package _global_\n{literal_yaml(values)}", "utf-8")
-    sweep = [f"job={','.join(f'j{number}' for number in range(len(jobs)))}", f"out={parent}", *launcher]
+    sweep = [f"job={','.join(f'j{number}' for number in range(len(plans)))}", f"out={parent}", *launcher]
     sources = ["--config-path", str(configs), "--config-name", "jobs", "--config-dir", str(CONF)]
     code = subprocess.run([sys.executable, "-m", "experiments.run", "-m", *sources, *sweep], check=False).returncode
     if code in (0, 1):  # After an interruption, jobs that are still queued need their configs.
@@ -59,7 +59,7 @@ def launcher_overrides(settings: StudySettings) -> list[str]:
     hydra = HydraConfig.get()
     if settings.invocation.sweep or hydra.runtime.choices["hydra/launcher"] == "basic":
         return []
-    if settings.budget.seconds is None:
+    if settings.rules.seconds is None:
         return [override for override in hydra.overrides.hydra if "launcher" in override.split("=")[0]]
     if "Slurm" in hydra.launcher["_target_"]:
         raise InputError(

@@ -1,100 +1,87 @@
-"""The settings of `compare`: its own keys, and those of `run` that every entry starts from."""
+"""The settings of `compare`: the library's `Rules`, its entries, and the keys of `run` that each starts from."""
 
-from typing import Annotated, Self
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from experiments.settings.base import CommandSettings, Count, Counts, Natural, NonNegative, Positive, Section, as_list
-from experiments.settings.configs import Json
-from rbmjax.comparison.budget import DEFAULT_SECONDS, Budget
-from rbmjax.comparison.procedure import Rules
-from rbmjax.comparison.statistics import FIRST_LOOK
+from experiments.settings.base import CommandSettings
+from experiments.settings.composing import GROUPS, command_values
+from experiments.settings.configs import Json, flattened
+from experiments.settings.keys import as_keys, split_off
+from experiments.settings.run import RunSettings
+from rbmjax._core.descriptions import accepts
+from rbmjax._core.settings import Count, Whole, as_list
+from rbmjax.comparison.rules import Rules
 from rbmjax.errors import InputError
+from rbmjax.training.spec import Spec
 
-_MaxSeeds = Annotated[Count, Field(ge=FIRST_LOOK, le=10_000)]
-
-
-class BudgetSettings(Section):
-    seconds: Positive | None = None
-    work: Positive | None = None
-    sweeps: Positive | None = None
-
-    def given(self) -> list[Budget]:
-        return [Budget(unit, amount) for unit, amount in self.model_dump().items() if amount]
-
-
-class Tuning(Section):
-    factors: Annotated[list[Positive], Field(min_length=2)]
-    valid_fraction: Annotated[Positive, Field(lt=1)]
+ENTRY_KEYS = ["sampler", "optimizer", "k", "chains", "hidden", "batch", "updates", "lr", "schedule", "centering"]
+ENTRY_KEYS += ["weight_decay", "init_from", "init", "replacement", "step_limit", "l1", "l1_squared", "units.hidden"]
 
 
 class StudySettings(CommandSettings):
+    rules: Rules
     samplers: Annotated[list[object], BeforeValidator(as_list), Field(min_length=1)]
-    seeds: Annotated[list[Natural], Field(min_length=1)]
-    # Set by seeds=auto, whose `seeds` are then all that a contender may get.
-    is_sequential: bool = False
-    max_seeds: _MaxSeeds
-    margin: NonNegative | None
-    hidden: Counts
+    hidden: Annotated[list[Count | Literal["auto"]], BeforeValidator(as_list), Field(min_length=1)]
     k: Annotated[list[Count | None], BeforeValidator(as_list), Field(min_length=1)]
-    budget: BudgetSettings
-    tune: bool
-    tuning: Tuning
-    retimings: Natural
-    leader_ais_steps: Natural
+    updates: Count | None
     curve_points: Count
-    mixing_steps: Natural
-    run: Json
+    mixing_steps: Whole
+    run: RunSettings
 
     @classmethod
-    def parse(cls, values: Json) -> Self:
-        own = {key: value for key, value in values.items() if key in cls.model_fields}
-        run = {key: value for key, value in values.items() if key not in own}
-        if own["seeds"] == "auto":
-            own |= {"is_sequential": True, "seeds": _Cap.parse({"max_seeds": own["max_seeds"]}).max_seeds}
-        if not isinstance(own["seeds"], list):
-            start = _Seeds.parse({"seed": run["seed"], "seeds": own["seeds"]})
-            own["seeds"] = list(range(start.seed, start.seed + start.seeds))
-        return super().parse(own | {"run": run})._checked()
-
-    def _checked(self) -> Self:
-        for key in ("seeds", "hidden", "k"):
-            if len(set(getattr(self, key))) < len(getattr(self, key)):
-                raise InputError(f"{key}={getattr(self, key)} repeats a value.")
-        if any(word.lstrip("+").startswith(("sampler=", "sampler.")) for word in self.invocation.typed):
-            raise InputError(
-                "compare takes a list: 'samplers=[cd,{sampler:pt,sampler.kernel.rungs:20}]', not sampler keys."
-            )
-        if self.run["distributed"]["coordinator"] is not None:
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        if "sampler" in values:
+            raise InputError("compare takes a list, such as 'samplers=[cd,pt]', and no sampler key.")
+        rules, others = split_off(Rules, values)
+        own = {key: value for key, value in others.items() if key in cls.model_fields}
+        run = {key: value for key, value in others.items() if key not in own} | {"out": None, "progress": False}
+        settings = super().parse(own | {"rules": rules, "run": RunSettings.parse(run)})
+        if settings.run.distributed.coordinator is not None:
             raise InputError("A study does not span hosts. Spread its jobs with hydra/launcher=slurm.")
-        if len(budgets := self.budget.given()) > 1:
-            raise InputError(f"Give budget.{budgets[0].unit} or budget.{budgets[1].unit}, not both.")
-        has_updates = self.invocation.sets("updates") or any(
-            isinstance(entry, dict) and "updates" in entry for entry in self.samplers
-        )
-        if budgets and has_updates:
-            raise InputError("A budget decides each entry's number of updates. Give a budget or updates, not both.")
-        if budgets or has_updates:
-            return self
-        return self.model_copy(update={"budget": BudgetSettings(seconds=DEFAULT_SECONDS)})
+        has_updates = any("updates" in _own_keys(entry) for entry in settings.samplers)
+        return settings.changed(rules=rules.checked(has_updates or settings.updates is not None))
 
-    @property
-    def rules(self) -> Rules:
-        return Rules(
-            self.seeds,
-            self.is_sequential,
-            next(iter(self.budget.given()), None),
-            self.margin,
-            self.tuning.factors if self.tune else (),
-            self.retimings,
-            self.leader_ais_steps,
-        )
+    def as_config(self) -> Json:
+        run = {key: value for key, value in self.run.as_config().items() if key != "sampler"}
+        return run | as_keys(self.rules) | self.model_dump(exclude={"rules", "run"})
+
+    def entries(self) -> Iterator[tuple[str | None, Json, Spec]]:
+        """Every entry at every k and model size that it does not fix itself: its name, its own keys and its Spec."""
+        base = as_keys(self.run.spec.changed(updates=self.updates or self.run.spec.updates))
+        for own in map(_own_keys, self.samplers):
+            if self.rules.tune and "lr" in own and isinstance(own["sampler"], str):
+                raise InputError(
+                    f"tune=true gives every entry the same search, so {own['sampler']} cannot have an lr of its own."
+                )
+            name, values = own.pop("name", None), command_values("config", own, base)
+            ks = [own["k"]] if "k" in own else self.k if accepts("sampler", values["sampler"], "k") else [None]
+            for hidden, k in itertools.product([own["hidden"]] if "hidden" in own else self.hidden, ks):
+                spec, _ = split_off(Spec, values | {"hidden": hidden, "k": k})
+                yield None if name is None else f"{name}-{k}" if len(ks) > 1 else str(name), own, spec
 
 
-class _Cap(Section):
-    max_seeds: _MaxSeeds
+def label_of(own: Json, spec: Spec) -> str:
+    """For an entry without a name, from its own keys and its resolved `spec`."""
+    extras = [f"{key.split('.')[-1]}={value}" for key, value in own.items() if key not in ("sampler", "k", "hidden")]
+    return " ".join([spec.name_of("sampler") + (f"-{spec.k}" if spec.k else ""), *extras])
 
 
-class _Seeds(Section):
-    seed: Natural
-    seeds: Annotated[Count, Field(le=10_000)]
+def _own_keys(written: object) -> Json:
+    """An entry under dotted keys. A stored one describes its sampler and its optimizer in full."""
+    own: Json = written if isinstance(written, dict) else {"sampler": written}
+    whole = {group: own[group] for group in GROUPS if isinstance(own.get(group), dict) and "_target_" in own[group]}
+    own = dict(flattened({key: value for key, value in own.items() if key not in whole})) | whole
+    if not isinstance(own.get("sampler"), str | dict):
+        raise InputError(f"The entry {written} names no sampler. Write a name, or {{sampler:cd,k:10}}.")
+    for key in own:
+        if key in ("sampler.k", "sampler.chains", "optimizer.lr"):
+            raise InputError(f"In an entry, write {key.split('.')[1]} and not {key}.")
+        if key not in ("name", *ENTRY_KEYS) and key.split(".")[0] not in ENTRY_KEYS:
+            raise InputError(
+                f"An entry cannot set {key!r}. It may have: name, {', '.join(ENTRY_KEYS)}, "
+                "and sampler.*, optimizer.* or init.* keys."
+            )
+    return own

@@ -22,11 +22,11 @@ from experiments.runs.model_data import (
     image_shape_of,
     is_own_file,
 )
-from experiments.settings.base import Count, Positive
 from experiments.settings.configs import Json
 from experiments.settings.keys import keys_under, with_keys
 from experiments.settings.objects import build_kernel
 from experiments.settings.run import WandbSettings
+from rbmjax._core.settings import Count, Positive
 from rbmjax.applications.inpainting import Inpainting, best_guess, fill_error
 from rbmjax.data.tables import FileColumns
 from rbmjax.errors import InputError

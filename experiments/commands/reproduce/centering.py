@@ -12,8 +12,8 @@ from experiments.commands.reproduce.runner import Runner, likelihood_curves
 from experiments.figures.reproduction import Curves, draw_curves
 from experiments.figures.samplers import COLOURS
 from experiments.figures.style import panels
-from experiments.settings.base import Count, Section
 from experiments.settings.configs import Json
+from rbmjax._core.settings import Count, Section
 
 _VARIANTS = {"centered": True, "plain": False}
 _PUBLISHED_SEEDS = 25
@@ -57,7 +57,7 @@ def build(design: Design, runner: Runner, page: Page) -> None:
     )
     for name, table in design.tables.items():
         first = runs[name, next(iter(table.samplers)), "plain"][0].plan
-        rows, run = len(first.data.test) if table.summed else 1, first.settings
+        rows, run = len(first.data.test) if table.summed else 1, first.settings.spec
         curves: dict[str, dict] = {variant: {} for variant in _VARIANTS}
         for label in table.samplers:
             for variant, own in curves.items():

@@ -13,10 +13,11 @@ from experiments.commands.reproduce.workers import default_workers
 from experiments.outputs.console import say
 from experiments.outputs.folder import Output
 from experiments.outputs.tracking import track_results
-from experiments.settings.base import CommandSettings, Count, Section, UnknownKeyError
+from experiments.settings.base import CommandSettings
 from experiments.settings.configs import Json, flattened
 from experiments.settings.run import WandbSettings
 from experiments.settings.suggestions import nearest
+from rbmjax._core.settings import Count, Section, UnknownKeyError
 from rbmjax.errors import InputError
 
 _SOURCES = {"report": rahmouni, "notebook": notebook, "centering": centering, "league": league}

@@ -12,16 +12,18 @@ from experiments.commands.reproduce.runner import Runner
 from experiments.outputs.console import say
 from experiments.outputs.runtime import usable_cores
 from experiments.outputs.summary import strict
-from experiments.settings.base import AbsolutePath, Count, Positive, Section, short_hash
+from experiments.settings.base import AbsolutePath, short_hash
 from experiments.settings.composing import command_values
 from experiments.settings.configs import Json, options
 from experiments.settings.data import build_data
 from experiments.settings.objects import build_sampler
 from experiments.settings.suggestions import nearest
+from rbmjax._core.settings import Count, Positive, Section
 from rbmjax.errors import InputError
 from rbmjax.io.storage import reporting_damage, require_known_version, write_text
 from rbmjax.likelihood.enumeration import ROUTINE_UNITS, smaller_layer
-from rbmjax.training.setup import Layers
+from rbmjax.training.resolving import resolve
+from rbmjax.training.spec import Spec
 
 FORMAT_VERSION = 1
 
@@ -95,7 +97,7 @@ class _League:
             say(f"{label} is left out. {reason}")
             return None
 
-        model = Layers(data.units, "binary").shapes(data.marginals, keys["hidden"])
+        model = resolve(Spec(hidden=keys["hidden"]), data).shapes
         keys["samplers"] = [
             {"sampler": sampler, "name": sampler} | own
             for sampler, own in entries.items()

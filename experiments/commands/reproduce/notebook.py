@@ -7,8 +7,8 @@ import rbmjax
 from experiments.commands.reproduce.page import Page
 from experiments.commands.reproduce.runner import UNSCORED, Runner, Trained
 from experiments.figures.reproduction import digits_figure, weight_maps_figure
-from experiments.settings.base import Count, Section
 from experiments.settings.configs import Json
+from rbmjax._core.settings import Count, Section
 
 _WEIGHT_MAPS = 10
 
@@ -25,7 +25,7 @@ def build(design: Design, runner: Runner, page: Page) -> None:
     pictured = list(range(1, int(design.protocol["updates"]) + 1, design.picture_every))
     keys = design.protocol | UNSCORED | {"snapshots": pictured, "eval.every": design.protocol["updates"]}
     runs = runner.train({"notebook": (keys, design.seeds)})["notebook"]
-    run = runs[0].plan.settings
+    run = runs[0].plan.settings.spec
     page.title(
         "The notebook, reproduced",
         f"A NumPy tutorial on CD-k. Data: {runs[0].summary['data']}. {run.hidden} hidden units, CD-{run.k} with a "
@@ -61,7 +61,7 @@ def build(design: Design, runner: Runner, page: Page) -> None:
 def _negative_picture(run: Trained, update: int) -> np.ndarray:
     rbm, rows = run.model(update), run.plan.data.train
     start = rows[np.random.default_rng(update).integers(len(rows), size=1)].astype(np.float32)
-    return np.asarray(_last_means(jax.random.key(update), run.plan.trainer.sampler, rbm, start))
+    return np.asarray(_last_means(jax.random.key(update), run.plan.training.trainer.sampler, rbm, start))
 
 
 @jax.jit

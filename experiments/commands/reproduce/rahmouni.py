@@ -32,7 +32,7 @@ class _Rahmouni:
         self._claims: list[Judgement] = []
 
     def write(self) -> None:
-        design, run = self._design, self._main.plan.settings
+        design, run = self._design, self._main.plan.settings.spec
         self._page.title(
             "The report, reproduced",
             'Rahmouni, Deudon and Bertin, "Restricted Boltzmann machines" (ENS Cachan, 2018). MNIST at pixel > 127, '
@@ -156,7 +156,7 @@ class _Rahmouni:
 
     def _divergence(self) -> None:
         size, small = self._design.likelihood_sizes[0], self._runs["small", "CD-1"][0].plan
-        run = small.settings
+        run = small.settings.spec
         self._page.section(
             "Divergence",
             "A claim that the likelihood *can* fall needs a training that goes far past its peak. This is "
@@ -185,7 +185,7 @@ class _Rahmouni:
         models, rows = [run.model() for run in self._runs[size, "PCD"]], self._main.plan.data.train
         memory = {}
         for name in design.samplers:
-            sampler = self._runs[size, name][0].plan.trainer.sampler
+            sampler = self._runs[size, name][0].plan.training.trainer.sampler
             memory[name] = np.array(
                 [chain_memory(sampler, rbm, rows, design.mixing_lag, n) for n, rbm in enumerate(models)]
             )

@@ -6,8 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from experiments.commands.reproduce.runner import UNSCORED
-from experiments.settings.base import AISSettings, Count, Counts, Section
+from experiments.settings.base import AISSettings
 from experiments.settings.configs import Json
+from rbmjax._core.settings import Count, Counts, Section
 from rbmjax.likelihood.enumeration import ROUTINE_UNITS
 
 _PIXELS, _DIGITS = 784, 60_000

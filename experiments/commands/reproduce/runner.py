@@ -15,7 +15,7 @@ from experiments.runs.execution import execute
 from experiments.runs.folder import RunFolder
 from experiments.runs.plan import Plan, make_plan
 from experiments.runs.together import train_group, trains_together
-from experiments.settings.composing import run_values
+from experiments.settings.composing import command_values
 from experiments.settings.configs import Json
 from experiments.settings.run import RunSettings
 from rbmjax._core.progress import progress_bar
@@ -24,7 +24,7 @@ Label = TypeVar("Label", bound=Hashable)
 # The study is one W&B run, with its own figures and progress bar.
 _QUIET = {"wandb.mode": "disabled", "figures": False, "progress": False, "eval.rows": 10_000}
 # A reproduction relies on no default that a published method lacks.
-_AS_PUBLISHED = {"sampler": "pcd", "step_limit": 0}
+_AS_PUBLISHED = {"sampler": "pcd", "step_limit": 0, "l1_squared": 0}
 # A run always ends with a log Z. Where a study never reads it, it should cost nothing.
 UNSCORED = {"ais.chains": 8, "ais.max_steps": 1, "eval.likelihood": "never"}
 
@@ -36,7 +36,7 @@ class Trained:
 
     def model(self, update: int | None = None) -> rbmjax.RBM:
         folder = RunFolder(self.plan.settings.folder)
-        is_last = update in (None, self.plan.settings.updates)
+        is_last = update in (None, self.plan.settings.spec.updates)
         return rbmjax.load_model(folder.model if is_last else folder.snapshot(update or 0)).rbm
 
 
@@ -73,18 +73,21 @@ class Runner:
         yield sum(map(len, jobs)) - sum(map(len, groups))
         if min(self._workers, len(groups)) > 1:
             # The longest first, so that no worker is left alone with one at the end.
-            groups.sort(key=lambda group: -sum(plan.settings.updates * plan.sweeps_per_update() for plan in group))
+            groups.sort(
+                key=lambda group: -sum(plan.settings.spec.updates * plan.training.cost("sweeps") for plan in group)
+            )
             yield from train_side_by_side(groups, min(self._workers, len(groups)))
         else:
             yield from map(train_group, groups)
 
     def _plans(self, keys: Json, seeds: int) -> list[Plan]:
-        settings, plans = RunSettings.parse(run_values(_QUIET | _AS_PUBLISHED | keys)), []
+        settings, plans = RunSettings.parse(command_values("config", _QUIET | _AS_PUBLISHED | keys)), []
         for seed in range(seeds):
-            run, source = settings.changed(seed=seed), json.dumps(settings.data)
+            source = json.dumps(settings.data)
+            plan = make_plan(settings.changed(spec=settings.spec.changed(seed=seed)), self._data.get(source))
+            run, self._data[source] = plan.settings, plan.data
             # Curves and snapshots cannot be added to a finished run, so they are part of its name.
-            name = run.named([run.training_settings(), run.snapshots, run.eval.model_dump()])
-            plans.append(make_plan(run.changed(out=str(self._folder / name)), self._data.get(source)))
-            self._data[source] = plans[-1].data
-        plans[0].check_sampler()
+            name = run.named([run.identity(), run.snapshots, run.eval.model_dump()])
+            plans.append(dataclasses.replace(plan, settings=run.changed(out=str(self._folder / name))))
+        plans[0].training.check_sampler()
         return plans

@@ -14,10 +14,9 @@ def heat_maps(rankings: list[Ranking[Run]]) -> Figure | None:
     """Mean likelihood over k and hidden size, for each sampler that was tried at several."""
     cells: dict[str, dict[tuple[int, int], list[Standing[Run]]]] = {}
     for standing in (standing for ranking in rankings for standing in ranking.standings):
-        settings = settings_of(standing)
-        cells.setdefault(settings.sampler["name"], {}).setdefault((settings.k or 0, settings.hidden), []).append(
-            standing
-        )
+        settings = settings_of(standing).spec
+        place = settings.k or 0, int(settings.hidden)
+        cells.setdefault(settings.name_of("sampler"), {}).setdefault(place, []).append(standing)
     grids = {name: grid for name, grid in cells.items() if len(grid) > 1}
     means = [best.mean for grid in grids.values() for best, *_ in grid.values() if best.mean is not None]
     if not means:

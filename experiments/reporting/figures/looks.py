@@ -20,7 +20,7 @@ def looks(ranking: Ranking[Run]) -> dict[str, Look]:
     """By label. Entries with one sampler differ in their dashes, and in the filling of their marker."""
     found, seen = {}, collections.Counter[str]()
     for standing in sorted(ranking.standings, key=lambda standing: standing.label):
-        name = settings_of(standing).sampler["name"]
+        name = settings_of(standing).spec.name_of("sampler")
         (colour, marker), variant = colour_and_marker(name), seen[name] % len(_DASHES)
         found[standing.label] = {
             "color": colour,

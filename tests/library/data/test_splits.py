@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import rbmjax
-from experiments.settings.data import build_data, migrated_data
+from experiments.settings.data import build_data
 from rbmjax.data import from_file
 from rbmjax.data.for_training import training_data
 from tests.helpers import ROOT, random_bits
@@ -104,4 +104,4 @@ def test_thresholds_and_weights_come_from_the_training_rows():
 def test_a_section_of_format_1_gives_the_rows_that_it_gave(name, kind, settings, fingerprint):
     """The fingerprints are those that release 0.2 computed."""
     section = {"_target_": "rbmjax.data.from_file", "path": str(CASES / name), "valid_fraction": 0.1} | settings
-    assert build_data(migrated_data(section), kind=kind).fingerprint == fingerprint
+    assert build_data(section | {"split": "format_1"}, kind=kind).fingerprint == fingerprint

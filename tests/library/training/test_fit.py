@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import rbmjax
+from experiments.runs.folder import RunFolder
 from tests.helpers import metrics, random_bits, same_model
 from tests.oracle import Oracle
 
@@ -17,6 +20,24 @@ def test_fit_and_run_give_the_same_model_curves_and_scores(run):
     for point, stored in zip(result.history, metrics(), strict=True):
         assert (point.update, point.valid_log_likelihood) == (stored["update"], stored["valid_log_likelihood"])
     assert result.scores.log_likelihoods["test"] == summary["test_log_likelihood"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "settings"),
+    [
+        ("", {}),
+        ("sampler=pt k=2 chains=4", {"sampler": "pt", "k": 2, "chains": 4}),
+        ("init.weights=neighbours init.biases=zero", {"init_weights": "neighbours", "init_biases": "zero"}),
+        ("units.hidden=relu optimizer=sgd l1=0.01", {"hidden_units": "relu", "optimizer": "sgd", "l1": 0.01}),
+    ],
+)
+def test_fit_and_run_resolve_to_one_spec_and_give_the_same_bits(run, keys, settings):
+    run("data.side=3", *keys.split()).summary()
+    result = rbmjax.fit(BARS, 4, updates=40, batch=8, **settings)
+    assert result.spec == RunFolder(Path("out")).read_config().spec
+    assert same_model(result.rbm, rbmjax.load_model("out").rbm)
+    again = rbmjax.fit(BARS, **dict(result.spec))
+    assert again.spec == result.spec and same_model(again.rbm, result.rbm)
 
 
 def test_the_curve_is_that_of_the_validation_rows():

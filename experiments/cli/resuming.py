@@ -1,0 +1,39 @@
+"""`resume=FOLDER`: the settings that a folder stored take the place of the command's defaults."""
+
+from pathlib import Path
+
+from hydra.core.config_store import ConfigStore
+
+from experiments.outputs.folder import owner_of
+from experiments.outputs.study import StudyRecord
+from experiments.outputs.summary import read_summary
+from experiments.runs.folder import RunFolder
+from experiments.settings.composing import GROUPS, default_values
+from experiments.settings.configs import Json, merged
+from experiments.settings.literals import escaped, map_text
+from experiments.settings.migration import migrated, migrated_stack
+from rbmjax.errors import InputError
+
+_COMMANDS = {"config": "run", "compare": "compare", "stack": "stack"}
+_NAME = "resumed"
+
+
+def resumed_config(folder: Path, config_name: str) -> str:
+    """Hand the stored settings to Hydra, and return the name of that config."""
+    if (owner := owner_of(folder)) not in _COMMANDS.values():
+        raise InputError(f"resume={folder} holds no run, study or stack.")
+    if owner != _COMMANDS[config_name]:
+        raise InputError(f"{folder} was written by `{owner}`. Give resume= to that command.")
+    stored, defaults = _stored(folder, owner), default_values(config_name)
+    # A stored group is whole, and takes no keys from another option's defaults.
+    values = merged({key: value for key, value in defaults.items() if key not in GROUPS or key not in stored}, stored)
+    ConfigStore.instance().store(_NAME, map_text(escaped, values | {"out": str(folder)}))
+    return _NAME
+
+
+def _stored(folder: Path, owner: str) -> Json:
+    if record := StudyRecord.read(folder):
+        return migrated(record.settings)
+    if owner == "stack":
+        return migrated_stack(read_summary(folder).get("settings"), folder)
+    return migrated(RunFolder(folder).read_config().as_config())

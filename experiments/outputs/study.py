@@ -1,0 +1,48 @@
+"""study.json: a study's settings and what it has decided so far, so that a resume decides nothing twice."""
+
+import json
+from pathlib import Path
+from typing import Self
+
+from experiments.outputs.summary import strict
+from experiments.settings.configs import Json
+from experiments.settings.migration import FORMAT_VERSION, migrated_study
+from rbmjax._core.settings import Section
+from rbmjax.comparison.tuning import Tuned
+from rbmjax.io.storage import reporting_damage, require_known_version, write_text
+
+# The folder of runs that missed a budget, and were trained again.
+MISTIMED = "mistimed"
+
+
+class StudyRecord(Section):
+    # The keys of `compare`, with every entry resolved.
+    settings: Json
+    # Of the rows, under "data", and of each entry's starting model.
+    fingerprints: dict[str, str | None]
+    budget: str
+    device: str
+    backend: str
+    updates: dict[str, int]
+    tuning: dict[str, Tuned] = {}
+    # The label of each final run, by the name of its folder.
+    runs: dict[str, str] = {}
+    command: str = ""
+    exact_command: str = ""
+    margin: float | None = None
+    # Whether seeds were ever added after a look at the scores, which the tests must then allow for.
+    is_sequential: bool = False
+
+    def write(self, folder: Path) -> None:
+        values = strict({"format_version": FORMAT_VERSION} | self.model_dump())
+        write_text(folder / "study.json", json.dumps(values, indent=2) + "\n")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self | None:
+        path = folder / "study.json"
+        if not path.exists():
+            return None
+        with reporting_damage(path, TypeError, AttributeError):
+            values = json.loads(path.read_bytes())
+            require_known_version(path, values.get("format_version"), FORMAT_VERSION)
+            return cls.model_validate(migrated_study(values, folder))
