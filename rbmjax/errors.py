@@ -44,6 +44,10 @@ class InputError(ValueError):
         return str(self.message)
 
 
+class NewerFormatError(InputError):
+    """A file that a later release wrote."""
+
+
 class TrainingWarning(UserWarning):
     """A training that runs, but is going wrong."""
 

@@ -10,6 +10,7 @@ from rich.text import Text
 from tqdm.auto import tqdm
 
 from experiments.settings.configs import Json
+from rbmjax.training.scores import score_lines
 
 
 def say(message: str) -> None:
@@ -41,8 +42,10 @@ def likelihood_text(summary: Json, split: str) -> str:
 
 def say_scores(summary: Json) -> None:
     say(f"log Z: {with_error(summary['log_z'], summary)} ({summary['log_z_method']})")
-    for split, label in (("valid", "Validation"), ("test", "Test")):
-        if summary.get(f"{split}_log_likelihood") is not None:
-            say(f"{label} log-likelihood: {likelihood_text(summary, split)} nats per row")
+    splits = [split for split in ("valid", "test") if summary.get(f"{split}_log_likelihood") is not None]
+    for split in splits:
+        error, baseline = (summary.get(key) if split == splits[-1] else None for key in ("test_error", "baseline"))
+        score = summary[f"{split}_log_likelihood"]
+        say(score_lines(split, score, error, summary["log_z_error"], summary["reliable"], baseline))
     if not summary["reliable"]:
         say(f"Warning: do not quote these figures. {summary['reason']}")

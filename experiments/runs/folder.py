@@ -16,7 +16,7 @@ from experiments.settings.configs import Json
 from experiments.settings.literals import literal_yaml, load_literal
 from experiments.settings.migration import FORMAT_VERSION, migrated_identity
 from experiments.settings.run import RunSettings
-from rbmjax.errors import InputError
+from rbmjax.errors import InputError, NewerFormatError
 from rbmjax.io.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from rbmjax.io.model_file import load_model
 from rbmjax.io.storage import reporting_damage, require_known_version, write_text
@@ -131,18 +131,18 @@ class RunFolder:
     def _model_damage(self) -> str | None:
         try:
             load_model(self.model)
+        except NewerFormatError:
+            raise
         except InputError as error:
-            if "Upgrade" in str(error):
-                raise
             return str(error)
         return None
 
     def _read_checkpoint(self) -> Checkpoint:
         try:
             return load_checkpoint(self.checkpoint)
+        except NewerFormatError:
+            raise
         except InputError as error:
-            if "Upgrade" in str(error):
-                raise
             remedy = "Choose another out=, or delete the file to train from the start."
             if self.previous_checkpoint.exists():
                 remedy = (

@@ -6,7 +6,6 @@ from experiments.outputs.summary import log_z_keys
 from experiments.runs.plan import Plan
 from experiments.settings.configs import Json
 from experiments.settings.keys import with_keys
-from rbmjax.likelihood.baseline import independent_log_likelihood
 from rbmjax.training.fitting import Fit
 from rbmjax.training.monitor import Point
 
@@ -25,6 +24,7 @@ UNITS = {
     "sweeps": "Gibbs sweeps of one chain, summed",
     "work": "the same unit, with all of an update counted",
     "baseline": "nats per scored row, under independent columns",
+    "test_error": "nats per row: the standard error over the scored rows",
     "*_seconds": "seconds",
     "swap_rate, acceptance": "probability",
     "crossing_rate": "share of hidden units flipped per step",
@@ -46,12 +46,11 @@ def results_of(fit: Fit, plan: Plan) -> Json:
     assert scores is not None
     results: Json = {f"{split}_log_likelihood": value for split, value in scores.log_likelihoods.items()}
     results |= log_z_keys(scores.evaluation) | {"kept_update": fit.kept_update}
-    split = "test" if plan.settings.eval.test else "valid"
-    results |= {"baseline": independent_log_likelihood(plan.data, split), "work": fit.history[-1].work}
+    results |= {"baseline": scores.baseline, "test_error": scores.test_error, "work": fit.history[-1].work}
     if plan.data.modes is not None:
         results |= {"mode_weights": scores.mode_weights, "mode_weight_error": scores.mode_weight_error}
     if scores.ensemble:
-        results["ensemble"] = vars(scores.ensemble) | {"split": split, "updates": list(fit.draws)}
+        results["ensemble"] = vars(scores.ensemble) | {"split": scores.split, "updates": list(fit.draws)}
     results |= {
         key: kept[key] for key in ("mean_error", "correlation_error", "suggested_rungs", "running_log_z") if key in kept
     }

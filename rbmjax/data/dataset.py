@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rbmjax._core.rows import empty_rows
-from rbmjax.data.splits import SPLIT_RULES, split_rows
+from rbmjax.data.splits import SPLIT_RULES, relatives_in, split_rows
 from rbmjax.data.weights import weights_of
 from rbmjax.errors import InputError
 from rbmjax.schema.schema import Rows, Schema
@@ -43,7 +43,7 @@ class Dataset:
         modes: The patterns that the rows were generated around, if known.
         train_weights, test_weights, valid_weights: How much each row counts in training and in a mean likelihood.
         is_weighted_by_similarity: The training rows' weights are then counted again whenever some are held out.
-        split, train_groups: The rule by which rows are held out, and each row's group, as in `from_file`.
+        split, train_groups, test_groups, valid_groups: The rule by which rows are held out, and each row's group.
         test_places: Where the test rows stood, if one table was split.
     """
 
@@ -67,6 +67,8 @@ class Dataset:
     is_weighted_by_similarity: bool = False
     split: str = "auto"
     train_groups: np.ndarray | None = None
+    test_groups: np.ndarray | None = None
+    valid_groups: np.ndarray | None = None
     test_places: np.ndarray | None = None
 
     def __post_init__(self) -> None:
@@ -83,6 +85,10 @@ class Dataset:
     def weights(self, split: str) -> np.ndarray | None:
         """Those of the `split` "train", "valid" or "test"."""
         return getattr(self, f"{split}_weights")
+
+    def relatives(self, split: str) -> np.ndarray | None:
+        """A label that related rows of this `split` share, or None if they are separate draws."""
+        return relatives_in(getattr(self, split), "auto", getattr(self, f"{split}_groups"), bool(self.units.alphabet))
 
     @functools.cached_property
     def marginals(self) -> np.ndarray:
@@ -121,13 +127,12 @@ class Dataset:
         """With the training rows numbered `held` in that `split`, and those numbered `kept` left."""
         room = empty_rows(len(kept), self.train.shape[1]) if self.train.dtype == np.uint8 else None
         changes: dict[str, Any] = {"train": np.take(self.train, kept, 0, room, "clip"), split: self.train[held]}
-        for extra in ("labels", "weights"):
+        for extra in ("labels", "weights", "groups"):
             if (values := getattr(self, f"train_{extra}")) is not None:
                 changes |= {f"train_{extra}": values[kept], f"{split}_{extra}": values[held]}
         if self.is_weighted_by_similarity and self.split != "format_1":
             changes["train_weights"] = weights_of(changes["train"], self.units, "similarity")
-        groups = None if self.train_groups is None else self.train_groups[kept]
-        return dataclasses.replace(self, **changes, train_groups=groups, test_places=held if split == "test" else None)
+        return dataclasses.replace(self, **changes, test_places=held if split == "test" else None)
 
     def weighted_by_similarity(self) -> "Dataset":
         """Each row counts as 1 over the number of its relatives. Only held-out rows count those of other splits."""

@@ -65,6 +65,11 @@ def split_rows(
     raise InputError(f"The rows form too few groups to hold out {fraction:.0%} of them. Set ``split='random'``.")
 
 
+def relatives_in(rows: np.ndarray, rule: str, groups: np.ndarray | None, are_sequences: bool) -> np.ndarray | None:
+    """A label for each row that its relatives share, or None if the rows are separate draws."""
+    return next(_relations(rows, rule, groups, are_sequences))[0]
+
+
 def _relations(
     rows: np.ndarray, rule: str, groups: np.ndarray | None, are_sequences: bool
 ) -> Iterator[tuple[np.ndarray | None, str]]:

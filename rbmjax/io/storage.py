@@ -11,7 +11,7 @@ from typing import IO
 
 import numpy as np
 
-from rbmjax.errors import InputError
+from rbmjax.errors import InputError, NewerFormatError
 
 MAX_CELLS = 1_000_000_000
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, RuntimeError, OSError)
@@ -59,7 +59,7 @@ def require_known_version(source: Path, version: object, newest: int) -> None:
     if not isinstance(version, int):
         raise InputError(f"{source} has no valid format_version, so rbmjax did not write it.")
     if version > newest:
-        raise InputError(
+        raise NewerFormatError(
             f"{source} has format version {version}, but this rbmjax reads up to {newest}. Upgrade rbmjax."
         )
 

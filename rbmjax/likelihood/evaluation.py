@@ -27,6 +27,15 @@ def mean_free_energy(rbm: RBM, rows: np.ndarray, weights: np.ndarray | None = No
     return float(np.average(free_energies(rbm, rows), weights=weights))
 
 
+def error_over_rows(scores: np.ndarray, weights: np.ndarray | None, relatives: np.ndarray | None) -> float | None:
+    """The standard error of a weighted mean. Relatives score alike, so each family counts as one draw."""
+    shares = np.full(len(scores), 1 / len(scores)) if weights is None else weights / np.sum(weights)
+    pulls = shares * (scores - shares @ np.asarray(scores, np.float64))
+    if relatives is not None:
+        pulls = np.bincount(np.unique(relatives, return_inverse=True)[1], pulls)
+    return float(np.sqrt(len(pulls) / (len(pulls) - 1) * pulls @ pulls)) if len(pulls) > 1 else None
+
+
 def evaluate(
     rbm: RBM,
     data: ArrayLike | None = None,

@@ -21,15 +21,15 @@ from rbmjax.training.spec import Spec
 from rbmjax.training.warnings import Signs
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Fit:
-    """A trained model.
+    """A trained model. It prints its score beside that of independent columns, and its warnings.
 
     Args:
         rbm: The model: the last one, or with `keep="best"` the best on the validation rows.
         history: The points of its learning curves, oldest first.
         warnings: What went wrong, each with a remedy.
-        scores: The final likelihoods, if they were asked for.
+        scores: If it was scored: `log_likelihoods` by split, `baseline`, `test_error` and the `evaluation` of log Z.
         ladder: The earlier models that the sampler kept.
         draws: The models that the optimizer kept, by update.
         kept_update: The update after which `rbm` stood.
@@ -44,6 +44,11 @@ class Fit:
     draws: dict[int, RBM] = dataclasses.field(default_factory=dict)
     kept_update: int = 0
     spec: Spec | None = None
+
+    def __repr__(self) -> str:
+        model = f"An RBM of {self.rbm.visible:,} × {self.rbm.hidden:,} units, after {self.kept_update:,} updates."
+        score = str(self.scores or "It has no score. Pass score=True to fit, or held-out rows to rbmjax.evaluate.")
+        return "\n".join([model, score, *self.warnings])
 
 
 class Fitting:
@@ -134,7 +139,7 @@ def fit(
     groups: ArrayLike | str | None = None,
     every: int | None = None,
     likelihood: str = "auto",
-    score: bool = False,
+    score: bool | None = None,
     devices: int | str = 1,
     progress: bool = False,
     **settings: Any,
@@ -150,7 +155,7 @@ def fit(
         groups: A label for each row, or the name of a column. Rows with the same label are related.
         every: The updates between points of the curves. By default there are 20 points.
         likelihood: Whether the curves have one: "always", "never", or "auto" for where it is cheap.
-        score: End with the likelihood of every split, as `run` does.
+        score: End with the likelihood of every split, as `run` does. By default yes, if `data` is a `Dataset`.
         devices: How many devices share the chains, or "all".
         progress: Show progress bars.
 
@@ -166,14 +171,15 @@ def fit(
             bar.update(update - bar.n)
             if update in fitting.due:
                 _warn(fitting.new_warnings())
-    result = fitting.scored(Effort(progress=progress)) if score else fitting.unscored()
+    is_scored = isinstance(data, Dataset) if score is None else score
+    result = fitting.scored(Effort(progress=progress)) if is_scored else fitting.unscored()
     _warn(fitting.new_warnings(result.scores))
     return result
 
 
 def train(data: ArrayLike | Dataset, hidden: int | str = "auto", **settings: Any) -> RBM:
     """The model of `fit`, alone. `data`, `hidden` and the other `settings` are as there."""
-    return fit(data, hidden, **settings).rbm
+    return fit(data, hidden, **{"score": False} | settings).rbm
 
 
 def dataset_for(spec: Spec, data: ArrayLike | Dataset, **options: Any) -> Dataset:

@@ -8,24 +8,50 @@ from rbmjax.diagnostics.modes import mode_weights
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.ensemble import EnsembleEvaluation, evaluate_ensemble
 from rbmjax.likelihood.estimate import Evaluation, auto_method
-from rbmjax.likelihood.evaluation import mean_free_energy
+from rbmjax.likelihood.evaluation import error_over_rows, free_energies
 from rbmjax.model import RBM
 from rbmjax.training.monitor import Monitor, Samples
+
+_SPLIT_WORDS = {"train": "Training", "valid": "Validation", "test": "Test"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Scores:
     """`log_likelihoods` are means over all rows of each split, and rest on the log Z of `evaluation`.
 
+    `split` names the rows that judge the model: test if there are any, else valid, else train. On those, `baseline` is
+    the score of independent columns, and `test_error` the standard error over rows.
     `ensemble` scores the models that the optimizer kept. Mode weights exist for data with known modes.
     """
 
     evaluation: Evaluation
     log_likelihoods: dict[str, float]
     samples: Samples
+    split: str
+    baseline: float
+    test_error: float | None
     ensemble: EnsembleEvaluation | None = None
     mode_weights: list[float] | None = None
     mode_weight_error: float | None = None
+
+    def __str__(self) -> str:
+        found, score = self.evaluation, self.log_likelihoods[self.split]
+        return score_lines(self.split, score, self.test_error, found.log_z_error, found.reliable, self.baseline)
+
+
+def score_lines(
+    split: str, score: float, rows_error: float | None, log_z_error: float, reliable: bool, baseline: float | None
+) -> str:
+    """A score with both of its errors, beside that of independent columns."""
+    errors = {"over rows": rows_error, "from log Z": log_z_error}
+    digits = 3 if max(rows_error or 0, log_z_error) < 0.05 else 2
+    stated = ", ".join(f"± {error:.{digits}f} {source}" for source, error in errors.items() if error)
+    line = f"{_SPLIT_WORDS[split]} log-likelihood: {score:.{digits}f}{'' if reliable else ' UNRELIABLE'} nats per row"
+    line += f" ({stated})" if stated else ""
+    if baseline is None:
+        return line
+    gain = f"{abs(score - baseline):.{digits}f} {'better' if score >= baseline else 'WORSE'}"
+    return f"{line}\nIndependent columns score {baseline:.{digits}f}, so the model is {gain}."
 
 
 def final_scores(monitor: Monitor, rbm: RBM, draws: list[RBM], effort: Effort) -> Scores:
@@ -33,13 +59,17 @@ def final_scores(monitor: Monitor, rbm: RBM, draws: list[RBM], effort: Effort) -
     data, estimate = monitor.data, monitor.estimate(rbm, effort)
     splits = {"train": data.train, "valid": data.valid, "test": data.test if monitor.watch.test else None}
     scored = {name: rows for name, rows in splits.items() if rows is not None}
-    log_z = estimate.evaluation.log_z
-    likelihoods = {name: -mean_free_energy(rbm, rows, data.weights(name)) - log_z for name, rows in scored.items()}
-    scores = Scores(estimate.evaluation, likelihoods, monitor.samples(estimate))
+    each = {name: -free_energies(rbm, rows) for name, rows in scored.items()}
+    log_z, split = estimate.evaluation.log_z, list(scored)[-1]
+    likelihoods = {name: float(np.average(each[name], weights=data.weights(name))) - log_z for name in scored}
+    is_whole = data.is_whole_distribution
+    error = 0.0 if is_whole else error_over_rows(each[split], data.weights(split), data.relatives(split))
+    baseline = monitor.independent_log_likelihood(split)
+    scores = Scores(estimate.evaluation, likelihoods, monitor.samples(estimate), split, baseline, error)
     if draws:
         options = vars(effort) | {"method": auto_method(rbm, effort), "marginals": data.marginals, "seed": monitor.seed}
-        options["row_weights"] = data.weights(list(scored)[-1])
-        scores = dataclasses.replace(scores, ensemble=evaluate_ensemble(draws, list(scored.values())[-1], **options))
+        options["row_weights"] = data.weights(split)
+        scores = dataclasses.replace(scores, ensemble=evaluate_ensemble(draws, scored[split], **options))
     if data.modes is None or (weights := mode_weights(estimate, data.modes, monitor.seed)) is None:
         return scores
     error = float(np.abs(weights - data.modes.weights).sum() / 2)

@@ -5,6 +5,7 @@ import pytest
 
 import rbmjax
 from experiments.runs.folder import RunFolder
+from rbmjax.likelihood.evaluation import error_over_rows
 from tests.helpers import metrics, random_bits, same_model
 from tests.oracle import Oracle
 
@@ -33,11 +34,28 @@ def test_fit_and_run_give_the_same_model_curves_and_scores(run):
 )
 def test_fit_and_run_resolve_to_one_spec_and_give_the_same_bits(run, keys, settings):
     run("data.side=3", *keys.split()).summary()
-    result = rbmjax.fit(BARS, 4, updates=40, batch=8, **settings)
+    result = rbmjax.fit(BARS, 4, updates=40, batch=8, score=False, **settings)
     assert result.spec == RunFolder(Path("out")).read_config().spec
     assert same_model(result.rbm, rbmjax.load_model("out").rbm)
-    again = rbmjax.fit(BARS, **dict(result.spec))
+    again = rbmjax.fit(BARS, score=False, **dict(result.spec))
     assert again.spec == result.spec and same_model(again.rbm, result.rbm)
+
+
+def test_a_run_says_how_good_it_is(run):
+    np.save("x.npy", random_bits(0, 200, 9, 0.2))
+    outcome, data = run("data=file", "data.path=x.npy"), rbmjax.data.from_file("x.npy")
+    oracle, means, summary = Oracle(rbmjax.load_model("out").rbm), data.train.mean(0), outcome.summary()
+    each = [oracle.log_likelihood(row[None]) for row in data.test]
+    assert summary["test_error"] == pytest.approx(np.std(each, ddof=1) / np.sqrt(len(each)), rel=1e-4)
+    assert summary["baseline"] == pytest.approx(np.log(np.where(data.test, means, 1 - means)).sum(1).mean(), abs=1e-4)
+    said = str(rbmjax.fit(data, 4, updates=40, batch=8).scores)
+    assert said in outcome.out and f"± {summary['test_error']:.2f} over rows" in said and "Independent" in said
+
+
+def test_copies_of_a_row_do_not_shrink_the_error_over_rows():
+    rows, scores = random_bits(0, 30, 40), np.random.default_rng(0).normal(size=30)
+    relatives = rbmjax.data.Dataset(rows, rows.repeat(3, 0), "").relatives("test")
+    assert error_over_rows(scores.repeat(3), None, relatives) == pytest.approx(scores.std(ddof=1) / np.sqrt(30))
 
 
 def test_the_curve_is_that_of_the_validation_rows():
