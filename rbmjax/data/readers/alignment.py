@@ -4,6 +4,7 @@ import collections
 import io
 import itertools
 import re
+import statistics
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from rbmjax.data.readers.table import Block, ReadOptions, Table
 from rbmjax.errors import InputError
 from rbmjax.io.storage import require_within_limit
 
-_SUFFIX = re.compile(r"\.(fasta|f[an]?a|fas|afa|a[23]m|aln|sto|stk|stockholm)(\.\w+)?$", re.IGNORECASE)
+_SUFFIX = re.compile(r"\.(fasta|f[an]?a|fas|afa|a[23]m|aln|sto|stk|stockholm)(\.(gz|bz2|xz|zip|txt))?$", re.IGNORECASE)
 _START = re.compile(
     rb"(\xef\xbb\xbf)?\s*(# STOCKHOLM|CLUSTAL |>[^\r\n]*([\r\n]+[A-Za-z*.-]+ *([\r\n]|$)|$)"
     rb"|([A-Z.*-]{6,} *[\r\n]+)+[A-Z.*-]*$|[A-Z.-]{500})"
@@ -36,7 +37,7 @@ def read_alignment(path: Path, options: ReadOptions) -> Table:
     kept = [record for record in records if not _ANNOTATION.match(record[0])]
     if [place for place, (name, _) in enumerate(kept) if _CONSENSUS.match(name)] == [0]:
         del kept[0]
-    if not kept:
+    if not any(sequence.strip(".") for _, sequence in kept):
         raise InputError(f"{path} is empty: it has no sequences.")
     names, sequences = [name for name, _ in kept], _without_stops([sequence for _, sequence in kept])
     letters = _sites(path, names, sequences, reference)
@@ -91,17 +92,16 @@ def _without_stops(sequences: list[str]) -> list[str]:
 def _sites(path: Path, names: list[str], sequences: list[str], reference: str) -> np.ndarray:
     """Capital letters, as (sequences, sites). Small ones are insertions where the capitals alone make the sites."""
     matches = [re.sub(r"[a-z.]+", "", sequence) for sequence in sequences]
-    has_small, has_capital = (any(re.search(kind, own) for own in sequences) for kind in ("[a-z]", "[A-Z]"))
-    if has_small and has_capital and not reference and len(set(map(len, matches))) == 1:
+    has_insertions = not reference and all(any(re.search(case, s) for s in sequences) for case in ("[a-z]", "[A-Z]"))
+    if has_insertions and len(set(map(len, matches))) == 1:
         sequences = matches
-    elif len(set(map(len, sequences))) > 1 or not sequences[0]:
-        lengths = list(map(len, matches if has_small and matches[0] and "." not in sequences[0] else sequences))
-        usual = collections.Counter(filter(None, lengths)).most_common(1)
-        odd = next(place for place, length in enumerate(lengths) if not usual or length != usual[0][0])
-        others = f", where most have {usual[0][0]}" if usual else ""
+    elif len(set(map(len, sequences))) > 1:
+        lengths = list(map(len, matches if has_insertions and "." not in sequences[0] else sequences))
+        usual = statistics.mode(filter(None, lengths))
+        odd = next(place for place, length in enumerate(lengths) if length != usual)
         raise InputError(
-            f"{path}, sequence {odd + 1} ({names[odd][:40]}): {lengths[odd]} letters{others}. Sequences must be "
-            "aligned to one length, for instance with MAFFT or hmmalign."
+            f"{path}, sequence {odd + 1} ({names[odd][:40]}): {lengths[odd]} letters, where most have {usual}. "
+            "Sequences must be aligned to one length, for instance with MAFFT or hmmalign."
         )
     letters = np.array([sequence.upper() for sequence in sequences]).view("U1").reshape(len(sequences), -1)
     if reference and len(reference) != letters.shape[1]:

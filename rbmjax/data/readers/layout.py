@@ -52,13 +52,16 @@ class Layout:
                 f"{source} has no rows of numbers. If it has a delimiter that was missed, set ``delimiter``; "
                 "if its cells are words, ``visible_units='categorical'``."
             )
-        self.names, self.titles = self._top(plain, options.header, splits_words)
+        # numpy.savetxt writes the header as a comment. If there is one, the numbers below it are a row.
+        has_numbers = any(cell[-1:].isdigit() and math.isfinite(self._value[cell]) for cell in plain[0][1])
+        is_commented = options.header and top and has_numbers and self._without_hash(lines[top - 1][1])
+        self.names, self.titles = self._top(plain, False if is_commented else options.header, splits_words)
         data = plain[self.titles + (self.names is not None) :]
         above = [line for line in lines if not data or line[0] < data[0][0]]
         self.last_top_line = above[-1][0] if above else options.skip_rows
         self.top_comments = len(above) - self.titles - (self.names is not None)
         if self.names is None and options.header is not False and above and above[-1] not in plain:
-            self.names = self._without_hash(above[-1][1])  # As numpy.savetxt writes a header.
+            self.names = self._without_hash(above[-1][1])
             self.top_comments -= self.names is not None
         elif self.names and self.names[0].startswith("#"):
             self.names = self._without_hash(self.names)
@@ -187,14 +190,16 @@ class Layout:
 
     def _is_header_of_numbers(self, names: list[str], later: list[Sequence[str]]) -> bool:
         """pandas numbers its columns, and people name them by year or by wavelength."""
-        start = next((place for place, name in enumerate(names) if math.isfinite(self._value[name])), len(names))
-        places = [place for place in range(start, self.width) if names[place]]
+        places = [place for place, name in enumerate(names) if math.isfinite(self._value[name])]
         numbers = np.array([self._value[names[place]] for place in places])
-        if not later[0] or not np.isfinite(numbers).all() or not 0 < len(set(numbers)) == len(numbers):
+        if not later[0] or not 0 < len(set(numbers)) == len(numbers):
+            return False
+        others = [place for place in set(range(places[0], self.width)) - set(places) if names[place]]
+        if any(math.isnan(self._value[names[place]]) or names[place] in later[place] for place in others):
             return False
         recurs = [names[place] in later[place] for place in places]
         if [names[place] for place in places] == [str(n + (numbers[0] == 1)) for n in range(len(places))]:
-            if start and numbers[-1] < 2:
+            if places[0] and numbers[-1] < 2:
                 return not names[0] and self._is_index(later[0])
             is_clear = not (all(recurs) if numbers[-1] >= 2 else any(recurs) or set(later[0]) <= {"0", "1"})
             if is_clear or (numbers[0] == 1 and len(places) < 3):
@@ -202,12 +207,12 @@ class Layout:
         else:
             below = np.array([[self._value[cell] for cell in later[place]] for place in places])
             below = below[:, np.isfinite(below).all(0)]
-            if len(places) < 2 or below.shape[1] < 5 or set(numbers) <= set(_BITS):
+            if len(places) < 2 or below.shape[1] < 3 or set(numbers) <= set(_BITS):
                 return False
             reach = 2 * np.ptp(below, axis=1)
             is_far = (numbers < below.min(1) - reach) | (numbers > below.max(1) + reach)
             is_whole = np.array([names[place].isdigit() for place in places])
-            is_unlike = np.mean(is_far | (is_whole & (np.mean(below % 1 == 0, 1) < 0.2))) > 0.75
+            is_unlike = below.shape[1] >= 5 and np.mean(is_far | (is_whole & (np.mean(below % 1 == 0, 1) < 0.2))) > 0.75
             is_regular = _is_even(numbers) and not _is_even(below[:, 0]) and not all(recurs)
             if is_unlike == is_regular:
                 return bool(is_unlike)

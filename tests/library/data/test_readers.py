@@ -91,6 +91,13 @@ def test_a_header_of_numbers_is_never_a_row(read, names, has_words):
             assert "header=True" in str(refusal)
 
 
+def test_names_of_numbers_may_stand_beside_words_or_in_a_comment(read):
+    rows = [[f"s{n}", 0.31 + n / 7, 0.5 + n / 9, 0.2 + n / 3, n % 2] for n in range(12)]
+    assert read(lines([["id", 400, 450, 500, "class"], *rows]))[0] == ["id", "400", "450", "500", "class"]
+    names, values, _ = read("# 400 450\n0.5 0.25\n", header=True)
+    assert names == ["400", "450"] and len(values) == 1
+
+
 def test_rows_of_numbers_are_seldom_suspected_and_never_lost(read):
     generator, refused = np.random.default_rng(0), 0
     for draw in [generator.normal, generator.lognormal, generator.poisson] * 70:

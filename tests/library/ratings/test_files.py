@@ -19,6 +19,7 @@ UNTIDY = {
     "numbered columns": FRAME.to_csv(index=False, header=["0", "1", "2"]),
     "other names": FRAME.to_csv(index=False, header=["who", "what", "how good"]),
     "another order": FRAME.assign(time=1)[["rating", "time", "movieId", "userId"]].to_csv(index=False),
+    "names in a comment": "# " + FRAME[["movieId", "userId", "rating"]].to_csv(index=False),
     "decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
     "titles and blanks": "Our survey\n\n# exported today\n" + CLEAN.replace("\n", "\r\n\r\n"),
     "movielens 1m": "".join(f"{user}::{item}::{value}::978300760\n" for user, item, value in ROWS),
