@@ -34,8 +34,6 @@ def sliceable_table(source: str, array: Any, options: ReadOptions) -> Table:
     def blocks() -> Iterator[Block]:
         for start in range(0, shape[0], count := max(1, BLOCK_CELLS // width)):
             piece = array[start : start + count].toarray() if is_sparse else array[start : start + count]
-            if np.ma.is_masked(piece):
-                piece = np.ma.filled(piece.astype(float), np.nan)
             piece, cells = (structured_to_unstructured(piece) if names else piece).reshape(-1, width), None
             if piece.dtype.kind in "US":
                 piece, cells = Cells(options.missing, options.has_words).parsed(piece.astype(str).tolist())

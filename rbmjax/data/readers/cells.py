@@ -4,6 +4,7 @@ import collections
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,7 +21,8 @@ _COMMA = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?(e[+-]?\d+)?", 
 
 def typed(cell: str) -> str:
     """As its writer saw it: every kind of space is a space, and those around it do not show."""
-    return cell.replace("\N{NO-BREAK SPACE}", " ").replace("\N{NARROW NO-BREAK SPACE}", " ").strip()
+    cell = cell.replace("\N{NO-BREAK SPACE}", " ").replace("\N{NARROW NO-BREAK SPACE}", " ").strip()
+    return unicodedata.normalize("NFKC", cell) if cell.isdecimal() else cell  # Full-width digits
 
 
 def distinct_cells(rows: Sequence[Sequence[str]]) -> tuple[list[str], np.ndarray]:

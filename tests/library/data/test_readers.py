@@ -114,6 +114,7 @@ def test_words_arrive_as_typed(read):
     assert set(cells[:, 0]) == {"250", "250.0", "250.00", "038", "V10"} and "02139" in cells[:, 1]
     _, values, cells = read("a,b\nNew\u00a0York ,#DIV/0!\n#VALUE!,?\nNew York,?\n", has_words=True)
     assert cells[0, 0] == cells[2, 0] == "New York" and np.argwhere(np.isnan(values)).tolist() == [[0, 1], [1, 0]]
+    assert read("a,b\nx,\uff12\nx,2\n", has_words=True)[2][:, 1].tolist() == ["2", "2"]
 
 
 def test_a_row_of_words_may_start_with_a_hash(read):
