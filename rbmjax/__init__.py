@@ -43,6 +43,7 @@ from rbmjax.samplers.restarting import Contrastive, Fresh, SampledContrastive
 from rbmjax.samplers.retreating import Retreating
 from rbmjax.schema.schema import Schema
 from rbmjax.training.fitting import Fit, fit, train
+from rbmjax.training.natural import Natural
 from rbmjax.training.optimizers import SGD, Adam
 from rbmjax.training.parameter_sampling import SGHMC, sghmc
 from rbmjax.training.spec import Spec
@@ -74,6 +75,7 @@ __all__ = [
     "Kernel",
     "Langevin",
     "LeapfrogHMC",
+    "Natural",
     "Persistent",
     "Phase",
     "PyTree",

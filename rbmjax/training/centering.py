@@ -16,7 +16,9 @@ class CenteredState(PyTree):
     inner: optax.OptState
 
 
-def centered(inner: optax.GradientTransformation, visible_offset: Array) -> optax.GradientTransformationExtraArgs:
+def centered(
+    inner: optax.GradientTransformationExtraArgs, visible_offset: Array
+) -> optax.GradientTransformationExtraArgs:
     """Take `inner`'s steps in the coordinates of the centered RBM (Melchior, Fischer and Wiskott 2016).
 
     With μ the data's means and λ a running mean of p(h | v), the centered weight gradient is
@@ -28,11 +30,11 @@ def centered(inner: optax.GradientTransformation, visible_offset: Array) -> opta
         return CenteredState(params.hidden_units.mean(jnp.zeros_like(params.c)), inner.init(params))
 
     def update(
-        gradient: RBM, state: CenteredState, params: RBM | None = None, *, hidden_mean: Array, **_: object
+        gradient: RBM, state: CenteredState, params: RBM | None = None, *, hidden_mean: Array, **extra: object
     ) -> tuple[RBM, CenteredState]:
         offset = state.hidden_offset + _OFFSET_RATE * (hidden_mean - state.hidden_offset)
         weights = gradient.W - jnp.outer(visible_offset, gradient.c) - jnp.outer(gradient.b, offset)
-        step, inner_state = inner.update(gradient.replace(W=weights), state.inner, params)
+        step, inner_state = inner.update(gradient.replace(W=weights), state.inner, params, **extra)
         step = step.replace(b=step.b - contract(step.W, offset), c=step.c - contract(visible_offset, step.W))
         return step, CenteredState(offset, inner_state)
 

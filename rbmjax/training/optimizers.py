@@ -5,7 +5,7 @@ A recipe keeps them as leaves, and builds the optimizer inside the compiled step
 """
 
 import dataclasses
-from typing import Self
+from typing import Any, Self
 
 import jax.numpy as jnp
 import optax
@@ -14,7 +14,9 @@ from jax.typing import ArrayLike
 
 from rbmjax._core.pytree import PyTree, static
 from rbmjax.errors import InputError, require_between
+from rbmjax.kernels.base import Info
 from rbmjax.model import RBM
+from rbmjax.training.centering import centered
 
 _SCHEDULES = {
     "constant": jnp.ones_like,
@@ -23,11 +25,25 @@ _SCHEDULES = {
 }
 
 
+class Seen(PyTree):
+    """The visible states of one update: its `batch`, and any lasting `chains`, also as they were one update earlier."""
+
+    batch: Array
+    chains: Array | None
+    earlier_chains: Array | None
+
+    @property
+    def rows(self) -> list[Array]:
+        return [self.batch] if self.chains is None else [self.batch, self.chains]
+
+
 class Optimizer(PyTree):
     """A direction, scaled by `lr` and a `schedule` (cosine, linear or constant) that ends with the training.
 
     `weight_decay` adds weight_decay · |W|² / 2 to the loss, in nats per row. Biases do not decay.
     `l1` adds l1 · Σ |W|, and `l1_squared` adds l1_squared / (2 V) · Σ_j (Σ_i |W_ij|)², with V the rows of W.
+    These two grow from 0 over the first share `penalty_ramp` of the updates: at full strength, they could hold the
+    small first weights at zero.
     """
 
     lr: float
@@ -36,8 +52,10 @@ class Optimizer(PyTree):
     # Static, so that a penalty that is not used costs nothing.
     l1: float = dataclasses.field(default=0.0, kw_only=True, metadata={"static": True})
     l1_squared: float = dataclasses.field(default=0.0, kw_only=True, metadata={"static": True})
+    penalty_ramp: float = dataclasses.field(default=0.1, kw_only=True)
 
     def check(self) -> None:
+        require_between("penalty_ramp", self.penalty_ramp, 0, 1)
         require_between("lr", self.lr, 0, strict=True)
         for name in ("weight_decay", "l1", "l1_squared"):
             require_between(name, getattr(self, name), 0)
@@ -50,14 +68,23 @@ class Optimizer(PyTree):
     def build(self, updates: Array | float) -> optax.GradientTransformation:
         """The optax optimizer for a training of `updates` updates."""
 
-        def decay_weights(gradient: RBM, rbm: RBM) -> RBM:
+        descent = optax.scale_by_schedule(lambda count: -self.step_size(count, updates))
+        # Checkpoints name this state's leaves by their places.
+        chain = optax.chain(optax.identity(), self.direction(), descent)
+
+        def update(gradient: RBM, state: Any, rbm: RBM, **extra: object) -> tuple[optax.Updates, optax.OptState]:
             pull = self.weight_decay * rbm.W
             if self.l1 or self.l1_squared:
-                pull += jnp.sign(rbm.W) * (self.l1 + self.l1_squared * jnp.abs(rbm.W).mean(0))
-            return gradient.replace(W=gradient.W + pull)
+                grown = jnp.minimum((state[-1].count + 1) / (self.penalty_ramp * updates + 1), 1)
+                pull += grown * jnp.sign(rbm.W) * (self.l1 + self.l1_squared * jnp.abs(rbm.W).mean(0))
+            return chain.update(gradient.replace(W=gradient.W + pull), state, rbm, **extra)
 
-        descent = optax.scale_by_schedule(lambda count: -self.step_size(count, updates))
-        return optax.chain(optax.stateless(decay_weights), self.direction(), descent)
+        return optax.GradientTransformationExtraArgs(chain.init, update)  # type: ignore[arg-type]
+
+    def steps(self, updates: Array | float, marginals: Array | None) -> optax.GradientTransformationExtraArgs:
+        """What training runs: `build`, centered on any `marginals`. Its `update` is told `hidden_mean` and `seen`."""
+        optimizer = optax.with_extra_args_support(self.build(updates))
+        return optimizer if marginals is None else centered(optimizer, marginals)
 
     def step_size(self, count: ArrayLike, updates: Array | float) -> Array:
         """The learning rate after `count` of `updates` updates."""
@@ -75,6 +102,14 @@ class Optimizer(PyTree):
     def with_training(self, key: Array, rows: int) -> Self:
         """This recipe, told a `key` of its own and the number of training `rows`."""
         return self
+
+    def products(self, rbm: RBM, seen_rows: int) -> int:
+        """Its own work in one update, in products of a row with W."""
+        return 0
+
+    def logged(self, state: optax.OptState) -> Info:
+        """Figures of the last update."""
+        return {}
 
     def kept_draws(self, state: optax.OptState) -> dict[int, RBM]:
         """The models that its `state` has kept, by update."""

@@ -14,11 +14,12 @@ def limited(step: RBM, rbm: RBM, rows: list[Array], limit: float) -> tuple[RBM, 
     A change that all rows share only moves log Z. The spread is what moves probability between them, which the
     chains must follow. It is taken to first order. Also returns whether the limit bound.
     """
-    spread = jnp.concatenate([_change(rbm, step, v) for v in rows]).std()
+    spread = jnp.concatenate([free_energy_changes(rbm, step, v) for v in rows]).std()
     scale = limit / jnp.maximum(spread, limit)
     return jax.tree.map(lambda change: scale * change, step), spread > limit
 
 
 @operation("free_energy_change")
-def _change(rbm: RBM, step: RBM, v: Array) -> Array:
+def free_energy_changes(rbm: RBM, step: RBM, v: Array) -> Array:
+    """How much `step` changes F of each row of `v`, to first order."""
     return jax.jvp(lambda model: model.free_energy(v), (rbm,), (step,))[1]

@@ -20,9 +20,8 @@ from rbmjax.model import RBM
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.samplers.names import require_fitting
 from rbmjax.training.batches import Cursor, Lottery, drawn_batch, next_batch
-from rbmjax.training.centering import centered
 from rbmjax.training.hidden_scale import toward_unit_variance
-from rbmjax.training.optimizers import Adam, Optimizer
+from rbmjax.training.optimizers import Adam, Optimizer, Seen
 from rbmjax.training.step_limit import limited
 
 _BEYOND_ANY_UPDATE = np.uint32(2**32 - 1)
@@ -59,7 +58,7 @@ class Trainer(PyTree):
     Args:
         sampler: What estimates the model's moments.
         marginals: The data's column means.
-        optimizer: `Adam`, `SGD`, `SGHMC` or any optax optimizer.
+        optimizer: `Natural`, `Adam`, `SGD`, `SGHMC` or any optax optimizer.
         updates: The length of the schedule.
         batch: The rows in one update.
         centering: Take steps in the coordinates of the centered RBM.
@@ -99,9 +98,8 @@ class Trainer(PyTree):
     def work(self, rbm: RBM, logged: Mapping[str, Any] | None = None) -> float:
         """All the work of one update of `rbm`, in Gibbs sweeps. Some samplers' depends on what they `logged`."""
         # Each row of the batch meets W for its hidden units and for its moments.
-        products = 2 * self.batch
-        if self._limit:
-            products += self.batch + (getattr(self.sampler, "chains", None) or self.batch)
+        seen_rows = self.batch + (getattr(self.sampler, "chains", None) or self.batch)
+        products = 2 * self.batch + self.optimizer.products(rbm, seen_rows) + (seen_rows if self._limit else 0)
         rest = in_sweeps(rbm, products=products, functions=(self.batch + rbm.visible) * rbm.hidden)
         return self.sampler.work(rbm, self.batch, logged or {}) + rest
 
@@ -144,10 +142,13 @@ class Trainer(PyTree):
             jax.random.fold_in(key, state.update),
         )
         gradient, hidden_mean, sampler_state, info = sampler._gradient(sampler_key, rbm, state.sampler, phase, stored)
-        step, optimizer_state = self._optax(key, rows).update(gradient, state.optimizer, rbm, hidden_mean=hidden_mean)
+        seen = Seen(batch, sampler.rows_of(sampler_state), sampler.rows_of(state.sampler))
+        step, optimizer_state = self._optax(key, rows).update(
+            gradient, state.optimizer, rbm, hidden_mean=hidden_mean, seen=seen
+        )
+        info = info | self.optimizer.logged(optimizer_state)
         if limit := self._limit:
-            chains = sampler.rows_of(sampler_state)
-            step, is_bound = limited(step, rbm, [batch] if chains is None else [batch, chains], limit)
+            step, is_bound = limited(step, rbm, seen.rows, limit)
             info = info | {"limited": is_bound.astype(jnp.float32)}
         rbm = sampler.next_model(rbm, step, sampler_state)
         if self.optimizer.allows_centering:  # One that samples the parameters must be left alone.
@@ -162,7 +163,5 @@ class Trainer(PyTree):
 
     def _optax(self, key: Array, rows: Array) -> optax.GradientTransformationExtraArgs:
         own_key = jax.random.fold_in(key, _BEYOND_ANY_UPDATE)
-        optimizer = self.optimizer.with_training(own_key, len(rows)).build(self.updates)
-        if self.centering:
-            return centered(optimizer, jnp.asarray(self.marginals))
-        return optax.with_extra_args_support(optimizer)
+        marginals = jnp.asarray(self.marginals) if self.centering else None
+        return self.optimizer.with_training(own_key, len(rows)).steps(self.updates, marginals)

@@ -69,7 +69,7 @@ def test_weights_stand_for_repeated_rows():
 
 
 def test_the_penalties_are_the_gradients_of_their_formulas():
-    rbm, optimizer = random_rbm(0), rbmjax.SGD(1.0, "constant", l1=0.3, l1_squared=0.7).build(10)
+    rbm, optimizer = random_rbm(0), rbmjax.SGD(1.0, "constant", l1=0.3, l1_squared=0.7, penalty_ramp=0).build(10)
     step, _ = optimizer.update(jax.tree.map(np.zeros_like, rbm), optimizer.init(rbm), rbm)
     expected = jax.grad(lambda W: 0.3 * abs(W).sum() + 0.7 / (2 * 5) * (abs(W).sum(0) ** 2).sum())(rbm.W)
     np.testing.assert_allclose(-step.W, expected, rtol=1e-5)
