@@ -18,7 +18,7 @@ from experiments.settings.data import DataSection, build_data
 from experiments.settings.model_file import ReadsModel
 from experiments.settings.objects import build_sampler
 from rbmjax._core.settings import Count, Positive, Section, Whole
-from rbmjax.diagnostics.correctness import PASSED, CorrectnessAudit, sampler_verdict
+from rbmjax.diagnostics.correctness import PASSED, CorrectnessAudit
 from rbmjax.diagnostics.gradient import GradientQuality
 from rbmjax.diagnostics.mixing import MAX_R_HAT, MixingAudit, reference_draws
 from rbmjax.diagnostics.small_models import small_models
@@ -89,12 +89,13 @@ def main(values: Json) -> Json:
         figures = {"gradient": gradient_figure(gradient)}
         results: Json = {"gradient": [dataclasses.asdict(quality) for quality in gradient]}
         results |= {"gradient_model": gradient_model, "backend": announced_backend(settings.backend)}
-        correctness = None
+        verdict = "biased gradient" if gradient[-1].biased else PASSED  # Unless it has a kernel to be judged by.
         if kernel is not None:
             correctness = rbmjax.audit_correctness(
                 kernel, seed=settings.seed, **kinds, **settings.correctness.model_dump()
             )
             _print_correctness(correctness)
+            verdict = correctness.verdict
             on_model = _with_draws(model, settings) if model else {"rbm": small}
             kernel = kernel.with_ladder(model.ladder) if model and model.ladder else kernel
             mixing = rbmjax.audit_mixing(kernel, seed=settings.seed, **on_model, **settings.mixing.model_dump())
@@ -102,7 +103,6 @@ def main(values: Json) -> Json:
             figures |= {"correctness": correctness_figure(correctness), "mixing": mixing_figure(mixing)}
             results["correctness"] = dataclasses.asdict(correctness)
             results["mixing"] = {key: value for key, value in vars(mixing).items() if key != "traces"}
-        verdict = sampler_verdict(correctness, gradient[-1].biased)
         for name in _PARTS:
             path = folder / "figures" / f"{name}.png"
             if name in figures:

@@ -3,13 +3,14 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiments.figures.images import Columns, ImageShape, draw_rows, draw_states
+from experiments.figures.images import Columns, ImageShape, draw_states, views_figure
 from experiments.figures.style import BLUE, GREY, VERMILION, panels
 from experiments.settings.configs import Json
 from rbmjax.applications.inpainting import Inpainting
 from rbmjax.units.base import Units
+from rbmjax.units.binary import Binary
 
-_IMAGES, _TABLE_ROWS, _DRAWS, _SAMPLES = 14, 40, 4, 100
+_IMAGES, _TABLE_ROWS, _DRAWS = 14, 40, 4
 
 
 def inpainting_figure(
@@ -28,7 +29,7 @@ def inpainting_figure(
     for axis, (name, rows) in zip(axes, views.items(), strict=True):
         draw_states(axis, units, rows[shown], shape, columns, "row with gaps", across=len(shown))
         if shape is None:
-            axis.set_title(name, fontsize=10)
+            axis.set_title(name)
         else:
             label = name.replace(" mean", "\nmean")
             axis.text(-0.01, 0.5, label, transform=axis.transAxes, ha="right", va="center", fontsize=10)
@@ -62,9 +63,5 @@ def ratings_figure(scores: list[Json], curve: list[Json], truth: np.ndarray, pre
 
 
 def stack_samples_figure(samples: np.ndarray, means: np.ndarray, shape: ImageShape, columns: Columns) -> Figure:
-    figure, axes = panels(1, 2, 5.4, 5.8)
-    figure.suptitle("Samples from the top RBM, passed down the stack", fontsize=11)
-    for axis, name, rows in zip(axes, ("v", "the probabilities that v was drawn from"), (samples, means), strict=True):
-        draw_rows(axis, rows[:_SAMPLES], shape, columns, "sample")
-        axis.set_title(name, fontsize=10)
-    return figure
+    views = {"v": samples, "the probabilities that v was drawn from": means}
+    return views_figure(Binary(), views, shape, columns, "sample", "Samples from the top RBM, passed down the stack")

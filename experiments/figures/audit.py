@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from experiments.figures.curves import draw_swap_rates
 from experiments.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, panels
 from rbmjax.diagnostics.correctness import CorrectnessAudit
 from rbmjax.diagnostics.gradient import GradientQuality
@@ -22,7 +23,6 @@ def correctness_figure(audit: CorrectnessAudit) -> Figure:
             failed = np.array(p_values) < audit.threshold
             axis.plot(np.array(check.steps)[failed], np.array(distance)[failed], "kx", markersize=9)
         axis.set(title=f"{check.model}: {check.verdict}", xlabel="steps")
-        axis.title.set_fontsize(10)
     axes[0].plot([], [], "kx", label="differs from exact")
     axes[0].set(ylabel="total variation from exact p(v)")
     axes[0].legend(frameon=False, fontsize=9)
@@ -33,9 +33,8 @@ def gradient_figure(results: list[GradientQuality]) -> Figure:
     figure, (bias, variance) = panels(1, 2)
     ks = [quality.k or 1 for quality in results]
     bias.plot(ks, [quality.bias for quality in results], marker="o", color=BLUE, label="bias")
-    bias.plot(
-        ks, [quality.bias_resolution for quality in results], marker="_", linestyle=":", color=GREY, label="resolution"
-    )
+    resolutions = [quality.bias_resolution for quality in results]
+    bias.plot(ks, resolutions, marker="_", linestyle=":", color=GREY, label="resolution")
     bias.set(title=f"Bias (exact gradient: {results[0].gradient_norm:.2f})", ylabel="norm over all parameters")
     bias.legend(frameon=False)
     variance.plot(ks, [quality.variance for quality in results], marker="o", color=BLUE)
@@ -49,9 +48,8 @@ def gradient_figure(results: list[GradientQuality]) -> Figure:
 
 
 def mixing_figure(audit: MixingAudit) -> Figure:
-    slowest = min(
-        audit.observables, key=lambda name: audit.observables[name]["effective_samples"], default="free_energy"
-    )
+    sizes = {name: figures["effective_samples"] for name, figures in audit.observables.items()}
+    slowest = min(sizes, key=sizes.__getitem__, default="free_energy")
     figure, axes = panels(1, 2 + ("swap_rate" in audit.info))
     shown = min(audit.traces[slowest].shape[1], max(100, round(30 * audit.autocorrelation_time)))
     for chain, colour in zip(audit.traces[slowest], (BLUE, ORANGE, GREEN, PURPLE), strict=False):
@@ -63,8 +61,7 @@ def mixing_figure(audit: MixingAudit) -> Figure:
     if audit.observables:
         axes[1].legend(frameon=False, fontsize=8)
     if "swap_rate" in audit.info:
-        axes[2].bar(range(np.size(audit.info["swap_rate"])), audit.info["swap_rate"], color=BLUE)
-        axes[2].set(title="Swap rates", xlabel="pair of rungs (0 has the model)", ylabel="probability", ylim=(0, 1))
+        draw_swap_rates(axes[2], audit.info["swap_rate"], "Swap rates")
     return figure
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
-from experiments.figures.style import BLUE, GREY, VERMILION, literal, panels
+from experiments.figures.style import BLUE, GREY, VERMILION, panels
 from experiments.settings.configs import Json
 
 Rows = list[Json]
@@ -33,8 +34,7 @@ def learning_curves(rows: Rows, split: str, scores: Json, baseline: float, title
     keys = [key for key in keys if not (has_ladder and key == "swap_rate")]
     count = 1 + len(keys) + has_ladder
     across = 2 if count == 4 else 3
-    figure, axes = panels(-(-count // across), across)
-    figure.suptitle(literal(title), fontsize=11)
+    figure, axes = panels(-(-count // across), across, title=title)
     _draw_likelihood(axes[0], rows, split, scores, baseline)
     for axis, key in zip(axes[1:], keys, strict=False):
         axis.plot(*_series(rows, key), color=BLUE, marker=".")
@@ -42,17 +42,16 @@ def learning_curves(rows: Rows, split: str, scores: Json, baseline: float, title
     for axis in axes[: 1 + len(keys)]:
         axis.set(xlabel="update", xlim=(0, 1.04 * rows[-1]["update"]))
     if has_ladder:
-        rates = np.array(rows[-1]["swap_rate"], float)
-        axes[count - 1].bar(range(len(rates)), rates, color=BLUE)
-        axes[count - 1].set(
-            title="Swap rates at the end", xlabel="pair of rungs (0 has the model)", ylabel="probability", ylim=(0, 1)
-        )
-        axes[count - 1].locator_params(axis="x", integer=True)
-    for axis in axes:
-        axis.title.set_fontsize(10)
+        draw_swap_rates(axes[count - 1], rows[-1]["swap_rate"], "Swap rates at the end")
     for axis in axes[count:]:
         axis.remove()
     return figure
+
+
+def draw_swap_rates(axis: Axes, rates: ArrayLike, title: str) -> None:
+    axis.bar(range(np.size(rates)), np.array(rates, float), color=BLUE)
+    axis.set(title=title, xlabel="pair of rungs (0 has the model)", ylabel="probability", ylim=(0, 1))
+    axis.locator_params(axis="x", integer=True)
 
 
 def _draw_likelihood(axis: Axes, rows: Rows, split: str, scores: Json, baseline: float) -> None:
@@ -79,6 +78,6 @@ def ensemble_figure(ensemble: Json) -> Figure:
     axis.plot(ensemble["updates"], ensemble["members"], "o", color=BLUE, label="each draw")
     axis.plot(ensemble["updates"], ensemble["running"], color=VERMILION, label="the mixture of the draws so far")
     axis.set(xlabel="update", ylabel=f"{ensemble['split']} log-likelihood (nats per row)")
-    axis.set_title("Posterior draws" + ("" if ensemble["reliable"] else " (log Z UNRELIABLE)"), fontsize=10)
+    axis.set_title("Posterior draws" + ("" if ensemble["reliable"] else " (log Z UNRELIABLE)"))
     axis.legend(frameon=False)
     return figure

@@ -76,25 +76,25 @@ def _mean_title(units: Units) -> str:
     return {"binary": "p(v | h)", "categorical": "The most probable v given h"}.get(units.name, "The mean of v given h")
 
 
-def samples_figure(rbm: RBM, rows: np.ndarray, shape: ImageShape, title: str, columns: Columns) -> Figure:
-    rows, units = rows[:_MAX_TILES], rbm.visible_units
-    views = {"v": rows, f"{_mean_title(units)} one sweep later": np.asarray(reconstructions(rbm, rows))}
-    figure, axes = panels(1, 2, 5.4, 5.8)
-    figure.suptitle(literal(title), fontsize=11)
-    for axis, (name, values) in zip(axes, views.items(), strict=True):
-        draw_states(axis, units, values, shape, columns, "sample")
-        axis.set_title(name, fontsize=10)
+def views_figure(
+    units: Units, views: dict[str, np.ndarray], shape: ImageShape, columns: Columns, label: str, title: str = ""
+) -> Figure:
+    """The same rows in several forms, side by side."""
+    figure, axes = panels(1, len(views), 5.2, 5.6, title)
+    for axis, (name, rows) in zip(axes, views.items(), strict=True):
+        draw_states(axis, units, np.asarray(rows[:_MAX_TILES]), shape, columns, label)
+        axis.set_title(name)
     return figure
+
+
+def samples_figure(rbm: RBM, rows: np.ndarray, shape: ImageShape, title: str, columns: Columns) -> Figure:
+    views = {"v": rows, f"{_mean_title(rbm.visible_units)} one sweep later": reconstructions(rbm, rows[:_MAX_TILES])}
+    return views_figure(rbm.visible_units, views, shape, columns, "sample", title)
 
 
 def reconstructions_figure(rbm: RBM, rows: np.ndarray, shape: ImageShape, columns: Columns) -> Figure:
-    units = rbm.visible_units
-    views = {"Held-out rows": rows, f"{_mean_title(units)}, with h ~ p(h | v)": np.asarray(reconstructions(rbm, rows))}
-    figure, axes = panels(1, 2, 4.4, 4.6)
-    for axis, (title, values) in zip(axes, views.items(), strict=True):
-        draw_states(axis, units, values, shape, columns)
-        axis.set_title(title, fontsize=10)
-    return figure
+    views = {"Held-out rows": rows, f"{_mean_title(rbm.visible_units)}, with h ~ p(h | v)": reconstructions(rbm, rows)}
+    return views_figure(rbm.visible_units, views, shape, columns, "row")
 
 
 def receptive_fields_figure(weights: np.ndarray, shape: ImageShape, columns: Columns) -> Figure:
@@ -104,7 +104,5 @@ def receptive_fields_figure(weights: np.ndarray, shape: ImageShape, columns: Col
     figure, (axis,) = panels(1, 1, 7.2, 6.4)
     image = draw_rows(axis, weights.T[strongest], shape, columns, "hidden unit, by strength", (-limit, limit), "RdBu_r")
     figure.colorbar(image, label="weight (nats)", shrink=0.7, extend="both")  # type: ignore[arg-type]
-    axis.set_title(
-        f"Receptive fields of {len(strongest)} of {weights.shape[1]} hidden units, strongest first", fontsize=10
-    )
+    axis.set_title(f"Receptive fields of {len(strongest)} of {weights.shape[1]} hidden units, strongest first")
     return figure

@@ -1,10 +1,11 @@
-"""The figures of the reproduced studies."""
+"""The figures of the reproduced studies, and of the league."""
 
 from collections.abc import Mapping
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from experiments.figures.images import draw_rows
@@ -13,6 +14,7 @@ from experiments.figures.style import panels
 DIGIT = (28, 28)
 # Per label: the updates, and the values as (seeds, updates).
 Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]
+_CLOSE, _DARK = 0.003, 0.12
 
 
 def draw_curves(axis: Axes, curves: Curves, quantity: str, colours: Mapping[str, str] | None = None) -> None:
@@ -29,7 +31,7 @@ def draw_curves(axis: Axes, curves: Curves, quantity: str, colours: Mapping[str,
 def curves_figure(curves: Curves, quantity: str, title: str, colours: Mapping[str, str] | None = None) -> Figure:
     figure, (axis,) = panels(1, 1, 7.5, 4.2)
     draw_curves(axis, curves, quantity, colours)
-    axis.set_title(title, fontsize=10)
+    axis.set_title(title)
     figure.legend(loc="outside right center", frameon=False, fontsize=9)
     return figure
 
@@ -40,7 +42,7 @@ def digits_figure(groups: Mapping[str, np.ndarray], size: float = 3.6, across: i
         axis.set_axis_off()
     for axis, (title, rows) in zip(axes, groups.items(), strict=False):
         draw_rows(axis, rows, DIGIT)
-        axis.set_title(title, fontsize=10)
+        axis.set_title(title)
     return figure
 
 
@@ -52,6 +54,28 @@ def weight_maps_figure(weights: np.ndarray, count: int) -> Figure:
         axis.set_axis_off()
         if unit < weights.shape[1]:
             image = draw_rows(axis, weights.T[unit : unit + 1], DIGIT, limits=(-limit, limit), colours="RdBu_r")
-            axis.set_title(f"unit {unit}", fontsize=10)
+            axis.set_title(f"unit {unit}")
     figure.colorbar(image, ax=axes, label="weight (nats)", shrink=0.8)  # type: ignore[arg-type]
+    return figure
+
+
+def league_figure(shares: dict[str, dict[str, float]], sets: list[str]) -> Figure:
+    """`shares` holds what each sampler gives up on each of the `sets` that it fits."""
+    table = np.array([[*(own.get(name, np.nan) for name in sets), max(own.values())] for own in shares.values()])
+    figure, (axis,) = panels(1, 1, 2.2 + 0.85 * table.shape[1], 1.3 + 0.33 * len(table))
+    colours = colormaps["YlOrBr"].with_extremes(bad="#eeeeee")
+    axis.imshow(np.clip(table, _CLOSE, 1), cmap=colours, norm=LogNorm(_CLOSE, 1), aspect="auto")
+    for (row, column), share in np.ndenumerate(table):
+        text = "" if np.isnan(share) else "best" if share == 0 else "failed" if share > 1 else f"{share:.1%}"
+        weight = "bold" if share == 0 or column == len(sets) else "normal"
+        colour = "white" if share > _DARK else "black"
+        axis.text(column, row, text, ha="center", va="center", fontsize=9, color=colour, weight=weight)
+    titles = ["{}\n{} units".format(*name.rpartition("_")[::2]).replace("_", "\n") for name in sets]
+    axis.set_xticks(range(len(sets) + 1), [*titles, "worst\ncase"], fontsize=9)
+    axis.set_yticks(range(len(table)), list(shares))
+    axis.axvline(len(sets) - 0.5, color="white", linewidth=5)
+    axis.xaxis.tick_top()
+    axis.tick_params(length=0)
+    axis.spines[:].set_visible(False)
+    axis.grid(False)
     return figure

@@ -25,7 +25,8 @@ def logos_figure(rbm: RBM, units: Categorical, rows: np.ndarray) -> Figure:
     weights = np.asarray(in_zero_sum_gauge(rbm).W).reshape(len(units.sizes), -1, rbm.hidden)
     strongest = np.argsort(-np.asarray(rbm.hidden_field(units.states(rows[:2000]))).std(0))[:_LOGOS]
     width = min(len(weights), _WIDEST_LOGO)
-    figure, axes = panels(len(strongest), 1, max(6, 1.5 + 0.17 * width), 1.5)
+    title = f"Weights of the {len(strongest)} strongest hidden units, in the zero-sum gauge"
+    figure, axes = panels(len(strongest), 1, max(6, 1.5 + 0.17 * width), 1.5, title)
     scheme = _SCHEMES.get(kind_of(units.alphabet) or "", "gray")
     colours = logomaker.src.colors.get_color_dict(scheme, [letter for letter in units.alphabet if letter != "-"])
     for axis, unit in zip(axes, strongest, strict=True):
@@ -39,7 +40,6 @@ def logos_figure(rbm: RBM, units: Categorical, rows: np.ndarray) -> Figure:
         axis.set(ylabel=f"unit {unit + 1}")
         axis.locator_params(axis="x", integer=True)
     axes[-1].set(xlabel="site")
-    figure.suptitle(f"Weights of the {len(strongest)} strongest hidden units, in the zero-sum gauge", fontsize=11)
     return figure
 
 
@@ -53,7 +53,7 @@ def contact_figure(
     largest = max(float(scores[pairs.first[0], pairs.second[0]]), 1e-12)
     image = axes[0].imshow(scores, cmap="Greys", vmin=0, vmax=largest, extent=extent)
     figure.colorbar(image, shrink=0.7, label="score", extend="both")
-    axes[0].set_title("Coupling scores", fontsize=10)
+    axes[0].set_title("Coupling scores")
 
     first, second = pairs.first[:top], pairs.second[:top]
     groups: list[tuple] = [(np.ones(len(first), bool), BLUE, "o", None)]
@@ -65,13 +65,12 @@ def contact_figure(
         shown = np.arange(1, min(len(precision), max(4 * sites, top)) + 1)
         axes[2].plot(shown, precision[: len(shown)], color=BLUE, label="the model")
         axes[2].axhline(precision[-1], color=GREY, linestyle=":", label="chance")
-        axes[2].set(xlabel="top pairs", ylabel="share that are contacts", ylim=(0, 1.02))
-        axes[2].set_title("Precision", fontsize=10)
+        axes[2].set(xlabel="top pairs", ylabel="share that are contacts", ylim=(0, 1.02), title="Precision")
         axes[2].legend(frameon=False)
     for chosen, colour, marker, label in groups:
         x, y = np.append(first[chosen], second[chosen]) + 1, np.append(second[chosen], first[chosen]) + 1
         axes[1].scatter(x, y, np.clip(30_000 / sites**2, 2, 40), colour, marker=marker, label=label)
-    axes[1].set_title(f"The top {len(first)} pairs" + ", and contacts in grey" * (contacts is not None), fontsize=10)
+    axes[1].set_title(f"The top {len(first)} pairs" + ", and contacts in grey" * (contacts is not None))
     if contacts is not None:
         axes[1].legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14))
     for axis in axes[:2]:

@@ -29,7 +29,7 @@ def speed_figure(heats: list[list[Json]]) -> Figure:
             axis.text(high, place, f" {time:.2f}", va="center", fontsize=8)
         axis.set_yticks(range(len(heat)), labels, fontsize=8)
         axis.set(xlabel="ms per update", ylim=(len(heat) - 0.4, -0.6))
-        axis.set_title(f"{heat[0]['hidden']} hidden units, k = {heat[0]['k']}", fontsize=10)
+        axis.set_title(f"{heat[0]['hidden']} hidden units, k = {heat[0]['k']}")
         axis.margins(x=0.17)
         axis.grid(False, axis="y")
     return figure

@@ -129,10 +129,3 @@ def _compare(cells: np.ndarray | None, probabilities: np.ndarray) -> tuple[float
     expected, observed = (np.append(x[pooled:], x[:pooled].sum()) for x in (expected, observed))
     p_value = chdtrc(len(expected) - 1, ((observed - expected) ** 2 / expected).sum())
     return float(p_value), float(np.abs(counts / len(cells) - probabilities).sum() / 2)
-
-
-def sampler_verdict(correctness: CorrectnessAudit | None, is_gradient_biased: bool) -> str:
-    """A sampler is judged by its kernel or, if it has none, by its gradient."""
-    if correctness is not None:
-        return correctness.verdict
-    return "biased gradient" if is_gradient_biased else PASSED

@@ -1,12 +1,17 @@
-"""Whether chains still visit every part of the data."""
+"""How chains and models share themselves among the clusters of the data."""
 
 import warnings
 
 import numpy as np
 
+from rbmjax.data.dataset import Modes
+from rbmjax.likelihood.draws import draw_blocks
+from rbmjax.likelihood.estimate import Estimate
+
 _CLUSTERS = 5
 # A cluster counts as lost only if at least so many chains belong in it.
 _LEAST_EXPECTED = 8
+_EXACT_DRAWS, _RESAMPLED_DRAWS = 100_000, 2000
 
 
 class Coverage:
@@ -33,3 +38,15 @@ class Coverage:
     def _counts(self, rows: np.ndarray) -> np.ndarray:
         closeness = rows.astype(np.float32) @ self._centres.T - (self._centres**2).sum(1) / 2
         return np.bincount(closeness.argmax(1), minlength=len(self._centres))
+
+
+def mode_weights(estimate: Estimate, modes: Modes, seed: int) -> np.ndarray | None:
+    """The model's probability of lying nearest to each centre, or None if `estimate` is not reliable.
+
+    Standard errors are under 0.002 from exact draws, and under 0.02 from resampled ones.
+    """
+    if not estimate.evaluation.reliable:
+        return None
+    count = _EXACT_DRAWS if estimate.annealer is None else _RESAMPLED_DRAWS
+    nearest = np.concatenate([modes.nearest(rows) for rows in draw_blocks(estimate, count, seed)])
+    return np.bincount(nearest, minlength=len(modes.weights)) / count

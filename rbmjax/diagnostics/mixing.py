@@ -21,7 +21,6 @@ from rbmjax.likelihood.draws import rows_at_hand
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import estimate_log_z
 from rbmjax.model import RBM, checked_model, rows_for
-from rbmjax.units.categorical import Categorical
 
 MAX_R_HAT = 1.01
 _DIRECTIONS = 3
@@ -147,8 +146,8 @@ def _compare(of_chains: np.ndarray, of_draws: np.ndarray, effective: float) -> t
 @jax.jit
 def _observe(rbm: RBM, v: Array, directions: Array) -> Array:
     features = rbm.visible_units.features(v)
-    # One unit of each categorical site is on, so the share would vary by rounding alone.
-    activity = jnp.zeros(len(v)) if isinstance(rbm.visible_units, Categorical) else features.mean(-1)
+    # Summed first, so that the share of one-hot states does not vary by rounding.
+    activity = features.sum(-1) / rbm.visible
     return jnp.column_stack([rbm.free_energy(v), activity, contract(features, directions)])
 
 

@@ -8,7 +8,6 @@ from rbmjax._core.rows import row_blocks
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.weights import resampled
 from rbmjax.diagnostics.coverage import Coverage
-from rbmjax.diagnostics.moments import moment_errors
 from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary
 
@@ -18,6 +17,8 @@ _COMPONENTS = 4
 # The squared distance between features that one differing column makes.
 _DISTANCE_PER_COLUMN = {"spin": 4, "categorical": 2}
 _QUANTILES = np.linspace(0.005, 0.995, 100)
+# Pairs grow as the square of the columns, so wider data is represented by an even spread of them.
+_MAX_COLUMNS = 1000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -122,3 +123,19 @@ def leading_components(centered: np.ndarray, count: int) -> np.ndarray:
 def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     first, second = first.astype(np.float32), second.astype(np.float32)
     return (first**2).sum(1)[:, None] + (second**2).sum(1) - 2 * first @ second.T
+
+
+def pair_correlations(rows: np.ndarray) -> np.ndarray:
+    """The connected correlations ⟨vᵢvⱼ⟩ - ⟨vᵢ⟩⟨vⱼ⟩ for i < j."""
+    columns = np.linspace(0, rows.shape[1] - 1, min(rows.shape[1], _MAX_COLUMNS)).astype(int)
+    centered = rows[:, columns] - rows[:, columns].mean(0)
+    return (centered.T @ centered / len(rows))[np.triu_indices(len(columns), 1)]
+
+
+def moment_errors(data: np.ndarray, samples: np.ndarray) -> dict[str, float]:
+    """Root-mean-square differences. Both include the sampling noise of the two sets."""
+    pairs = pair_correlations(data) - pair_correlations(samples)
+    return {
+        "mean_error": float(np.sqrt(np.mean((data.mean(0) - samples.mean(0)) ** 2))),
+        "correlation_error": float(np.sqrt(np.mean(pairs**2))) if pairs.size else 0.0,
+    }

@@ -17,6 +17,8 @@ from rbmjax.model import RBM, kinds_of
 # Figures to log, already averaged over chains. They never influence a transition.
 Info = dict[str, Array]
 ExactDraw = Callable[[Array, RBM], Array]
+# An exponential, a logarithm or a random number counts as this many multiply-adds, about its cost on a CPU.
+_FUNCTION = 64
 
 
 class Chains(PyTree):
@@ -131,3 +133,11 @@ def _split_chains(state: State) -> State:
         return Chains(split_rows(node.v, -2), split_rows(node.h, -2)) if isinstance(node, Chains) else node
 
     return jax.tree.map(split, state, is_leaf=lambda node: isinstance(node, Chains))
+
+
+def in_sweeps(rbm: RBM, *, products: float = 0, functions: float = 0) -> float:
+    """The work of `products` of one row with W and of `functions`, in Gibbs sweeps. No machine changes it."""
+    weights = rbm.visible * rbm.hidden
+    # Drawing a unit takes an exponential and a random number.
+    sweep = 2 * weights + 2 * _FUNCTION * (rbm.visible + rbm.hidden)
+    return (products * weights + functions * _FUNCTION) / sweep

@@ -1,4 +1,4 @@
-"""One pass of annealed importance sampling (Neal 2001; Salakhutdinov and Murray 2008), in either direction."""
+"""Passes of annealed importance sampling (Neal 2001; Salakhutdinov and Murray 2008), in either direction."""
 
 import dataclasses
 import itertools
@@ -9,15 +9,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rbmjax._core.random import seed_key
 from rbmjax.kernels.base import Chains
 from rbmjax.kernels.gibbs import Gibbs
-from rbmjax.kernels.heating import tempered_step
+from rbmjax.kernels.heating import independent_states, tempered_step
 from rbmjax.model import RBM
 
 _MAX_STRETCH = 250
 _MIN_STRETCHES = 40
 # The share of steps that stay evenly spread, in case the last pass misjudged where they are needed.
 _EVEN_SHARE = 0.25
+_MARGINAL_CHAINS, _MARGINAL_STEPS = 256, 500
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,3 +84,25 @@ def refined_schedule(betas: np.ndarray, forward: Pass, steps: int) -> np.ndarray
     refined = np.interp(np.linspace(0, 1, steps + 1), np.concatenate([[0], np.cumsum(share)]), knots)
     refined[-1] = 1
     return refined
+
+
+def model_marginals(rbm: RBM, seed: int) -> np.ndarray:
+    """A model's own visible means, for when the data's are unknown: annealed from noise, then from the means found.
+
+    The start is not the model's own `b`, which changes when a hidden unit is relabelled.
+    Any answer leaves AIS and tempering correct; a good one makes them efficient.
+    """
+    units = rbm.visible_units
+    marginals = np.asarray(units.features(units.mean(jnp.zeros_like(rbm.b))))
+    for key in jax.random.split(jax.random.fold_in(seed_key(seed), 1), 2):
+        samples = annealed_samples(key, rbm, marginals, _MARGINAL_CHAINS, _MARGINAL_STEPS)
+        marginals = np.asarray(jnp.mean(units.features(samples), 0))
+    return marginals
+
+
+def annealed_samples(key: Array, rbm: RBM, marginals: np.ndarray, chains: int, steps: int) -> Array:
+    """The ends of chains cooled from independent units to the model: close to its distribution, not exact."""
+    start_key, anneal_key = jax.random.split(key)
+    base = rbm.visible_units.field_for(marginals)
+    betas = np.sqrt(np.linspace(0, 1, steps + 1))  # Mixing is slowest near β = 1.
+    return anneal(anneal_key, rbm, base, independent_states(start_key, rbm, base, chains), betas).v

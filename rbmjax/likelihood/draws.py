@@ -4,17 +4,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rbmjax._core.random import next_key
+from rbmjax._core.random import next_key, seed_key
 from rbmjax.likelihood.ais import AIS
+from rbmjax.likelihood.enumeration import is_enumerable
 from rbmjax.likelihood.estimate import Estimate
 from rbmjax.likelihood.exact import exact_sample_blocks, exact_samples
+from rbmjax.likelihood.marginals import annealed_samples, model_marginals
 from rbmjax.likelihood.scouts import settled_rows
 from rbmjax.likelihood.weights import Weighted
+from rbmjax.model import RBM
 
 _KINDS = {"exact": "exact draws", "proposal": "resampled from a learned proposal", "ais": "resampled from AIS chains"}
 _BLOCK = 512
 # Weighted draws behind each row: the effective number to aim at, and the most in all.
 _EFFECTIVE_PER_ROW, _MOST_PER_ROW = 2, 16
+_ANNEALING_STEPS = 3000
+# Annealing costs this many units per step at most, beyond the first hundred chains.
+_ANNEALED_UNITS = 300_000
 
 
 def kind_of_draws(estimate: Estimate) -> str:
@@ -47,3 +53,17 @@ def rows_at_hand(estimate: Estimate, least: int, most: int, seed: int) -> np.nda
 
 def _unweighted(estimate: Estimate, weighted: Weighted, count: int, generator: np.random.Generator) -> np.ndarray:
     return settled_rows(next_key(generator), estimate.rbm, weighted.resampled(generator, count))
+
+
+def display_samples(rbm: RBM, marginals: np.ndarray | None, count: int, seed: int) -> np.ndarray:
+    """Up to `count` quick rows for a figure, when no estimate is reliable: exact for a small model, else annealed."""
+    if is_enumerable(rbm):
+        return exact_samples(rbm, count, seed)
+    count = min(count, max(100, _ANNEALED_UNITS // (rbm.visible + rbm.hidden)))
+    base = model_marginals(rbm, seed) if marginals is None else marginals
+    return np.asarray(rbm.visible_units.rows(annealed_samples(seed_key(seed), rbm, base, count, _ANNEALING_STEPS)))
+
+
+def display_method(rbm: RBM) -> str:
+    is_exact = is_enumerable(rbm)
+    return "exact draws" if is_exact else f"annealed in {_ANNEALING_STEPS:,} sweeps, unweighted and unchecked"

@@ -1,4 +1,4 @@
-"""Figures that need no log Z. They watch a training; none of them ranks models."""
+"""Figures that need no estimate of log Z. They watch a training; none of them ranks models."""
 
 from functools import partial
 from typing import cast
@@ -18,6 +18,7 @@ from rbmjax.units.two_valued import TwoValued
 
 _FLIPS_PER_ROW = 8
 _SITES_PER_ROW, _FEW_SITES = 2, 8
+_CLIMBS = 5
 
 
 def reconstruction_error(rbm: RBM, rows: np.ndarray) -> float:
@@ -100,3 +101,21 @@ def _site_pseudo_likelihoods(rbm: RBM, rows: Array) -> Array:
         return jax.nn.log_softmax(log_weights)[row, places[row, site]]
 
     return sites * jax.lax.map(log_conditional, np.arange(count, dtype=np.int32) * sites // count).mean(0)
+
+
+@jax.jit
+def log_z_bound(rbm: RBM, v: Array) -> Array:
+    """A lower bound on log Z: the best of those from independent hidden units, each fitted from one row of `v`.
+
+    For hidden units with the field f and the means m, Jensen's inequality gives log Z ≥ (c - f)·m + A(f) + A(b + W m),
+    where A is a layer's log partition. The bound is nearly tight when one narrow mode has taken all the probability,
+    which is how a training collapses.
+    """
+    hidden = rbm.hidden_units
+
+    def climb(_: int, field: Array) -> Array:
+        return rbm.hidden_field(rbm.visible_given(hidden.mean(field)))
+
+    means = hidden.mean(field := jax.lax.fori_loop(0, _CLIMBS, climb, rbm.hidden_field(v)))
+    layers = hidden.log_partition(field) + rbm.visible_units.log_partition(rbm.visible_field(means))
+    return (((rbm.c - field) * means).sum(-1) + layers).max()
