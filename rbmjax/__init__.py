@@ -48,6 +48,8 @@ from rbmjax.training.optimizers import SGD, Adam
 from rbmjax.training.parameter_sampling import SGHMC, sghmc
 from rbmjax.training.spec import Spec
 from rbmjax.training.trainer import Trainer
+from rbmjax.units.base import Units
+from rbmjax.units.kinds import hidden_kind
 
 __version__ = metadata.version("rbmjax")
 __all__ = [
@@ -93,6 +95,7 @@ __all__ = [
     "TrainingWarning",
     "TrajectoryTempering",
     "UnbiasedContrastive",
+    "Units",
     "WallCrossingHMC",
     "audit_correctness",
     "audit_gradient",
@@ -104,6 +107,7 @@ __all__ = [
     "evaluate",
     "evaluate_ensemble",
     "fit",
+    "hidden_kind",
     "initial_rbm",
     "inpaint",
     "ladder_log_z",

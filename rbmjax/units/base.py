@@ -19,6 +19,9 @@ class Units(PyTree):
 
     Its leaves are the parameters of U. A layer's values take three forms, which are all one for bits:
     *rows* are what users give and get, *states* are what chains hold, and *features* are what multiplies W.
+
+    In every method, `x` and `other` are states of this layer and of the other, `size` counts this layer's units, and
+    `key` is a random key. `parameters` are `W` or `b`. `shape` is that of the result, and `weights` are the rows'.
     """
 
     name: ClassVar[str] = ""
@@ -31,10 +34,17 @@ class Units(PyTree):
         """The letters of every site, if rows are sequences."""
         return ""
 
+    @classmethod
+    def standard(cls, size: int) -> Self:
+        """The hidden layer of `size` units that a training starts from. For real values, U(x) = x² / 2."""
+        return cls()
+
     def mean(self, field: Array) -> Array:
+        """The mean of x given its `field`."""
         raise NotImplementedError
 
     def sample(self, key: Array, field: Array) -> Array:
+        """A float32 draw of x given its `field`, made with the random `key`."""
         raise NotImplementedError
 
     def log_partition(self, field: Array) -> Array:

@@ -13,11 +13,6 @@ class Real(Units):
 
     is_discrete, span = False, (-math.inf, math.inf)
 
-    @classmethod
-    def standard(cls, size: int) -> Self:
-        """The layer with U(x) = x² / 2."""
-        raise NotImplementedError
-
     def mean_square(self, statistics: Self) -> Array:
         """The mean of x² that lies behind these `statistics`."""
         raise NotImplementedError
