@@ -5,7 +5,7 @@ python -m experiments.accelerator out=results/accelerator
 
 from experiments.cli.app import entry_point
 
-main = entry_point("experiments.commands.accelerator.command", "accelerator", __doc__)
+main = entry_point("experiments.commands.accelerator", "accelerator", __doc__)
 
 if __name__ == "__main__":
     main()

@@ -19,8 +19,7 @@ from rbmjax.generation import sample
 from rbmjax.io.model_file import SavedModel, load_model, save_model
 from rbmjax.kernels.adaptive_tempering import AdaptiveTempering
 from rbmjax.kernels.base import Chains, Kernel
-from rbmjax.kernels.flip import Flip
-from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.kernels.gibbs import Flip, Gibbs
 from rbmjax.kernels.jump import Jump
 from rbmjax.kernels.langevin import Langevin
 from rbmjax.kernels.leapfrog import LeapfrogHMC
@@ -28,9 +27,8 @@ from rbmjax.kernels.reservoir import Reservoir
 from rbmjax.kernels.tempering import Tempering
 from rbmjax.kernels.trajectory import TrajectoryTempering
 from rbmjax.kernels.wall_crossing import WallCrossingHMC
-from rbmjax.likelihood.ensemble import evaluate_ensemble
 from rbmjax.likelihood.estimate import Evaluation
-from rbmjax.likelihood.evaluation import evaluate, log_probability
+from rbmjax.likelihood.evaluation import evaluate, evaluate_ensemble, log_probability
 from rbmjax.likelihood.ladder import ladder_log_z
 from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
 from rbmjax.model import RBM, initial_rbm

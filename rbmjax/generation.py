@@ -16,10 +16,10 @@ from rbmjax.errors import InputError, whole_number
 from rbmjax.kernels.base import Kernel, require_kernel, require_support
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.kernels.running import advance_chains, given_start, random_start
+from rbmjax.likelihood.annealing import model_marginals
 from rbmjax.likelihood.draws import draw_blocks, kind_of_draws
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, estimate_log_z
-from rbmjax.likelihood.marginals import model_marginals
 from rbmjax.model import RBM, checked_model, in_table_units, marginals_for, rows_for
 
 _BLOCK_CELLS = 2**21

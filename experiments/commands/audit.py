@@ -23,7 +23,7 @@ from rbmjax.diagnostics.gradient import GradientQuality
 from rbmjax.diagnostics.mixing import MAX_R_HAT, MixingAudit, reference_draws
 from rbmjax.diagnostics.small_models import small_models
 from rbmjax.errors import InputError
-from rbmjax.likelihood.enumeration import is_enumerable
+from rbmjax.likelihood.exact import is_enumerable
 from rbmjax.samplers.names import require_fitting
 
 _PARTS = ("gradient", "correctness", "mixing")

@@ -18,7 +18,7 @@ from experiments.settings.objects import build_kernel
 from rbmjax._core.settings import Count
 from rbmjax.generation import Sampling, begin_sampling
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.enumeration import is_enumerable
+from rbmjax.likelihood.exact import is_enumerable
 from rbmjax.likelihood.ladder import bridged_ladder
 from rbmjax.model import in_table_units
 from rbmjax.units.two_valued import TwoValued

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from rbmjax.diagnostics.moments import pair_correlations
 
 import rbmjax
 from experiments.figures.curves import ensemble_figure, learning_curves
@@ -12,7 +11,7 @@ from experiments.figures.images import Columns, receptive_fields_figure, reconst
 from experiments.figures.sequences import logos_figure
 from experiments.figures.style import BLUE, GREY, ORANGE, panels, save
 from experiments.settings.configs import Json
-from rbmjax.diagnostics.quality import leading_components
+from rbmjax.diagnostics.quality import leading_components, pair_correlations
 from rbmjax.training.monitor import Monitor
 from rbmjax.units.base import Units
 from rbmjax.units.categorical import Categorical

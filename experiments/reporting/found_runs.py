@@ -18,7 +18,7 @@ from rbmjax.comparison.trials import Contestant, Group, Trial
 from rbmjax.comparison.tuning import doubt_about
 from rbmjax.data import Dataset
 from rbmjax.errors import InputError
-from rbmjax.likelihood.baseline import independent_log_likelihood
+from rbmjax.likelihood.evaluation import independent_log_likelihood
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

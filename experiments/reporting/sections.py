@@ -19,7 +19,7 @@ from rbmjax.comparison.tables import TextTable, leads_table, quality_table
 from rbmjax.comparison.verdict import compute_used, run_warnings, verdict_lines
 from rbmjax.data import Dataset
 from rbmjax.diagnostics.quality import SAMPLES, Yardstick
-from rbmjax.likelihood.baseline import independent_log_likelihood
+from rbmjax.likelihood.evaluation import independent_log_likelihood
 
 TABLES = ("ranking", "leads", "differences", "quality", "mixing")
 

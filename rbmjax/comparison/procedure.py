@@ -14,7 +14,7 @@ from rbmjax.comparison.trials import Contestant, Group
 from rbmjax.comparison.tuning import TUNING_SEED, learning_rates, tuned_from
 from rbmjax.data.dataset import Dataset
 from rbmjax.errors import InputError
-from rbmjax.likelihood.baseline import independent_log_likelihood
+from rbmjax.likelihood.evaluation import independent_log_likelihood
 from rbmjax.training.resolving import Training, resolve
 from rbmjax.training.spec import Spec
 

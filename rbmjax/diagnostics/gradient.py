@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from rbmjax._core.random import seed_key
 from rbmjax.diagnostics.small_models import draw_exactly, small_models
 from rbmjax.errors import InputError, require_instance, whole_number
-from rbmjax.likelihood.enumeration import ROUTINE_UNITS, require_enumerable
+from rbmjax.likelihood.exact import ROUTINE_UNITS, require_enumerable
 from rbmjax.model import RBM, checked_model, rows_for
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.samplers.exact import exact_moments

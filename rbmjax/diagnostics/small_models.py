@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 from scipy.special import ndtr, softmax
 
-from rbmjax.likelihood.enumeration import weighed_states
+from rbmjax.likelihood.exact import weighed_states
 from rbmjax.model import RBM
 from rbmjax.units.base import Units
 from rbmjax.units.categorical import Categorical

@@ -7,9 +7,8 @@ from jax import Array
 from rbmjax._core.random import bits, uniform
 from rbmjax._core.sharding import is_on_cpu
 from rbmjax._native.backend import entries_for, operation
-from rbmjax.kernels.base import Chains, Info
+from rbmjax.kernels.base import Chains, Info, in_sweeps
 from rbmjax.kernels.collapsed import Collapsed, in_bits
-from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
 from rbmjax.units.binary import Binary
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from rbmjax._core.random import next_key, seed_key
 from rbmjax.likelihood.ais import AIS
-from rbmjax.likelihood.enumeration import is_enumerable
+from rbmjax.likelihood.annealing import annealed_samples, model_marginals
 from rbmjax.likelihood.estimate import Estimate
-from rbmjax.likelihood.exact import exact_sample_blocks, exact_samples
-from rbmjax.likelihood.marginals import annealed_samples, model_marginals
+from rbmjax.likelihood.exact import exact_sample_blocks, exact_samples, is_enumerable
 from rbmjax.likelihood.scouts import settled_rows
 from rbmjax.likelihood.weights import Weighted
 from rbmjax.model import RBM

@@ -9,12 +9,11 @@ from rbmjax._core.random import next_key
 from rbmjax.errors import InputError, Message, checked_seed
 from rbmjax.kernels.heating import independent_states
 from rbmjax.likelihood.ais import AIS, AISRound
+from rbmjax.likelihood.annealing import model_marginals
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.enumeration import ROUTINE_LOG_Z_UNITS, smaller_layer
-from rbmjax.likelihood.exact import exact_log_z
+from rbmjax.likelihood.exact import ROUTINE_LOG_Z_UNITS, exact_log_z, smaller_layer
 from rbmjax.likelihood.ladder import LadderEstimate
 from rbmjax.likelihood.learned import LearnedAnnealing, ProposalRound, proposal_units
-from rbmjax.likelihood.marginals import model_marginals
 from rbmjax.model import RBM, marginals_for
 
 # Measured: the proposal is calibrated up to 100 units, and loses to AIS at 128.

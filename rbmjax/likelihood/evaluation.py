@@ -1,20 +1,25 @@
-"""The likelihood of rows under a model."""
+"""The likelihood of rows under a model, under an equal mixture of models, and under independent columns."""
 
 import dataclasses
 import warnings
+from collections.abc import Sequence
 from functools import partial
+from typing import Any, cast
 
 import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rbmjax._core.rows import checked_weights, over_rows
+from rbmjax.data.dataset import Dataset
+from rbmjax.errors import InputError
 from rbmjax.likelihood import exact
+from rbmjax.likelihood.annealing import model_marginals
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, auto_method, checked_against, estimate_log_z
 from rbmjax.likelihood.ladder import LadderEstimate
-from rbmjax.likelihood.marginals import model_marginals
 from rbmjax.model import RBM, checked_model, rows_for
+from rbmjax.units.gaussian import Gaussian
 
 _free_energy = jax.jit(RBM.free_energy)
 
@@ -108,3 +113,41 @@ def log_z_for_scoring(rbm: RBM, rows: np.ndarray, marginals: ArrayLike | None, e
     if marginals is None and method != "exact":
         marginals = model_marginals(rbm, seed)
     return estimate_log_z(rbm, rows, marginals, effort, seed, method).evaluation
+
+
+@dataclasses.dataclass(frozen=True)
+class EnsembleEvaluation:
+    """In nats per row. `running[n]` is the likelihood of the mixture of the first n + 1 models."""
+
+    log_likelihood: float
+    reliable: bool
+    members: list[float]
+    running: list[float]
+
+
+def evaluate_ensemble(models: Sequence[RBM], data: ArrayLike, **options: Any) -> EnsembleEvaluation:
+    """The mean over `data` of log mean_m p_m(v). The log Z of each of `models` is from `evaluate` with `options`."""
+    if not len(models):
+        raise InputError("An ensemble needs at least one model.")
+    rows = rows_for(checked_model(models[0]), data)
+    scores = [evaluate(rbm, rows, **options) for rbm in models]
+    log_p = np.array([-free_energies(rbm, rows) - score.log_z for rbm, score in zip(models, scores, strict=True)])
+    weights = options.get("row_weights")
+    running = np.average(np.logaddexp.accumulate(log_p), 1, weights) - np.log(np.arange(1, len(models) + 1))
+    reliable = all(score.reliable for score in scores)
+    return EnsembleEvaluation(float(running[-1]), reliable, np.average(log_p, 1, weights).tolist(), running.tolist())
+
+
+def independent_log_likelihood(data: Dataset, split: str) -> float:
+    """The score on `split` that any model has to beat: of independent columns with the training rows' statistics."""
+    units, rows, weights = data.units, getattr(data, split), data.weights(split)
+    if not units.is_discrete:
+        # The best independent Gaussians, whatever precisions a model has learned since.
+        train, features = (units.features(x).astype(np.float64) for x in (data.train, rows))
+        variances = np.average((train - data.marginals) ** 2, 0, data.train_weights)
+        squares = np.average((features - data.marginals) ** 2, 0, weights)
+        scales = cast(Gaussian, units).scale
+        return float(-(squares / variances + np.log(2 * np.pi * variances)).sum() / 2 - np.log(scales).sum())
+    field = units.field_for(data.marginals)
+    means = data.marginals if split == "train" else units.feature_means(rows, weights)
+    return float(means @ np.asarray(field, np.float64) - float(units.log_partition(field)))

@@ -12,8 +12,7 @@ from tqdm.auto import tqdm
 from rbmjax._core.progress import progress_bar
 from rbmjax._core.random import next_key
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.learner import Learner
-from rbmjax.likelihood.proposal_steps import CHAINS
+from rbmjax.likelihood.learner import CHAINS, Learner
 from rbmjax.likelihood.scouts import scout_starts
 from rbmjax.likelihood.weights import Weighted, bennett_log_ratio, log_mean_exp, pareto_k, standard_error
 from rbmjax.model import RBM, with_hidden_bits

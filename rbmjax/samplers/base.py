@@ -12,9 +12,8 @@ from typing_extensions import TypeVar
 
 from rbmjax._core.pytree import PyTree, is_ours, operation_of, static
 from rbmjax.errors import whole_number
-from rbmjax.kernels.base import Info, Kernel, require_kernel, require_support
+from rbmjax.kernels.base import Info, Kernel, in_sweeps, require_kernel, require_support
 from rbmjax.kernels.gibbs import Gibbs
-from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
 from rbmjax.samplers.fused import run_with_gradient
 

@@ -9,9 +9,8 @@ from jax import Array
 
 from rbmjax._core.pytree import static
 from rbmjax.errors import InputError, whole_number
-from rbmjax.kernels.base import Chains, Info
+from rbmjax.kernels.base import Chains, Info, in_sweeps
 from rbmjax.kernels.gibbs import Gibbs
-from rbmjax.kernels.work import in_sweeps
 from rbmjax.model import RBM
 from rbmjax.samplers.base import ChainSampler, Phase
 

@@ -7,7 +7,7 @@ from jax import Array
 from rbmjax._core.numerics import contract
 from rbmjax._core.sharding import split_rows
 from rbmjax.kernels.base import Info
-from rbmjax.likelihood.enumeration import (
+from rbmjax.likelihood.exact import (
     ROUTINE_UNITS,
     block_layout,
     require_enumerable,

@@ -2,7 +2,7 @@
 
 from rbmjax.errors import InputError
 from rbmjax.kernels.adaptive_tempering import AdaptiveTempering
-from rbmjax.kernels.flip import Flip
+from rbmjax.kernels.gibbs import Flip
 from rbmjax.kernels.langevin import Langevin
 from rbmjax.kernels.leapfrog import LeapfrogHMC
 from rbmjax.kernels.tempering import Tempering

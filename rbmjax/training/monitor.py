@@ -11,17 +11,14 @@ from rbmjax._core.settings import Count, Section
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.weights import resampled
 from rbmjax.diagnostics.coverage import Coverage
-from rbmjax.diagnostics.moments import moment_errors
+from rbmjax.diagnostics.quality import moment_errors
 from rbmjax.errors import InputError
-from rbmjax.likelihood.baseline import independent_log_likelihood
-from rbmjax.likelihood.display import display_method, display_samples
-from rbmjax.likelihood.draws import kind_of_draws, rows_at_hand
+from rbmjax.likelihood.draws import display_method, display_samples, kind_of_draws, rows_at_hand
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.enumeration import is_enumerable, smaller_layer
 from rbmjax.likelihood.estimate import Estimate, estimate_log_z
-from rbmjax.likelihood.evaluation import mean_free_energy
-from rbmjax.likelihood.mean_field import log_z_bound
-from rbmjax.likelihood.proxies import pseudo_log_likelihood, reconstruction_error
+from rbmjax.likelihood.evaluation import independent_log_likelihood, mean_free_energy
+from rbmjax.likelihood.exact import is_enumerable, smaller_layer
+from rbmjax.likelihood.proxies import log_z_bound, pseudo_log_likelihood, reconstruction_error
 from rbmjax.model import RBM
 from rbmjax.training.spec import Spec
 

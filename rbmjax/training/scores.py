@@ -4,11 +4,10 @@ import dataclasses
 
 import numpy as np
 
-from rbmjax.diagnostics.modes import mode_weights
+from rbmjax.diagnostics.coverage import mode_weights
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.ensemble import EnsembleEvaluation, evaluate_ensemble
 from rbmjax.likelihood.estimate import Evaluation, auto_method
-from rbmjax.likelihood.evaluation import error_over_rows, free_energies
+from rbmjax.likelihood.evaluation import EnsembleEvaluation, error_over_rows, evaluate_ensemble, free_energies
 from rbmjax.model import RBM
 from rbmjax.training.monitor import Monitor, Samples
 

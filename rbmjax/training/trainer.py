@@ -14,8 +14,7 @@ from jax.typing import ArrayLike
 from rbmjax._core.pytree import PyTree, static
 from rbmjax._core.sharding import gathered, split_rows
 from rbmjax.errors import InputError, require_between, require_instance, whole_number
-from rbmjax.kernels.base import Info
-from rbmjax.kernels.work import in_sweeps
+from rbmjax.kernels.base import Info, in_sweeps
 from rbmjax.model import RBM
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.samplers.names import require_fitting

@@ -243,7 +243,7 @@ def test_report_refuses_an_empty_folder(command):
 
 
 def test_only_an_unreliable_leader_gets_a_longer_ais(compare, no_figures, monkeypatch):
-    monkeypatch.setattr("rbmjax.likelihood.display._ANNEALING_STEPS", 10)
+    monkeypatch.setattr("rbmjax.likelihood.draws._ANNEALING_STEPS", 10)
     monkeypatch.setattr("rbmjax.likelihood.estimate._PROPOSAL_UNITS", 0)  # AIS compiles sooner.
     monkeypatch.setattr("experiments.reporting.chains.median_models", lambda _: {})
     entries = "samplers=[{sampler:pcd,lr:0.02},{sampler:pcd,lr:0.0001}]"

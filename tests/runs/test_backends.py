@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import rbmjax
-from experiments.commands.accelerator import checks
+from experiments.commands import accelerator
 from experiments.commands.benchmark import peers
 from rbmjax._native.backend import obstacle
 from tests.helpers import ROOT, finish, same_model, spawn, tiny
@@ -81,8 +81,10 @@ def test_the_accelerator_command_outlives_a_failing_peer_and_saves_as_it_goes(co
     saved = []
     monkeypatch.setattr(peers, "obstacle_to", lambda case: "missing" if case.library == "learnergy" else None)
     monkeypatch.setattr(peers, "rbms", out_of_memory)
-    monkeypatch.setattr(checks, "resume_is_exact", out_of_memory)
-    monkeypatch.setattr(checks, "log_z_is_right", lambda _: (True, saved.append(Path("out/README.md").read_text())))
+    monkeypatch.setattr(accelerator, "resume_is_exact", out_of_memory)
+    monkeypatch.setattr(
+        accelerator, "log_z_is_right", lambda _: (True, saved.append(Path("out/README.md").read_text()))
+    )
     settings = ("samplers=[]", "hidden=8", "k=1", "seconds=0.01", "out=out")
     assert "failed on cpu: resume." in command("accelerator", *settings).refusal()
     summary = json.loads(Path("out/summary.json").read_text())
@@ -93,14 +95,14 @@ def test_the_accelerator_command_outlives_a_failing_peer_and_saves_as_it_goes(co
 
 
 def test_the_accelerators_check_of_log_z_sees_weights_of_lower_precision(monkeypatch):
-    assert checks.log_z_is_right("exact")[0]
+    assert accelerator.log_z_is_right("exact")[0]
     evaluate = rbmjax.evaluate
 
     def in_bfloat16(rbm, **options):
         return evaluate(rbm.replace(W=rbm.W.astype("bfloat16").astype("float32")), **options)
 
     monkeypatch.setattr(rbmjax, "evaluate", in_bfloat16)
-    assert not checks.log_z_is_right("exact")[0]
+    assert not accelerator.log_z_is_right("exact")[0]
 
 
 @pytest.mark.thorough

@@ -25,13 +25,14 @@ from experiments.outputs.folder import Output
 from experiments.outputs.runtime import device_name, usable_cores
 from experiments.outputs.summary import read_summary
 from experiments.settings.base import AbsolutePath, CommandSettings
-from experiments.settings.configs import Json, options
+from experiments.settings.configs import Json
 from experiments.settings.suggestions import nearest
 from rbmjax._core.progress import progress_bar
 from rbmjax._core.settings import Count, Counts, Positive, as_list
 from rbmjax._native.backend import current
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_text
+from rbmjax.samplers.names import SAMPLERS
 
 Suite = Literal["peers", "proteins", "backends", "samplers", "scaling", "likelihood", "startup"]
 _METHOD = """The data are MNIST at pixel > 127, unless a title names others. Batches have 100 rows, in float32.
@@ -97,9 +98,8 @@ def _saved_kunitz(settings: BenchmarkSettings, path: Path) -> Path | None:
 
 
 def _heats(suite: str, settings: BenchmarkSettings) -> suites.Heats:
-    shipped = options("sampler")
-    for name in set(settings.samplers) - shipped.keys():
-        raise InputError(f"There is no sampler {name!r}.{nearest(name, shipped)}")
+    for name in set(settings.samplers) - SAMPLERS.keys():
+        raise InputError(f"There is no sampler {name!r}.{nearest(name, SAMPLERS)}")
     return {
         "peers": suites.peers(settings.hidden, settings.k, settings.peers),
         "proteins": suites.peers(settings.hidden, settings.k, ["rbms"], values=21),

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from experiments.commands.benchmark.cases import BATCH, Case
 from experiments.commands.benchmark.race import Result
-from rbmjax.likelihood.enumeration import ROUTINE_UNITS
+from rbmjax.likelihood.exact import ROUTINE_UNITS
 
 Heats = Iterator[list[Case]]
 Row = dict[str, str]

@@ -10,8 +10,7 @@ from pydantic import Field
 from experiments.commands.reproduce.page import Page
 from experiments.commands.reproduce.runner import Runner, likelihood_curves
 from experiments.figures.reproduction import Curves, draw_curves
-from experiments.figures.samplers import COLOURS
-from experiments.figures.style import panels
+from experiments.figures.style import COLOURS, panels
 from experiments.settings.configs import Json
 from rbmjax._core.settings import Count, Section
 

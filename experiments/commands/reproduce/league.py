@@ -21,7 +21,7 @@ from experiments.settings.suggestions import nearest
 from rbmjax._core.settings import Count, Positive, Section
 from rbmjax.errors import InputError
 from rbmjax.io.storage import reporting_damage, require_known_version, write_text
-from rbmjax.likelihood.enumeration import ROUTINE_UNITS, smaller_layer
+from rbmjax.likelihood.exact import ROUTINE_UNITS, smaller_layer
 from rbmjax.training.resolving import resolve
 from rbmjax.training.spec import Spec
 

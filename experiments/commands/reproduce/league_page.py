@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 
 from experiments.commands.reproduce.page import Page
-from experiments.figures.league import league_figure
+from experiments.figures.reproduction import league_figure
 from experiments.settings.configs import Json
 from rbmjax.comparison.verdict import listed, nats
 

@@ -9,7 +9,7 @@ from experiments.commands.reproduce.runner import UNSCORED
 from experiments.settings.base import AISSettings
 from experiments.settings.configs import Json
 from rbmjax._core.settings import Count, Counts, Section
-from rbmjax.likelihood.enumeration import ROUTINE_UNITS
+from rbmjax.likelihood.exact import ROUTINE_UNITS
 
 _PIXELS, _DIGITS = 784, 60_000
 Seeds = Annotated[Count, Field(ge=3)]

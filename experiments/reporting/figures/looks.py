@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterable
 from typing import Any
 
-from experiments.figures.samplers import colour_and_marker
+from experiments.figures.style import colour_and_marker
 from experiments.reporting.found_runs import Run, settings_of
 from rbmjax.comparison.ranking import Ranking
 from rbmjax.comparison.standings import Standing

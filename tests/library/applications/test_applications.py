@@ -8,7 +8,7 @@ import pytest
 from scipy.special import logsumexp, softmax
 
 import rbmjax
-from rbmjax.likelihood.display import display_samples
+from rbmjax.likelihood.draws import display_samples
 from rbmjax.units.softmax import Entries, Softmax
 from tests.faults import TooHot
 from tests.helpers import joined, random_bits, random_rbm

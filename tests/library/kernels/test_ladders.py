@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rbmjax
-from rbmjax.diagnostics.modes import mode_weights
+from rbmjax.diagnostics.coverage import mode_weights
 from rbmjax.kernels.running import advance_chains, random_start
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import estimate_log_z

@@ -10,7 +10,7 @@ from tests.oracle import Oracle, index_of, standard_errors_off
 
 @pytest.fixture
 def tiny_blocks(monkeypatch):
-    monkeypatch.setattr("rbmjax.likelihood.enumeration._BLOCK_CELLS", 1)
+    monkeypatch.setattr("rbmjax.likelihood.exact._BLOCK_CELLS", 1)
     monkeypatch.setattr("rbmjax.likelihood.exact._STATES_PER_CALL", 256)
 
 

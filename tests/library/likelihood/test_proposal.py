@@ -8,7 +8,7 @@ import rbmjax
 from rbmjax.likelihood import ais, learner
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import auto_method, estimate_log_z
-from rbmjax.likelihood.proposal_steps import annealed, drawn
+from rbmjax.likelihood.learner import annealed, drawn
 from rbmjax.likelihood.weights import bennett_log_ratio, log_mean_exp, pareto_k, standard_error
 from rbmjax.proposal import Proposal
 from rbmjax.units.two_valued import binary_digits

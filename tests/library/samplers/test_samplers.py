@@ -87,7 +87,7 @@ def test_k_changes_the_work(name):
 
 @pytest.mark.parametrize("shape", [(5, 4), (3, 7)])
 def test_exact_moments_match_enumeration_across_blocks(shape, monkeypatch):
-    monkeypatch.setattr("rbmjax.likelihood.enumeration._BLOCK_CELLS", 1)
+    monkeypatch.setattr("rbmjax.likelihood.exact._BLOCK_CELLS", 1)
     rbm = random_rbm(2, shape[0] + 2, shape[1] + 2, scale=3)
     moments = rbmjax.Exact().estimate(None, rbm, (), None)[0]
     for found, expected in zip((moments.W, moments.b, moments.c), Oracle(rbm).moments(), strict=True):

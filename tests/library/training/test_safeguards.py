@@ -9,7 +9,7 @@ import pytest
 
 import rbmjax
 from rbmjax._core.rows import column_means
-from rbmjax.likelihood.mean_field import log_z_bound
+from rbmjax.likelihood.proxies import log_z_bound
 from tests.helpers import random_bits, random_rbm, same_model
 from tests.oracle import Oracle
 

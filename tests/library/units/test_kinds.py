@@ -10,7 +10,7 @@ from scipy import special, stats
 
 import rbmjax
 from rbmjax.diagnostics.small_models import random_model
-from rbmjax.likelihood.mean_field import log_z_bound
+from rbmjax.likelihood.proxies import log_z_bound
 from rbmjax.model import in_zero_sum_gauge
 from rbmjax.samplers.exact import exact_moments
 from rbmjax.samplers.names import SAMPLERS

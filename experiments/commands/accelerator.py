@@ -1,4 +1,4 @@
-"""The `accelerator` command. All of it runs in one process, since a TPU serves only one."""
+"""The first thing to run on a GPU or TPU. All of it runs in one process, since a TPU serves only one."""
 
 import functools
 import os
@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from pydantic import BeforeValidator, Field
+from scipy.linalg import block_diag
+from scipy.special import logsumexp
 from tabulate import tabulate
 
 import rbmjax
-from experiments.commands.accelerator import checks
 from experiments.commands.benchmark.cases import BATCH, Case
 from experiments.commands.benchmark.race import failure, race
 from experiments.commands.benchmark.suites import beside_peers
@@ -26,9 +28,12 @@ from experiments.outputs.summary import write_summary
 from experiments.settings.base import CommandSettings
 from experiments.settings.configs import Json
 from rbmjax._core.settings import Count, Counts, Positive, as_list
+from rbmjax.diagnostics.correctness import PASSED
 from rbmjax.errors import InputError
+from rbmjax.io.checkpoint import load_checkpoint, save_checkpoint
 from rbmjax.io.storage import write_text
-from rbmjax.samplers.names import named_sampler
+from rbmjax.samplers.names import SAMPLERS, named_sampler
+from rbmjax.training.loop import TrainingLoop
 
 _ROUNDS = 3
 _PAGE = """# rbmjax on {device}
@@ -42,6 +47,10 @@ Each is the median of three timings, taken in turn, with the quartiles in bracke
 
 {times}
 """
+# Whether a check passed, and what it found.
+Finding = tuple[bool, str]
+_VISIBLE, _HIDDEN = 200, 12
+_TOLERANCE = 0.01
 
 
 class AcceleratorSettings(CommandSettings):
@@ -83,18 +92,18 @@ def main(values: Json) -> Json:
     return summary
 
 
-def _planned_checks(settings: AcceleratorSettings) -> dict[str, Callable[[], checks.Finding]]:
-    planned: dict[str, Callable[[], checks.Finding]] = {"resume": checks.resume_is_exact}
+def _planned_checks(settings: AcceleratorSettings) -> dict[str, Callable[[], Finding]]:
+    planned: dict[str, Callable[[], Finding]] = {"resume": resume_is_exact}
     for method in ("exact", "proposal", "ais"):
-        planned[f"log Z, {method}"] = functools.partial(checks.log_z_is_right, method)
+        planned[f"log Z, {method}"] = functools.partial(log_z_is_right, method)
     for name in settings.samplers:
         if (kernel := named_sampler(name).markov_kernel) is None:
             raise InputError(f"samplers has {name}, which is no Markov kernel. Leave it out.")
-        planned[f"audit of {name}"] = functools.partial(checks.kernel_is_right, kernel, settings.chains)
+        planned[f"audit of {name}"] = functools.partial(kernel_is_right, kernel, settings.chains)
     return planned
 
 
-def _checked(name: str, check: Callable[[], checks.Finding]) -> Json:
+def _checked(name: str, check: Callable[[], Finding]) -> Json:
     try:
         passed, found = check()
     except Exception as error:
@@ -120,3 +129,38 @@ def _page(results: Json, minutes: float) -> str:
         checks=tabulate(results["checks"], "keys", "github"),
         times=tabulate([beside_peers(*heat) for heat in results["times"]], "keys", "github", disable_numparse=True),
     )
+
+
+def kernel_is_right(kernel: rbmjax.Kernel, chains: int) -> Finding:
+    verdict = rbmjax.audit_correctness(kernel, chains=chains).verdict
+    return verdict == PASSED, verdict
+
+
+def log_z_is_right(method: str) -> Finding:
+    """Against float64 on the host, on models side by side. Matmuls of lower precision would miss it."""
+    generator, parts, truth = np.random.default_rng(0), [], 0.0
+    states = (np.arange(2**_HIDDEN)[:, None] >> np.arange(_HIDDEN)) & 1
+    for _ in range(1 if method == "exact" else 3):
+        W = generator.normal(0, 0.3, (_VISIBLE, _HIDDEN)).astype(np.float32)
+        b, c = -W.sum(1) / 2, -W.sum(0) / 2
+        truth += float(logsumexp(states @ c + np.logaddexp(0, b + states @ W.T.astype(float)).sum(1)))
+        parts.append((W, b, c))
+    weights, *biases = zip(*parts, strict=True)
+    rbm = rbmjax.RBM(jnp.asarray(block_diag(*weights)), *(jnp.concatenate(bias) for bias in biases))
+    found = rbmjax.evaluate(rbm, method=method, max_steps=4000)
+    is_close = abs(found.log_z - truth) <= 4 * found.log_z_error + _TOLERANCE
+    return found.reliable and is_close, f"{found.log_z:.3f} ± {found.log_z_error:.3f}, where float64 gives {truth:.3f}"
+
+
+def resume_is_exact() -> Finding:
+    data = rbmjax.data.clusters()
+    trainer = rbmjax.Trainer(SAMPLERS["jump"], data.marginals, updates=200)
+    unbroken, resumed = (TrainingLoop(trainer, data.train, 32, seed=0) for _ in range(2))
+    list(unbroken.chunks_until(77))
+    with tempfile.TemporaryDirectory() as folder:
+        save_checkpoint(path := Path(folder, "checkpoint.npz"), unbroken.state, {})
+        resumed.state = load_checkpoint(path).restore(resumed.state)
+    for loop in (unbroken, resumed):
+        list(loop.chunks_until(200))
+    is_same = all(map(np.array_equal, jax.tree.leaves(unbroken.state), jax.tree.leaves(resumed.state)))
+    return is_same, "the same bits" if is_same else "other bits than the unbroken run's"

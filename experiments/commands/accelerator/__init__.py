@@ -1,1 +1,0 @@
-"""`accelerator`: the first thing to run on a GPU or TPU."""
