@@ -27,13 +27,15 @@ def _gradient(rbm: RBM, v: Array, batch: Array, positive: RBM) -> tuple[RBM, Arr
     return jax.tree.map(jnp.subtract, rbm.moments(v), positive), positive.c
 
 
+def has_native_steps(part: object) -> bool:
+    """Whether it is one of our kernels whose steps are operations, or wraps one."""
+    if not (isinstance(part, Kernel) and is_ours(part)):
+        return False
+    return operation_of(part) is not None or any(map(has_native_steps, vars(part).values()))
+
+
 def code_of(sampler: object, rbm: RBM) -> str:
     """What a sampler runs under the backend in use: "native", "partly native" (its products with W) or "jax"."""
-
-    def has_native_steps(holder: object) -> bool:
-        kernels = [value for value in vars(holder).values() if isinstance(value, Kernel) and is_ours(value)]
-        return any(operation_of(kernel) or has_native_steps(kernel) for kernel in kernels)
-
     if current() == "jax":
         return "jax"
-    return "native" if rbm.is_binary and has_native_steps(sampler) else "partly native"
+    return "native" if rbm.is_binary and any(map(has_native_steps, vars(sampler).values())) else "partly native"
