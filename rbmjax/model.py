@@ -16,7 +16,7 @@ from rbmjax._core.pytree import PyTree, untraced
 from rbmjax._core.rows import checked_marginals, numeric_array
 from rbmjax._native.backend import operation
 from rbmjax.errors import InputError
-from rbmjax.schema.columns import are_sequences
+from rbmjax.schema.columns import is_table
 from rbmjax.schema.schema import Rows, Schema
 from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary
@@ -47,7 +47,7 @@ class RBM(PyTree):
     gain: Array | None = None
     visible_units: Units = dataclasses.field(default=Binary(), kw_only=True)
     hidden_units: Units = dataclasses.field(default=Binary(), kw_only=True)
-    schema: Schema | None = untraced()
+    schema: Schema | None = untraced(default=None)
 
     def check(self) -> None:
         shape, b_shape, c_shape = jnp.shape(self.W), jnp.shape(self.b), jnp.shape(self.c)
@@ -162,8 +162,7 @@ class RBM(PyTree):
         """Concrete rows go through the gate, since traced ones cannot be looked at. Codes become one-hot."""
         units = self.visible_units
         if not isinstance(v, jax.core.Tracer) and units.name in VISIBLE:
-            is_table = self.schema and (hasattr(v, "iloc") or hasattr(v, "schema") or are_sequences(v))
-            rows = units.checked_input(numeric_array(rows_for(self, v) if is_table else v), self.visible)
+            rows = units.checked_input(numbers_for(self, v), self.visible)
             v = v if isinstance(v, jax.Array) else cast(Array, rows)
         return units.states(v) if isinstance(units, Categorical) else v
 
@@ -245,6 +244,11 @@ def as_given_to(rbm: RBM, data: np.typing.ArrayLike) -> np.typing.ArrayLike:
 def rows_for(rbm: RBM, data: np.typing.ArrayLike) -> np.ndarray:
     """`data` as rows of this model, or an error that says why they are not."""
     return schema_of(rbm).encode(as_given_to(rbm, data))
+
+
+def numbers_for(rbm: RBM, data: np.typing.ArrayLike) -> np.ndarray:
+    """The same for a table. A bare array may also hold probabilities, and is left for the caller to check."""
+    return rows_for(rbm, data) if rbm.schema and is_table(data) else numeric_array(data)
 
 
 def in_table_units(rbm: RBM, rows: np.ndarray) -> np.ndarray:

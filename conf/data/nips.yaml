@@ -2,3 +2,4 @@ _target_: rbmjax.data.nips
 path: null  # the published file, or its folder; null: download it once
 url: null  # a mirror
 valid_fraction: 0.0  # this set has validation rows of its own
+split: auto  # related rows stay on one side when rows are held out; or random, groups

@@ -21,6 +21,7 @@ from experiments.settings.model_file import ReadsModel
 from rbmjax._core.settings import Whole
 from rbmjax.data import Dataset
 from rbmjax.data.readers.table import ReadOptions
+from rbmjax.data.splits import overlap_note
 from rbmjax.data.tables import FileColumns, columns_for, opened, places_of
 from rbmjax.errors import InputError
 from rbmjax.model import schema_of
@@ -64,7 +65,7 @@ def names_data(invocation: Invocation) -> bool:
 
 def own_training_rows(model: rbmjax.SavedModel, path: str) -> np.ndarray | None:
     """The rows of the model's run, if they can still be read. They help to find modes, and nothing needs them."""
-    with contextlib.suppress(InputError):
+    with contextlib.suppress(InputError), warnings.catch_warnings(action="ignore"):
         if section := data_section(path, {}, Invocation()):
             return build_data(section, model).train
     return None
@@ -83,15 +84,18 @@ def data_for(model: rbmjax.SavedModel, path: str, section: Json, invocation: Inv
             with contextlib.suppress(InputError), warnings.catch_warnings(action="ignore"):
                 if (data := build_data(attempt, model)).fingerprint == read_summary(run.path).get("data_fingerprint"):
                     return data
-        if section["path"] == stored["path"]:
-            say(f"Warning: {section['path']} has changed since training. All its rows are used, training rows too.")
     whole = build_data(section | {"test_fraction": 0, "valid_fraction": 0}, model)
+    stored = _stored_data(path)
+    train = own_training_rows(model, path) if is_own_file(stored) else None
+    is_same = all(section[key] == stored.get(key) for key in ("path", "key"))
+    if is_same or (train is not None and overlap_note(train, whole.test)):
+        say(f"Warning: every row of {section['path']} is used, and the model was trained on some of them.")
     return dataclasses.replace(whole, description=whole.description.replace("test rows = training rows", "every row"))
 
 
 def columns_of_file(section: Json, schema: Schema, keeps_empty_rows: bool = False) -> FileColumns:
     """The model's columns in every row of a file. Other columns, such as ids, ride along in its lines."""
-    form = {key: section.get(key) for key in _FORM} | {"key": section["key"] and str(section["key"])}
+    form: Json = {key: section.get(key) for key in _FORM} | {"key": section["key"] and str(section["key"])}
     with keys_under("data"):
         table = opened(section["path"], ReadOptions(**form, keeps_empty_rows=keeps_empty_rows, keeps_text=True), schema)
         dropped = [place for own in _unmodelled(section) for place in places_of(table, own, "drop_columns")]

@@ -15,9 +15,9 @@ def static(default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
-def untraced() -> Any:
-    """Mark a field that JAX never sees. It compiles nothing, and is None in whatever JAX rebuilds."""
-    return dataclasses.field(default=None, kw_only=True, repr=False, metadata={"untraced": True})
+def untraced(*, default: None, kw_only: bool = True) -> Any:
+    """Mark a field that JAX never sees. It compiles nothing, and has its `default` in whatever JAX rebuilds."""
+    return dataclasses.field(default=default, kw_only=kw_only, repr=False, metadata={"untraced": True})
 
 
 def _checked(field: dataclasses.Field, value: object, is_static: bool) -> object:
@@ -37,7 +37,7 @@ def _checked(field: dataclasses.Field, value: object, is_static: bool) -> object
     return value
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field, untraced))
 class PyTree:
     """Every subclass is a frozen dataclass and a JAX pytree.
 

@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike
 
 from rbmjax._core.numerics import sum_softplus
 from rbmjax._core.random import bernoulli, seed_key
-from rbmjax._core.rows import binary_rows, column_means, row_blocks
+from rbmjax._core.rows import column_means, row_blocks
+from rbmjax.data.for_training import training_data
 from rbmjax.errors import InputError, whole_number
 from rbmjax.generation import sample
 from rbmjax.io.model_file import SavedModel, described, extras_of, open_model_file, read_extras, write_model_file
-from rbmjax.model import RBM, checked_model
+from rbmjax.model import RBM, checked_model, rows_for
 from rbmjax.training.fitting import train
 
 # Keeps the keys of the downward pass apart from those of the top layer's draws.
@@ -87,7 +88,7 @@ class Stack:
         return tuple(layer.rbm for layer in self.layers)
 
     def _rows(self, data: ArrayLike) -> np.ndarray:
-        return binary_rows(data, self.layers[0].rbm.visible)
+        return rows_for(self.layers[0].rbm, data)
 
 
 def hidden_rows(rbm: RBM, rows: np.ndarray, seed: int) -> np.ndarray:
@@ -107,7 +108,7 @@ def train_stack(data: ArrayLike, layers: Sequence[int] = (500, 500), *, seed: in
     options = {"centering": False} | options
     options.setdefault("sampler", "pcd")
     options.setdefault("step_limit", 0)
-    rows, trained = binary_rows(data), list[SavedModel]()
+    rows, trained = training_data(data, kind="binary").train, list[SavedModel]()
     for depth, size in enumerate([whole_number("layers", size, 1) for size in layers]):
         rows = hidden_rows(trained[-1].rbm, rows, seed + depth) if trained else rows
         trained.append(SavedModel(train(rows, size, seed=seed + depth, **options), column_means(rows)))

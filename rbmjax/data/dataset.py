@@ -88,7 +88,7 @@ class Dataset:
 
     def relatives(self, split: str) -> np.ndarray | None:
         """A label that related rows of this `split` share, or None if they are separate draws."""
-        return relatives_in(getattr(self, split), "auto", getattr(self, f"{split}_groups"), bool(self.units.alphabet))
+        return relatives_in(getattr(self, split), "auto", getattr(self, f"{split}_groups"), self.units.alphabet)
 
     @functools.cached_property
     def marginals(self) -> np.ndarray:
@@ -161,6 +161,4 @@ class Dataset:
         return {split: rows for split in SPLITS if (rows := getattr(self, split)) is not None}
 
     def _parts(self, fraction: float, seed: int, setting: str) -> tuple[np.ndarray, np.ndarray]:
-        return split_rows(
-            self.train, fraction, seed, setting, self.split, self.train_groups, bool(self.units.alphabet)
-        )[:2]
+        return split_rows(self.train, fraction, seed, setting, self.split, self.train_groups, self.units.alphabet)[:2]

@@ -1,11 +1,13 @@
 """Grey image sets that are too large to ship: downloaded once, checked, and cached."""
 
 import dataclasses
+import functools
 import gzip
 import hashlib
 import os
 import tempfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -83,7 +85,11 @@ def _load(source: _Source, path: str | Path | None, url: str | None, binarize: s
         file = next((file for file in (folder / f"{name}.gz", folder / name) if file.is_file()), None)
         if file is None and path is not None:
             raise InputError(f"{folder} has no {name}.gz. {_what_to_fetch(source.url)} in that folder.")
-        file = file or _download((url or source.url).rstrip("/"), folder / f"{name}.gz", checksum)
+        if file is None:
+            file, origin = folder / f"{name}.gz", (url or source.url).rstrip("/")
+            fetch(
+                f"{origin}/{file.name}", file, functools.partial(_verified, checksum=checksum), _what_to_fetch(origin)
+            )
         if (content := _verified(file, checksum)) is None:
             raise InputError(
                 f"{file} fails its checksum: it is corrupt, or is not from {source.name}. Delete or replace it."
@@ -106,7 +112,8 @@ def _verified(file: Path, checksum: str) -> bytes | None:
     return content if hashlib.sha256(content).hexdigest() == checksum else None
 
 
-def _download(url: str, target: Path, checksum: str) -> Path:
+def fetch(url: str, target: Path, is_intact: Callable[[Path], object], by_hand: str) -> None:
+    """Download to `target`, or not at all. `by_hand` begins the advice for those who are offline."""
     import pooch
     import requests
 
@@ -114,17 +121,15 @@ def _download(url: str, target: Path, checksum: str) -> Path:
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         partial = Path(scratch, target.name)
         try:
-            pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_SECONDS)(f"{url}/{target.name}", str(partial), None)
+            pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_SECONDS)(url, str(partial), None)
         except requests.RequestException as error:
             raise InputError(
-                f"Cannot download {url}/{target.name} ({type(error).__name__}). {_what_to_fetch(url)} "
-                f"in {target.parent}, or in a folder that you name with ``path``."
+                f"Cannot download {url} ({type(error).__name__}). {by_hand} in {target.parent}, or in a folder that "
+                "you name with ``path``."
             ) from error
-        if _verified(partial, checksum) is None:
-            raise InputError(
-                f"{url}/{target.name} fails its checksum, and was not kept. Try again, or name a mirror with ``url``."
-            )
-        return partial.replace(target)
+        if not is_intact(partial):
+            raise InputError(f"{url} fails its checksum, and was not kept. Try again, or name a mirror with ``url``.")
+        partial.replace(target)
 
 
 def _what_to_fetch(url: str) -> str:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from rbmjax._core.rows import checked_weights
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.readers.table import ReadOptions, Table
-from rbmjax.data.splits import copies_in, has_unexplained_copies, split_rows
+from rbmjax.data.splits import overlap_note, split_rows
 from rbmjax.data.tables import (
     FileColumns,
     column_text,
@@ -22,7 +22,6 @@ from rbmjax.data.tables import (
     places_of,
     read_columns,
     refuse_labels,
-    unpacked,
 )
 from rbmjax.errors import InputError, warn_about_data, whole_number
 from rbmjax.io.storage import MAX_CELLS
@@ -34,7 +33,6 @@ from rbmjax.units.kinds import require_kind
 
 # Each split has a seed of its own for stochastic binarization.
 _SEED_OFFSETS = {"train": 0, "test": 1, "valid": 2}
-_LEAST_OVERLAP = 0.02
 
 
 def from_array(
@@ -107,34 +105,24 @@ def from_file(
         schema: That of a model, by which the file is then encoded, and from which nothing is inferred again.
     """
     seed, key = whole_number("seed", seed, 0), None if key is None else str(key)
-    options = ReadOptions(
-        key, header, delimiter, skip_rows, row_axis, max_cells, encoding, missing=missing, decimal=decimal
-    )
-    has_words = visible_units == "categorical" or alphabet is not None
-    options = dataclasses.replace(options, has_words=has_words, keeps_text=bool(label_column or groups))
+    form: dict = {"missing": missing, "decimal": decimal, "keeps_text": bool(label_column or groups)}
+    form["has_words"] = visible_units == "categorical" or alphabet is not None
+    options = ReadOptions(key, header, delimiter, skip_rows, row_axis, max_cells, encoding, **form)
     table = opened(path, options, schema)
     weight_column = row_weights if _is_weight_column(table, row_weights) else None
     aside: list[tuple] = [("label_column", label_column), ("groups", groups), ("row_weights", weight_column)]
-    aside += [("drop_columns", own) for own in np.array(drop_columns or (), object).reshape(-1)]
+    aside += [("drop_columns", column) for column in np.array(drop_columns or (), object).reshape(-1)]
     aside = [(setting, column) for setting, column in aside if column is not None]
     dropped = [place for setting, column in aside for place in places_of(table, column, setting)]
 
-    if schema:
-        own = schema.asking(binarize, threshold, packed, alphabet)
-        train = columns_for(own, table, dropped)
-    else:
-        kind, kept = _kind_of(table, visible_units, alphabet), kept_places(table, dropped)
-        own = Schema(CODINGS[kind](kind), len(kept), header=header, missing=options.missing)  # type: ignore[arg-type]
-        own = own.asking(binarize, threshold, packed, alphabet)
-        if not keep_labels:
-            refuse_labels(table, kept, is_grey=own.coding not in (Bits(), Bits("spin"), Labels()))
-        train = read_columns(table, kept, own.coding.has_words)
-        train = unpacked(train, packed) if packed else train
+    own = schema or _first_schema(table, dropped, visible_units, options, packed)
+    own = own.asking(binarize, threshold, packed, alphabet)
+    if schema is None and not keep_labels:
+        refuse_labels(table, kept_places(table, dropped), is_grey=own.coding not in (Bits(), Bits("spin"), Labels()))
+    files = {"train": (train := columns_for(own, table, dropped))}
     own = _described(own, train, image_shape)
     if "row_axis" in table.options_used and row_axis is None and own.image_shape is None:
         _warn_if_turned(table, len(train))
-
-    files = {"train": train}
     for name, other_path, other_key in (("test", test_path, test_key), ("valid", valid_path, valid_key)):
         if other_path is not None or other_key is not None:
             other = _opened_beside(table, name, other_path or path, other_key, options, own)
@@ -143,44 +131,43 @@ def from_file(
     if own.coding == Labels():
         own = own.replace(coding=Labels.inferred(list(files.values()), alphabet, split == "format_1"))
 
-    # The rows are split before anything is learned from them.
+    # The rows are split before any scale or threshold is learned from them.
     row_groups = None if groups is None else column_text(table, groups, "groups")
-    training_rows, held, note = slice(None), None, "test rows = training rows"
+    kept, held, note = np.arange(len(train)), None, "test rows = training rows"
     if "test" not in files and test_fraction != 0:
         cells = own.coding.encode(train)[0] if own.coding.has_words else train.cells
-        are_sequences = own.coding.has_words and bool(own.units.alphabet)
-        training_rows, held, how = split_rows(
-            cells, test_fraction, seed, "test_fraction", split, row_groups, are_sequences
-        )  # type: ignore[assignment]
+        kept, held, how = split_rows(cells, test_fraction, seed, "test_fraction", split, row_groups, own.units.alphabet)
         note = f"a seeded {100 * test_fraction:g}% held out as test rows{how}"
     learn = own.coding.settled if schema else own.coding.learned
-    own = own.replace(coding=learn(train, slice(None) if split == "format_1" else training_rows))
+    own = own.replace(coding=learn(train, slice(None) if split == "format_1" else kept))
 
     fields: dict[str, Any] = {}
     for name, columns in files.items():
         fields[name] = own.coding.complete_rows(columns, seed + _SEED_OFFSETS[name])
-        labels = column_text(columns.table, label_column, "label_column") if label_column else columns.table.labels
-        fields[f"{name}_labels"], fields[f"{name}_weights"] = (
-            labels,
-            _weights(columns, name, row_weights, weight_column),
-        )
-    notes = [columns.describe(None if columns is train else train) for columns in files.values()]
+        fields[f"{name}_weights"] = _weights(columns, name, row_weights, weight_column)
+        source = columns.table
+        fields[f"{name}_labels"] = column_text(source, label_column, "label_column") if label_column else source.labels
+    notes: list[str | None] = [columns.describe(None if columns is train else train) for columns in files.values()]
     if "test" not in files:
         fields |= {f"test{extra}": fields[f"train{extra}"] for extra in ("", "_labels", "_weights")}
         notes.append(note)
     data = Dataset(**fields, description="", schema=own, split=split, train_groups=row_groups)
-    data = data if held is None else data.moved("test", training_rows, held)  # type: ignore[arg-type]
+    data = data if held is None else data.moved("test", kept, held)
     data = data.weighted_by_similarity() if row_weights == "similarity" else data
-    return dataclasses.replace(data, description="; ".join(notes + _remarks(data, row_weights)))
+    return dataclasses.replace(data, description="; ".join(filter(None, notes + _remarks(data, row_weights))))
 
 
-def _kind_of(table: Table, asked: str, alphabet: str | None) -> str:
-    if asked == "auto":
-        return "categorical" if table.sequence_names or alphabet else "binary"
-    require_kind("visible_units", asked, CODINGS)
-    if table.sequence_names and asked != "categorical":
+def _first_schema(table: Table, dropped: list[int], kind: str, options: ReadOptions, packed: Any) -> Schema:
+    """The kind and the number of the columns, before any row is read."""
+    if kind == "auto":
+        kind = "categorical" if table.sequence_names or options.has_words else "binary"
+    require_kind("visible_units", kind, CODINGS)
+    if table.sequence_names and kind != "categorical":
         raise InputError(f"{table.source} holds FASTA or Stockholm sequences, which need categorical units.")
-    return asked
+    width = len(kept_places(table, dropped))
+    if packed:
+        width = 8 * width if packed is True else whole_number("packed", packed, 1)
+    return Schema(CODINGS[kind](kind), width, header=options.header, missing=options.missing)  # type: ignore[arg-type]
 
 
 def _described(schema: Schema, train: FileColumns, image_shape: Any) -> Schema:
@@ -192,7 +179,6 @@ def _described(schema: Schema, train: FileColumns, image_shape: Any) -> Schema:
         image_shape = table.image_shape
     dropped = [(table.names and table.names[place]) or place + 1 for place in table.dropped_columns]
     return schema.replace(
-        width=train.width,
         names=schema.names or train.names,
         image_shape=None if schema.coding.has_words else image_shape,
         dropped=list(dict.fromkeys([*schema.dropped, *dropped])),
@@ -238,9 +224,9 @@ def _weights(columns: FileColumns, split: str, asked: Any, column: Any) -> np.nd
     return checked_weights(values.ravel() if values.size == max(values.shape, default=0) else values, len(columns))
 
 
-def _remarks(data: Dataset, row_weights: Any) -> list[str]:
+def _remarks(data: Dataset, row_weights: Any) -> list[str | None]:
     """On the test rows and the weights."""
-    remarks, units, has_own_test = [], data.units, data.test is not data.train
+    units, has_own_test = data.units, data.test is not data.train
     if has_own_test and isinstance(coding := data.schema.coding, Labels) and not coding.alphabet:
         new = np.flatnonzero((units.feature_means(data.train) == 0) & (units.feature_means(data.test) > 0))
         for unit in new[:1]:
@@ -249,11 +235,7 @@ def _remarks(data: Dataset, row_weights: Any) -> list[str]:
                 f"{len(new)} value(s) occur in the test rows and in no training row, such as {label!r} in modelled "
                 f"column {column}. The model has them, with a small probability."
             )
-    share = np.isin(copies_in(data.test), copies_in(data.train)).mean() if has_own_test else 0
-    if share == 1 and np.array_equal(data.test, data.train):
-        remarks.append("test rows = training rows")
-    elif share >= _LEAST_OVERLAP and has_unexplained_copies(np.concatenate([data.train, data.test])):
-        remarks.append(f"{share:.0%} of the test rows also occur in training")
+    remarks = [overlap_note(data.train, data.test)] if has_own_test else []
     if data.train_weights is not None:
         for weights in (own for own in (data.train_weights, data.test_weights) if own is not None):
             checked_weights(weights, len(weights))  # A split may have been left with none but zeros.

@@ -14,6 +14,9 @@ SPLIT_RULES = ("auto", "random", "groups", "format_1")
 # Where one family holds nearly all sequences, its closer relatives at least stay together.
 _IDENTITIES = (SIMILAR_SHARE, 0.9, 0.95, 1.0)
 _MANY_COPIES, _FEW_NEIGHBOURS, _PROBES = 10, 4, 25
+# Larger tables take too long to shuffle, and have enough neighbours to judge by.
+_SHUFFLED_CELLS = 2**22
+_LEAST_OVERLAP = 0.02
 
 
 def split_row_numbers(
@@ -49,10 +52,10 @@ def split_rows(
     setting: str,
     rule: str,
     groups: np.ndarray | None,
-    are_sequences: bool,
+    alphabet: str,
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """The same by a `rule` of `SPLIT_RULES`, with words for what stayed together. `groups` are the user's own."""
-    for attempt, (related, words) in enumerate(_relations(rows, rule, groups, are_sequences)):
+    for attempt, (related, words) in enumerate(_relations(rows, rule, groups, alphabet)):
         kept, held = split_row_numbers(len(rows), fraction, seed, setting, related)
         is_fair = fraction / 2 <= len(held) / len(rows) <= 2 * fraction or len(held) == 1
         if related is None or is_fair or (related is groups and len(held)):
@@ -65,19 +68,19 @@ def split_rows(
     raise InputError(f"The rows form too few groups to hold out {fraction:.0%} of them. Set ``split='random'``.")
 
 
-def relatives_in(rows: np.ndarray, rule: str, groups: np.ndarray | None, are_sequences: bool) -> np.ndarray | None:
+def relatives_in(rows: np.ndarray, rule: str, groups: np.ndarray | None, alphabet: str) -> np.ndarray | None:
     """A label for each row that its relatives share, or None if the rows are separate draws."""
-    return next(_relations(rows, rule, groups, are_sequences))[0]
+    return next(_relations(rows, rule, groups, alphabet))[0]
 
 
 def _relations(
-    rows: np.ndarray, rule: str, groups: np.ndarray | None, are_sequences: bool
+    rows: np.ndarray, rule: str, groups: np.ndarray | None, alphabet: str
 ) -> Iterator[tuple[np.ndarray | None, str]]:
     """A label for each row that its relatives share, from the widest sense of that to the narrowest."""
     if rule in ("random", "format_1"):
         yield None, ""
     if rule == "auto" or groups is None:
-        if are_sequences:
+        if alphabet:
             for identity in _IDENTITIES if rule == "auto" else _IDENTITIES[:1]:
                 yield _merged(families(rows, identity), groups), f"relatives at {identity:.0%} on one side"
         elif rule == "groups" or has_unexplained_copies(rows):
@@ -98,14 +101,24 @@ def has_unexplained_copies(rows: np.ndarray) -> bool:
     _, firsts, counts = np.unique(copies_in(rows), return_index=True, return_counts=True)
     if len(firsts) == len(rows) or len(rows) >= _MANY_COPIES * len(firsts):  # A few patterns are the distribution.
         return False
-    independent = np.random.default_rng(0).permuted(np.asarray(rows), axis=0)
-    if len(rows) - len(firsts) <= 2 * (len(rows) - len(np.unique(copies_in(independent)))):
-        return False
+    if rows.size <= _SHUFFLED_CELLS:
+        independent = np.random.default_rng(0).permuted(np.asarray(rows), axis=0)
+        if len(rows) - len(firsts) <= 2 * (len(rows) - len(np.unique(copies_in(independent)))):
+            return False
     # Where draws are dense enough to agree in every column, more of them agree in all but one or two.
     distinct, repeated = np.asarray(rows)[firsts], np.sort(firsts[counts > 1])
     probes = repeated[:: -(-len(repeated) // _PROBES)]
     near = [np.count_nonzero(np.count_nonzero(distinct != rows[probe], axis=1) <= 2) - 1 for probe in probes]
     return bool(np.median(near) < _FEW_NEIGHBOURS)
+
+
+def overlap_note(train: np.ndarray, test: np.ndarray) -> str | None:
+    """Words for test rows that are training rows too, and so flatter a model that memorises."""
+    share = np.isin(copies_in(test), copies_in(train)).mean()
+    if share == 1 and np.array_equal(test, train):
+        return "test rows = training rows"
+    is_worth_saying = share >= _LEAST_OVERLAP and has_unexplained_copies(np.concatenate([train, test]))
+    return f"{share:.0%} of the test rows also occur in training" if is_worth_saying else None
 
 
 def _merged(labels: np.ndarray, groups: np.ndarray | None) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rbmjax.data.readers import open_table
 from rbmjax.data.readers.table import Block, ReadOptions, Table, require_options_apply
-from rbmjax.errors import InputError, whole_number
+from rbmjax.errors import InputError
 from rbmjax.schema.columns import Columns, Words, tidy
 from rbmjax.schema.schema import Schema, listed
 
@@ -21,6 +21,8 @@ _LABEL_AMONG_GREYS = re.compile(r"(.*[ _.])?(labels?|target|id|class|index)", re
 @dataclasses.dataclass(eq=False, kw_only=True)
 class FileColumns(Columns):
     """Columns that know their `places` in a `table`, and each row's number there."""
+
+    settings_place = ""
 
     table: Table
     places: list[int]
@@ -106,7 +108,7 @@ def columns_for(schema: Schema, table: Table, dropped: Sequence[int], owner: str
         kept = kept_places(table, dropped)
     kept = kept_places(table, [*dropped, *set(kept) - set(schema.without_dropped(table.names, kept))])
     if schema.packed and len(kept) != schema.width:
-        return unpacked(read_columns(table, kept, False), schema.width)
+        return _unpacked(read_columns(table, kept, False), schema.width)
     if len(kept) != schema.width and table.names and not any(map(str.isalpha, "".join(table.names))):
         counts = f"{table.source} has {len(kept)} columns, but {owner} has {schema.width}"
         raise InputError(f"{counts}. If its first row is data, set ``header=False``.")
@@ -152,9 +154,8 @@ def column_text(table: Table, wanted: str | int, setting: str) -> np.ndarray:
     return words.by_row([re.sub(r"^(-?\d+)\.0$", r"\1", word) for word in words.numbers])
 
 
-def unpacked(columns: FileColumns, width: int | bool) -> FileColumns:
-    """The bits of `columns` that are bytes, as numpy.packbits makes them: `width` of them a row, or all."""
-    count = 8 * columns.width if width is True else whole_number("packed", width, 1)
+def _unpacked(columns: FileColumns, count: int) -> FileColumns:
+    """The bits of `columns` that are bytes, as numpy.packbits makes them: `count` of them a row."""
     if -(-count // 8) != columns.width:
         raise InputError(f"``packed={count}`` does not fit the {columns.width} bytes in a row of {columns.source}.")
     if not np.array_equal(columns.cells, np.clip(columns.cells, 0, 255) // 1):

@@ -24,8 +24,8 @@ from rbmjax.schema.schema import Schema, as_tuples
 
 FORMAT_VERSION = 3
 # What describes the table: since version 3 the first two, and before that the others.
-_EXTRAS = ("marginals", "schema", "image_shape", "columns", "grey_range", "thresholds", "visible_units")
-_EXTRAS += ("visible_values", "visible_alphabet", "visible_centre", "visible_scale")
+_EXTRAS = ["marginals", "schema", "image_shape", "columns", "grey_range", "thresholds"]
+_EXTRAS += [f"visible_{part}" for part in ("units", "values", "alphabet", "centre", "scale")]
 # A file without a `kind` holds one RBM.
 _KINDS = {
     "rbm": "one RBM",
@@ -65,7 +65,7 @@ def save_model(path: str | Path, model: RBM | SavedModel) -> None:
     if model.ladder:
         rungs = [parameter_arrays(rung) for rung in model.ladder]
         arrays |= {f"ladder_{name}": [rung[name] for rung in rungs] for name in rungs[0]}
-    write_model_file(path, arrays | {"format_version": FORMAT_VERSION})
+    write_model_file(path, arrays)
 
 
 def load_model(
@@ -168,7 +168,7 @@ def read_extras(archive: Archive) -> dict[str, np.ndarray]:
 
 
 def extras_of(model: SavedModel) -> dict[str, Any]:
-    return {"marginals": model.marginals, "schema": schema_of(model.rbm).as_json()}
+    return {"format_version": FORMAT_VERSION, "marginals": model.marginals, "schema": schema_of(model.rbm).as_json()}
 
 
 def _ladder(rbm: RBM, read: Read) -> tuple[RBM, ...]:

@@ -11,7 +11,7 @@ from jax import Array
 from rbmjax._core.random import bits, uniform
 from rbmjax._core.rows import over_rows, probabilities, row_matrix
 from rbmjax.errors import InputError, require_instance
-from rbmjax.model import RBM, rows_for
+from rbmjax.model import RBM, numbers_for, rows_for
 from rbmjax.units.binary import Binary
 from rbmjax.units.categorical import Categorical
 from rbmjax.units.two_valued import TwoValued
@@ -41,7 +41,7 @@ def pseudo_log_likelihood(rbm: RBM, rows: np.ndarray) -> float:
 def _checked_rows(rbm: RBM, rows: np.ndarray) -> np.ndarray:
     require_instance("rbm", rbm, RBM, "A loaded model has it as `.rbm`.")
     is_binary = isinstance(rbm.visible_units, Binary)
-    return probabilities(row_matrix(rows, rbm.visible)) if is_binary else rows_for(rbm, rows)
+    return probabilities(row_matrix(numbers_for(rbm, rows), rbm.visible)) if is_binary else rows_for(rbm, rows)
 
 
 def _row_keys(v: Array, is_real: bool = False) -> Array:

@@ -79,11 +79,14 @@ class Bits(Coding):
 
     def encode(self, columns: Columns, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
         values, known = columns.known_numbers()
-        are_bits = self.binarize and not _strays(values, self.layer(0).span).any()
+        are_bits = self.binarize and not all(_strays(values, pair).any() for pair in {(0, 1), self.layer(0).span})
         if self.binarize and not (are_bits and columns.array_type is not None):
             bits, note = self._cut(values, seed), self._rule()
             if are_bits and (bits != (values > 0.5)).any():
-                warn_about_data(f"{columns.source} holds bits, which were cut again ({note}). Set ``threshold=0.5``?")
+                warn_about_data(
+                    f"{columns.source} holds bits alone, and was cut like the training rows ({note}). If it had been "
+                    "cut already, give it as an array, or set ``threshold=0.5``."
+                )
         elif columns.has_any_spelling:
             bits, note = Bits(binarize="threshold", threshold=0.5)._cut(values, 0), _spelling(values, columns)
         else:
@@ -91,11 +94,9 @@ class Bits(Coding):
         columns.notes["values"] = note if self.kind == "binary" else f"{note.removesuffix(' → 0/1')}, as spins"
         return bits if self.kind == "binary" else Spin().from_bits(bits.view(np.int8)), known
 
-    def has_rows_like(self, other: Coding) -> bool:
-        return other.kind == self.kind
-
-    def require_same_meaning(self, other: Coding) -> None:
-        if isinstance(other, Bits) and self.binarize and other.binarize and self._rule(True) != other._rule(True):
+    def require_same_cut(self, other: "Bits") -> None:
+        rules = {(own.binarize, own.grey_range if own.threshold is None else own.threshold) for own in (self, other)}
+        if self.binarize and other.binarize and len(rules) > 1:
             raise InputError(
                 f"These rows were cut by another rule ({other._rule()}) than the model's ({self._rule()}). Pass the "
                 "values themselves, or read their file with ``schema``, set to the model's."
@@ -112,12 +113,11 @@ class Bits(Coding):
             room[:] = block > limit
         return bits
 
-    def _rule(self, in_full: bool = False) -> str:
+    def _rule(self) -> str:
         if self.binarize == "stochastic":
             return "one seeded draw, with probability 0 at {:g} and 1 at {:g}".format(*self.grey_range or (0, 1))
-        if in_full:
-            return repr(self.threshold)
-        return f"values above {'their own threshold' if np.ndim(self.threshold) else f'{self.threshold:g}'} → 1"
+        limit = "their column's threshold" if isinstance(self.threshold, tuple) else f"{self.threshold:g}"
+        return f"values above {limit} → 1"
 
 
 def _strays(values: np.ndarray, pair: tuple[float, float]) -> np.ndarray:
@@ -134,7 +134,7 @@ def _spelling(values: np.ndarray, columns: Columns) -> str:
         if not strays[pair]:
             return note
     best = min(strays, key=lambda pair: len(strays[pair]))
-    odd, remedy = strays[best], "``binarize='threshold'`` or ``binarize='stochastic'``"
+    odd, remedy = strays[best], f"``binarize='threshold'`` or ``binarize='stochastic'``{columns.settings_place}"
     if len(odd) <= min(5, columns.width / 2):
         raise InputError(
             f"{columns.source}: column {', '.join(map(columns.label, odd))} holds values from "

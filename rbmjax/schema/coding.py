@@ -37,12 +37,6 @@ class Coding:
         """The cells that `rows` stand for."""
         return rows
 
-    def has_rows_like(self, other: "Coding") -> bool:
-        return other == self
-
-    def require_same_meaning(self, other: "Coding") -> None:
-        """Refuse rows that `other` made, if decoding them cannot bring back what this coding needs."""
-
     def complete_rows(self, columns: Columns, seed: int = 0) -> np.ndarray:
         rows, known = self.encode(columns, seed)
         if not known.all():

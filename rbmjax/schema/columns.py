@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -67,6 +67,9 @@ class Words:
 class Columns:
     """`cells` is a matrix of numbers, with NaN where one is missing, or for categories each column's `Words`."""
 
+    # Where the settings are given that a message names.
+    settings_place: ClassVar[str] = " in rbmjax.data.from_array"
+
     cells: Any
     names: Sequence[str] | None = None
     source: str = "The data"
@@ -117,7 +120,8 @@ class Columns:
         if values.dtype.kind != "f" or np.isfinite(values).all():
             return values, np.broadcast_to(True, values.shape)
         for row, column in np.argwhere(np.isinf(values))[:1].tolist():
-            raise InputError(f"{self.place(row, column)} is not a finite number. Drop any column of text.")
+            remedy = "Drop any column of text or, for categories, set ``visible_units='categorical'``."
+            raise InputError(f"{self.place(row, column)} is not a finite number. {remedy}")
         known = ~np.isnan(values)
         return np.where(known, values, next(iter(values[known]), 1)), known
 
@@ -127,11 +131,17 @@ def are_sequences(data: Any) -> bool:
     return is_flat and len(data) > 0 and all(isinstance(item, str) for item in data)
 
 
+def is_table(data: Any) -> bool:
+    """Whether it is more than a bare array: it has names, letters or a schema of its own."""
+    return hasattr(data, "columns") or getattr(data, "schema", None) is not None or are_sequences(data)
+
+
 def columns_of(data: Any, has_words: bool, sites: int | None = None) -> Columns:
     """An array, a sparse matrix, a DataFrame or, with `has_words`, a list of sequences of so many `sites`."""
     if has_words and are_sequences(data):
         return _of_sequences([sequence.strip().upper().replace(".", "-") for sequence in data], sites)
-    if hasattr(data, "columns") and hasattr(data, "iloc") and data.size:
+    data = data.to_pandas() if hasattr(data, "to_pandas") else data
+    if hasattr(data, "columns") and data.size:
         return _of_cells([data.iloc[:, n] for n in range(data.shape[1])], list(map(tidy, data.columns)), has_words)
     with contextlib.suppress(ValueError):  # Ragged lists get their message below.
         data = np.asarray(data) if isinstance(data, list | tuple) else data

@@ -188,12 +188,18 @@ class Schema:
         """Rows that another schema made are turned back into their table."""
         if not isinstance(data, Rows) or data.schema is None:
             return np.asarray(data) if isinstance(data, Rows) else data
-        self.coding.require_same_meaning(data.schema.coding)
-        return np.asarray(data) if self.has_rows_like(data.schema) else data.schema.decode(data)
+        rows, other = np.asarray(data), data.schema
+        if isinstance(self.coding, Bits) and isinstance(other.coding, Bits):  # Decoded, they would be cut again.
+            self.coding.require_same_cut(other.coding)
+            rows = rows if other.coding.kind == self.coding.kind else (rows > 0).view(np.uint8)
+            return self._matched(Columns(rows, other.names)).cells
+        return rows if self.has_rows_like(other) else other.decode(rows)
 
     def has_rows_like(self, other: "Schema") -> bool:
-        has_same_order = self.names == other.names or None in (self.names, other.names)
-        return self.width == other.width and has_same_order and self.coding.has_rows_like(other.coding)
+        """Whether its rows need no change. Bits are bits, wherever they were cut."""
+        has_same_order = self.width == other.width and (self.names == other.names or None in (self.names, other.names))
+        are_bits = isinstance(self.coding, Bits) and other.coding.kind == self.coding.kind
+        return has_same_order and (are_bits or other.coding == self.coding)
 
 
 class Rows(np.ndarray):

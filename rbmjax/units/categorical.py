@@ -30,7 +30,7 @@ class Categorical(Sparse):
     name = "categorical"
 
     values: tuple[tuple[int, ...], ...] = static()
-    coding: Any = untraced()
+    coding: Any = untraced(default=None)
 
     @property
     def alphabet(self) -> str:

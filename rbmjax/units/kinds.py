@@ -22,7 +22,7 @@ def hidden_kind(kind: type[Units]) -> type[Units]:
     return kind
 
 
-def require_kind(argument: str, name: object, kinds: dict[str, type[Units]]) -> None:
+def require_kind(argument: str, name: object, kinds: dict) -> None:
     if not isinstance(name, str) or name not in kinds:
         raise InputError(f"``{argument}`` must be one of {', '.join(kinds)}, not {name!r}.")
 

@@ -48,6 +48,8 @@ def test_a_run_is_scored_on_its_held_out_rows_also_in_a_copy_of_its_file(command
         summary = evaluated(command, "out", file)
         assert summary["test_rows"] == 15
         assert summary["test_log_likelihood"] == pytest.approx(trained["test_log_likelihood"], abs=1e-4)
+    Path("part.fasta").write_text("".join(path.read_text().splitlines(True)[:100]))
+    assert "was trained on some" in command("evaluate", "model=out", "data.path=part.fasta", "out=e").out
     assert rbmjax.load_model("out").rbm.schema == rbmjax.data.from_file(path).schema
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import rbmjax
+from experiments.settings.configs import options
+from experiments.settings.data import build_data
 from rbmjax.data import published
 from tests.helpers import random_bits
 
@@ -19,8 +21,9 @@ def folder(tmp_path, monkeypatch):
     (served := tmp_path / "served").mkdir()
     for split, rows in SPLITS.items():
         np.savetxt(served / f"nltcs.{split}.data", rows, "%d", ",")
-    sums = [hashlib.sha256((served / f"nltcs.{split}.data").read_bytes()).hexdigest() for split in SPLITS]
-    monkeypatch.setitem(published._BENCHMARKS, "nltcs", sums)
+    names = published._SOURCES["nltcs"]["files"]
+    sums = {name: hashlib.sha256((served / name).read_bytes()).hexdigest() for name in names}
+    monkeypatch.setitem(published._SOURCES["nltcs"], "files", sums)
     monkeypatch.setenv("RBMJAX_DATA", str(tmp_path / "cache"))
     return served
 
@@ -58,3 +61,14 @@ def test_wrong_and_missing_files_are_refused(folder, url):
         rbmjax.data.nltcs(folder / "elsewhere")
     with pytest.raises(rbmjax.InputError, match="Cannot download"):
         rbmjax.data.nltcs(url=f"{url}/elsewhere")
+
+
+@pytest.mark.parametrize("name", ["mushrooms", "plants", "audio", "netflix", "accidents", "dna", "nips"])
+def test_each_benchmark_is_a_named_option(folder, monkeypatch, name):
+    names = published._SOURCES[name]["files"]
+    for own, split in zip(names, SPLITS, strict=True):
+        assert own.endswith(f"{name}.{split}.data")
+        (folder / f"nltcs.{split}.data").rename(folder / own)
+    sums = published._SOURCES["nltcs"]["files"].values()
+    monkeypatch.setitem(published._SOURCES[name], "files", dict(zip(names, sums, strict=True)))
+    assert is_whole(build_data(options("data")[name] | {"path": str(folder)}))

@@ -45,6 +45,7 @@ def test_a_trained_model_matches_columns_by_name_and_keeps_that_when_saved(tmp_p
     for table in (turned, turned.map({0: "no", 1: "Yes"}.get), read(tmp_path / "turned.csv").test):
         assert np.array_equal(scores(rbm, table), scores(rbm, frame.to_numpy()))
         np.testing.assert_allclose(-rbm.free_energy(table), scores(rbm, frame), rtol=1e-5)
+    assert rbmjax.pseudo_log_likelihood(rbm, turned) == rbmjax.pseudo_log_likelihood(rbm, frame.to_numpy())
     assert rbmjax.evaluate(rbm, turned) == rbmjax.evaluate(rbm, frame.to_numpy())
     for table, words in ((turned.iloc[:, 1:], "lacks 'urban'"), (frame.assign(age=1), "adds 'age'")):
         with pytest.raises(rbmjax.InputError, match=words):
@@ -86,12 +87,15 @@ def test_numbers_are_never_taken_for_codes_in_silence():
 
 
 @pytest.mark.parametrize("threshold", [2, "median"])
-def test_later_values_are_cut_where_the_training_rows_were(threshold):
+def test_later_values_are_cut_where_the_training_rows_were(tmp_path, threshold):
     data, new = read("threshold_train.csv", threshold=threshold), pd.read_csv(CASES / "threshold_new.csv")
     limits = 2 if threshold == 2 else pd.read_csv(CASES / "threshold_train.csv").median()
     rbm, bits = model_of(data), (new > limits).to_numpy()
     for table in (new, new.to_numpy(), bits, read("threshold_new.csv", schema=rbm.schema).test):
         assert np.array_equal(rbm.schema.encode(table), bits)
+    new[new.columns[::-1]].to_csv(tmp_path / "turned.csv", index=False)
+    if threshold == 2:
+        assert np.array_equal(rbm.schema.encode(read(tmp_path / "turned.csv", threshold=2).test), bits)
     with pytest.raises(rbmjax.InputError, match="cut by another rule"):
         scores(rbm, read("threshold_new.csv", binarize="threshold").test)
 
