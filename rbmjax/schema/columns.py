@@ -141,7 +141,7 @@ def columns_of(data: Any, has_words: bool, sites: int | None = None) -> Columns:
     if has_words and are_sequences(data):
         return _of_sequences([sequence.strip().upper().replace(".", "-") for sequence in data], sites)
     data = data.to_pandas() if hasattr(data, "to_pandas") else data
-    if hasattr(data, "columns") and data.size:
+    if hasattr(data, "iloc") and data.ndim == 2 and data.size:
         return _of_cells([data.iloc[:, n] for n in range(data.shape[1])], list(map(tidy, data.columns)), has_words)
     with contextlib.suppress(ValueError):  # Ragged lists get their message below.
         data = np.asarray(data) if isinstance(data, list | tuple) else data

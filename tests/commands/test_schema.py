@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import rbmjax
+from tests.helpers import ROOT
 from tests.library.data.test_schema import CASES, REAL, WORDS, model_of, read, scores
 
 QUIET = ("wandb.mode=disabled", "progress=false")
@@ -83,3 +85,21 @@ def test_samples_are_read_back(command, name, kind):
     log_z = command("score", "model=m.npz", "data.path=s/samples.csv", "out=out").summary()["log_z"]
     np.testing.assert_allclose(np.load("out/scores.npy") + log_z, scores(rbm, np.load("s/samples.npy")), atol=1e-4)
     assert ("'-ve" if kind == WORDS else "17000000") in Path("s/samples.csv").read_text()
+
+
+def test_a_folder_of_format_1_supplies_the_threshold_that_its_model_lacks(command):
+    stored = ROOT / "tests" / "fixtures" / "41a7962"
+    folder, frame = stored / "finished" / "threshold", pd.read_csv(stored / "data" / "numbers.csv")[:30]
+    frame.to_csv("new.csv", index=False)
+    rbm = rbmjax.load_model(folder).rbm
+    threshold = yaml.safe_load((folder / "config.yaml").read_text())["data"]["threshold"]
+    expected = rbmjax.evaluate(rbm, frame[list(rbm.schema.names)] > threshold).log_likelihood
+    assert evaluated(command, folder, "new.csv")["test_log_likelihood"] == pytest.approx(expected)
+
+
+def test_a_model_file_is_scored_on_mnist_only_if_it_was_trained_on_that(command):
+    records = ROOT / "results" / "records"
+    rbm = rbmjax.load_model(records / "mnist_16.npz").rbm
+    np.savez("theirs.npz", W=rbm.W, b=rbm.b, c=rbm.c)
+    assert command("evaluate", "model=theirs.npz", "out=out").summary()["test_log_likelihood"] is None
+    assert command("evaluate", f"model={records / 'mnist_16.npz'}", "out=out").summary()["test_rows"] == 10_000

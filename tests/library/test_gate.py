@@ -60,7 +60,7 @@ def test_probabilities_and_traced_rows_still_pass():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: rbmjax.train(ROWS, seed=2**32), "below 2³²"),
+        (lambda: rbmjax.train(ROWS, seed=2**32), "4294967295"),
         (lambda: rbmjax.sample(RBM, steps=1, seed=2**32), "below 2³²"),
         (lambda: rbmjax.sample(RBM, seed=2**32), "below 2³²"),
         (lambda: rbmjax.train(ROWS, sampler=rbmjax.Gibbs()), "Wrap a kernel"),
