@@ -1,7 +1,7 @@
 defaults:
   - sampler: auto          # jump, gibbs, cd, ucd, pcd, fpcd, flip, langevin, pt, pt_adaptive, ptt, ptt_reservoir, hmc, hmc_leapfrog, exact
   - data: mnist            # genomes, silhouettes, spikes, mushrooms, nltcs, kunitz, lattice_proteins, file, and more: see docs/data.md
-  - optimizer: adam        # sgd, or sghmc to sample the parameters
+  - optimizer: natural     # adam, sgd, or sghmc to sample the parameters
   - training
   - model_file
   - wandb

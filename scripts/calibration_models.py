@@ -57,6 +57,7 @@ def _trained(rows: np.ndarray, hidden: int, sampler: str, seed: int) -> rbmjax.R
             hidden,
             sampler=sampler,
             optimizer=optimizer,
+            l1_squared=0,
             updates=_UPDATES,
             step_limit=0,
             seed=seed,

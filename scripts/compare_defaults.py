@@ -33,7 +33,17 @@ def measure(folder: Path | None, name: str, hidden: int, sampler: str, limit: fl
     data = dataset(name, folder)
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", rbmjax.TrainingWarning)
-        fit = rbmjax.fit(data.train, hidden, valid=data.valid, sampler=sampler, step_limit=limit, seed=seed, score=True)
+        fit = rbmjax.fit(
+            data.train,
+            hidden,
+            valid=data.valid,
+            sampler=sampler,
+            optimizer="adam",
+            l1_squared=0,
+            step_limit=limit,
+            seed=seed,
+            score=True,
+        )
     assert fit.scores is not None and data.valid is not None
     means = np.clip(data.marginals.astype(float), 0.001, 0.999)
     independent = data.valid.mean(0) @ np.log(means / (1 - means)) + np.log1p(-means).sum()

@@ -62,7 +62,9 @@ def main() -> None:
     for seed in SEEDS:
         for name, settings, sampler in candidates():
             if (name, settings, str(seed)) not in done:
-                rbm = rbmjax.train(data.train, 16, sampler=sampler, step_limit=0, seed=seed)
+                rbm = rbmjax.train(
+                    data.train, 16, sampler=sampler, optimizer="adam", l1_squared=0, step_limit=0, seed=seed
+                )
                 score = rbmjax.evaluate(rbm, data.valid).log_likelihood
                 with TABLE.open("a") as table:
                     print(name, settings, seed, f"{sampler.sweeps(rbm, 100):g}", f"{score:.2f}", sep=",", file=table)

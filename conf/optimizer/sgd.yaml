@@ -2,3 +2,4 @@
 _target_: rbmjax.SGD
 lr: 0.05
 schedule: cosine
+penalty_ramp: 0.1

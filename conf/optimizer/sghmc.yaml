@@ -2,6 +2,7 @@
 _target_: rbmjax.SGHMC
 lr: 0.01
 schedule: constant
+penalty_ramp: 0.1
 friction: 0.5
 prior_std: 1.0
 burn_in: 0.5

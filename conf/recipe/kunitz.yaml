@@ -17,6 +17,8 @@ updates: 10000
 lr: 0.003
 step_limit: 1.0
 l1_squared: 0.2
+optimizer:
+  penalty_ramp: 0
 schedule: cosine
 centering: true
 eval:

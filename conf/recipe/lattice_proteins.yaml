@@ -15,6 +15,8 @@ updates: 20000
 lr: 0.003
 step_limit: 1.0
 l1_squared: 0.004
+optimizer:
+  penalty_ramp: 0
 schedule: cosine
 centering: true
 eval:

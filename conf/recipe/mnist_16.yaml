@@ -16,6 +16,7 @@ lr: 0.1
 schedule: cosine
 centering: true
 step_limit: 0
+l1_squared: 0
 weight_decay: 0.0
 eval:
   test: final

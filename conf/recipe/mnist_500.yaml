@@ -14,6 +14,7 @@ lr: 0.004
 schedule: cosine
 centering: true
 step_limit: 0
+l1_squared: 0
 weight_decay: 0.00015
 eval:
   test: final

@@ -15,6 +15,7 @@ lr: 0.002
 schedule: cosine
 centering: true
 step_limit: 0
+l1_squared: 0
 weight_decay: 0.00015
 seed: 1
 eval:

@@ -15,6 +15,8 @@ updates: 80000
 lr: 0.005
 step_limit: 0
 l1_squared: 0.0006
+optimizer:
+  penalty_ramp: 0
 schedule: cosine
 centering: true
 eval:

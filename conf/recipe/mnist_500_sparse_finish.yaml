@@ -14,6 +14,8 @@ updates: 50000
 lr: 0.003
 step_limit: 0
 l1_squared: 0.0006
+optimizer:
+  penalty_ramp: 0
 schedule: cosine
 centering: true
 seed: 1

@@ -15,6 +15,8 @@ updates: 12000
 lr: 0.003
 step_limit: 0
 l1_squared: 0.015
+optimizer:
+  penalty_ramp: 0
 weight_decay: 0.001  # Large local weights trap the scouts of AIS.
 schedule: cosine
 centering: true

@@ -16,6 +16,8 @@ def main(values: Json) -> Json:
     splits = {"training": data.train, "validation": data.valid, "test": data.test}
     counts = ", ".join(f"{len(rows):,} {name}" for name, rows in splits.items() if rows is not None)
     say(f"Data: {data.description}; {counts} rows of {data.train.shape[1]:,} columns.")
+    spec = plan.settings.spec
+    say(f"Settings: optimizer={spec.name_of('optimizer')} lr={spec.lr:g} l1_squared={spec.l1_squared:g}.")
     summary = execute(plan)
     if summary:
         say_scores(summary)

@@ -105,9 +105,7 @@ def train_stack(data: ArrayLike, layers: Sequence[int] = (500, 500), *, seed: in
     """
     if options.keys() & {"visible_units", "hidden_units", "row_weights"}:
         raise InputError("A stack needs binary units in every layer, and rows without weights.")
-    options = {"centering": False} | options
-    options.setdefault("sampler", "pcd")
-    options.setdefault("step_limit", 0)
+    options = {"sampler": "pcd", "optimizer": "adam", "centering": False, "step_limit": 0, "l1_squared": None} | options
     rows, trained = training_data(data, kind="binary").train, list[SavedModel]()
     for depth, size in enumerate([whole_number("layers", size, 1) for size in layers]):
         rows = hidden_rows(trained[-1].rbm, rows, seed + depth) if trained else rows

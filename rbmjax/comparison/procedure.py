@@ -128,7 +128,7 @@ class Study(Generic[Stored]):
         untuned = {key: entry for key, entry in self._entries.items() if key not in self._decisions.tuning}
         for key, entry in untuned.items():
             if (spec := entry.decided(self._decisions).changed(seed=TUNING_SEED)).lr is None:
-                raise InputError("``tune=True`` cannot change the rate of an optax optimizer. Use rbmjax.Adam.")
+                raise InputError("``tune=True`` cannot change the rate of an optax optimizer. Use rbmjax.Natural.")
             trainings = (resolve(spec.changed(lr=lr), data) for lr in learning_rates(spec.lr, rules.factors))
             jobs.append([Job(key, entry.label, training, is_tuning=True) for training in trainings])
         # Entries take turns, since these runs also time them.

@@ -20,6 +20,7 @@ from rbmjax.samplers.names import AUTO_SAMPLERS, SAMPLERS, require_fitting
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.neighbours import with_neighbours
 from rbmjax.training.optimizers import Optimizer
+from rbmjax.training.penalty import auto_penalty
 from rbmjax.training.spec import AUTO_HIDDEN, OPTIMIZERS, Spec
 from rbmjax.training.trainer import Trainer
 from rbmjax.units.kinds import require_pair
@@ -77,11 +78,12 @@ def resolve(spec: Spec, data: Dataset) -> Training:
     sampler, of_sampler = _part("sampler", _fitting_sampler(spec.sampler, shapes), spec)
     require_instance("sampler", sampler, Sampler, "Wrap a kernel in rbmjax.Persistent.")
     require_fitting(sampler, shapes)
+    spec = spec.changed(l1_squared=_penalty(spec, data)) if spec.l1_squared == "auto" else spec
     optimizer, of_optimizer = _part("optimizer", spec.optimizer, spec)
     is_recipe = isinstance(optimizer, Optimizer)
     for key in () if is_recipe else LIFTED["optimizer"]:
         if getattr(spec, key):
-            raise InputError(f"``{key}`` cannot be set on an optax optimizer. Build it in, or use rbmjax.Adam.")
+            raise InputError(f"``{key}`` cannot be set on an optax optimizer. Build it in, or use rbmjax.Natural.")
     spec = spec.changed(
         **of_sampler,
         **of_optimizer,
@@ -124,6 +126,13 @@ def _fitting_sampler(sampler: Any, shapes: RBM) -> Any:
         return next((name for name in AUTO_SAMPLERS if SAMPLERS[name].supports(shapes)), AUTO_SAMPLERS[0])
     is_adjusted = isinstance(sampler, dict) and sampler.get("name") == "auto"
     return sampler | {"name": AUTO_SAMPLERS[0]} if is_adjusted else sampler
+
+
+def _penalty(spec: Spec, data: Dataset) -> float | None:
+    """None leaves an optimizer as it is: one with its own penalty, one that samples a posterior, or one from optax."""
+    optimizer, _ = _part("optimizer", spec.optimizer, spec.changed(l1_squared=None))
+    is_open = isinstance(optimizer, Optimizer) and optimizer.allows_centering and not optimizer.l1_squared
+    return auto_penalty(data, spec.hidden_units) if is_open else None
 
 
 def _part(section: str, given: Any, spec: Spec) -> tuple[Any, dict[str, Any]]:

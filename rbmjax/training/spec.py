@@ -10,10 +10,12 @@ from rbmjax._core.settings import Count, NonNegative, Positive, Section, Whole
 from rbmjax.io.model_file import SavedModel, load_model
 from rbmjax.model import checked_model
 from rbmjax.samplers.base import Sampler
+from rbmjax.training.natural import Natural
 from rbmjax.training.optimizers import SGD, Adam, Optimizer
 from rbmjax.training.parameter_sampling import SGHMC
+from rbmjax.training.trainer import Trainer
 
-OPTIMIZERS: dict[str, Optimizer] = {"adam": Adam(), "sgd": SGD(), "sghmc": SGHMC()}
+OPTIMIZERS: dict[str, Optimizer] = {"natural": Natural(), "adam": Adam(), "sgd": SGD(), "sghmc": SGHMC()}
 AUTO_HIDDEN = 64
 
 
@@ -27,7 +29,7 @@ class Spec(Section):
     Args:
         sampler: What estimates the model's moments: a name or a `Sampler`. "auto" is the first of jump and pcd that
             fits the units.
-        optimizer: A name, an `Adam`, `SGD` or `SGHMC`, or any optax optimizer.
+        optimizer: A name, a `Natural`, `Adam`, `SGD` or `SGHMC`, or any optax optimizer.
         hidden: The number of hidden units. "auto" is 64, or that of `init_from`.
         visible_units: binary, spin, categorical or gaussian. "auto" goes by the data.
         hidden_units: binary, spin, gaussian, relu or drelu. "auto" is binary, or those of `init_from`.
@@ -41,7 +43,7 @@ class Spec(Section):
         centering: Train the centered RBM. None is yes, if the optimizer allows it.
         weight_decay: A penalty on the squares of the weights. None is the optimizer's own.
         l1: A penalty that makes the weights sparse. None is the optimizer's own.
-        l1_squared: Another, which bears on the largest hidden units most.
+        l1_squared: Another, against overfitting. "auto" sets it from the data, unless the optimizer has its own.
         step_limit: How far one update may move the model, in nats. 0 is no limit, and None the optimizer's own.
         keep: The "last" model, or the "best" on the validation rows. Without any, a tenth is held out.
         init_from: A model to start from, or its file or run folder.
@@ -53,21 +55,21 @@ class Spec(Section):
     """
 
     sampler: SkipValidation[str | Description | Sampler] = "auto"
-    optimizer: Any = "adam"
+    optimizer: Any = "natural"
     hidden: Count | Literal["auto"] = "auto"
     visible_units: Any = "auto"
     hidden_units: Any = "auto"
     k: Count | None = None
     chains: Count | None = None
-    batch: Count = 100
-    updates: Count = 10_000
+    batch: Count = Trainer.batch
+    updates: Count = int(Trainer.updates)
     seed: Whole = 0
     lr: Positive | None = None
     schedule: Literal["cosine", "constant", "linear"] | None = None
     centering: bool | None = None
     weight_decay: NonNegative | None = None
     l1: NonNegative | None = None
-    l1_squared: NonNegative | None = None
+    l1_squared: NonNegative | Literal["auto"] | None = "auto"
     step_limit: NonNegative | None = None
     keep: Literal["last", "best"] = "last"
     init_from: Annotated[Any, AfterValidator(_absolute)] = None
@@ -77,7 +79,7 @@ class Spec(Section):
     init_weights: Literal["normal", "uniform", "neighbours"] = "normal"
     init_scale: NonNegative = 0.01
     init_biases: Literal["marginals", "zero"] = "marginals"
-    replacement: bool = False
+    replacement: bool = Trainer.replacement
 
     def start(self) -> SavedModel | None:
         """The model of `init_from`."""

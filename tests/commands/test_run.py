@@ -82,8 +82,8 @@ def test_the_model_depends_on_neither_evaluation_nor_the_runner(run, command):
 def test_every_sampler_learns(run, name):
     summary = run(f"sampler={name}", "updates=2000", "lr=0.03", "eval.every=2000").summary()
     assert summary["test_log_likelihood"] > -10  # Independent pixels get -11.09.
-    logged = metrics()[-1].keys() - {field.name for field in dataclasses.fields(Point)} - {"format_version", "limited"}
-    assert logged == set(LOGGED.get(name, "").split())
+    logged = metrics()[-1].keys() - {field.name for field in dataclasses.fields(Point)} - {"format_version"}
+    assert logged == {"step_nats", "step_share", *LOGGED.get(name, "").split()}
 
 
 def test_different_settings_never_share_a_run(run):

@@ -107,7 +107,7 @@ class _League:
         keys |= {f"data.{key}": value for key, value in place.items()} | {"wandb.mode": "disabled"}
         study_folder = self.folder / "runs" / label
         keys |= {"out": str(study_folder), "progress": self.runner.progress}
-        summary = compare.main(command_values("compare", keys))
+        summary = compare.main(command_values("compare", {"l1_squared": 0} | keys))
         (group,) = summary["groups"]
         found = {key: group[key] for key in ("verdict", "outcome", "contenders", "baseline", "margin")}
         cores = len(usable_cores())
