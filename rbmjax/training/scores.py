@@ -43,7 +43,7 @@ def score_lines(
 ) -> str:
     """A score with both of its errors, beside that of independent columns."""
     errors = {"over rows": rows_error, "from log Z": log_z_error}
-    digits = 3 if max(rows_error or 0, log_z_error) < 0.05 else 2
+    digits = 3 if log_z_error < 0.01 else 2
     stated = ", ".join(f"± {error:.{digits}f} {source}" for source, error in errors.items() if error)
     line = f"{_SPLIT_WORDS[split]} log-likelihood: {score:.{digits}f}{'' if reliable else ' UNRELIABLE'} nats per row"
     line += f" ({stated})" if stated else ""

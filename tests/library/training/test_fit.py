@@ -49,7 +49,7 @@ def test_a_run_says_how_good_it_is(run):
     assert summary["test_error"] == pytest.approx(np.std(each, ddof=1) / np.sqrt(len(each)), rel=1e-4)
     assert summary["baseline"] == pytest.approx(np.log(np.where(data.test, means, 1 - means)).sum(1).mean(), abs=1e-4)
     said = str(rbmjax.fit(data, 4, updates=40, batch=8).scores)
-    assert said in outcome.out and f"± {summary['test_error']:.2f} over rows" in said and "Independent" in said
+    assert said in outcome.out and f"± {summary['test_error']:.3f} over rows" in said and "Independent" in said
 
 
 def test_copies_of_a_row_do_not_shrink_the_error_over_rows():
