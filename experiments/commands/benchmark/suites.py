@@ -1,6 +1,5 @@
 """Which cases race together, and the tables of their results. Figures that divide one another share a heat."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -69,7 +68,8 @@ def table(suite: str, found: list[list[Result]] | dict[str, float]) -> list[Row]
         rows = [_on_both(*pair) for heat in found for pair in zip(heat[::2], heat[1::2], strict=True)]
         return sorted(rows, key=lambda row: row["work"])
     results = [(result, heat[0]) for heat in found for result in heat]
-    keys = [field.name for field in dataclasses.fields(Case) if len({own[field.name] for own, _ in results}) > 1]
+    shown = ("hidden", "work") if suite == "likelihood" else ("sampler", "hidden", "k")
+    keys = [key for key in Case.__annotations__ if key in shown or len({own[key] for own, _ in results}) > 1]
     return [
         {key: str(result[key] or "") for key in keys}
         | {"µs": _time(result), "over its heat's first": _ratio(result, first, 2)}
