@@ -52,7 +52,8 @@ def model_of_arrays(names: Sequence[str], read: Callable[[str], np.ndarray], key
             f"It holds the weights of {len(found)} model(s): {', '.join(found)}. Name one with ``model_key``."
         )
     key = key or next(iter(found))
-    return model_of(key, read(key), *map(read, _biases(found[key], names)), axes or found[key].axes)
+    b, c = map(read, _biases(found[key], names))
+    return model_of(key, read(key), b, c, axes or found[key].axes)
 
 
 def model_of(name: str, weights: np.ndarray, b: np.ndarray, c: np.ndarray, axes: str | None) -> RBM:
