@@ -47,7 +47,7 @@ class RBM(PyTree):
     gain: Array | None = None
     visible_units: Units = dataclasses.field(default=Binary(), kw_only=True)
     hidden_units: Units = dataclasses.field(default=Binary(), kw_only=True)
-    schema: Schema | None = untraced(default=None)
+    schema: Schema | None = untraced(default=None, kw_only=True)
 
     def check(self) -> None:
         shape, b_shape, c_shape = jnp.shape(self.W), jnp.shape(self.b), jnp.shape(self.c)
