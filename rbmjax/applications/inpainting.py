@@ -109,7 +109,8 @@ def inpaint(
     task = _Task(rbm, rows, known, draws, seed, progress)
     if not kernel.supports(rbm.replace(visible_units=task.clamped(np.zeros(1, int)))):
         raise InputError(f"{type(kernel).__name__} cannot hold known units fixed. Use Gibbs, Flip or tempering.")
-    base = jnp.zeros(rbm.visible) if marginals is None else units.field_for(marginals_for(rbm, marginals))
+    # Halfway to the data's means. From the means themselves, few chains find a small cluster.
+    base = jnp.zeros(rbm.visible) if marginals is None else units.field_for(marginals_for(rbm, marginals)) / 2
 
     doubtful, earlier_chains = np.flatnonzero(~known.all(1)), 0
     if type(kernel) is Gibbs and rbm.hidden_units.count(rbm.hidden) <= _EXACT_CELLS // rbm.visible:

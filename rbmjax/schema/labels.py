@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Self
 
@@ -171,7 +172,7 @@ def _values_of(splits: Sequence[Columns], column: int, merges_numbers: bool) -> 
         return tuple(sorted({str(whole.get(word, word)) for word in meanings}))
     alike = collections.defaultdict(list)
     for word, meaning in meanings.items():
-        alike[" ".join(str(meaning).casefold().split())].append(word)
+        alike[" ".join(unicodedata.normalize("NFKC", str(meaning)).casefold().rstrip(".").split())].append(word)
     if twins := next((words for words in alike.values() if len(words) > 1), None):
         warn_about_data(
             f"In column {train.label(column)}, {' and '.join(map(repr, sorted(twins)))} are different values. If they "
@@ -183,9 +184,10 @@ def _values_of(splits: Sequence[Columns], column: int, merges_numbers: bool) -> 
 def _letters(asked: str | None, train: Columns) -> str:
     if asked is None:
         sample = np.array([(text := site.text())[:: -(-len(text) // 2000)] for site in train.cells], str)
-        found = set("".join(word for site in train.cells for word in site.numbers)) - {GAP}
-        # Sequences of other signs, such as digits, have just those.
-        return ALPHABETS[guessed_alphabet(sample)] if any(map(str.isalpha, found)) else "".join(sorted(found))
+        kind, own = guessed_alphabet(sample), {word for site in train.cells for word in site.numbers} - {GAP}
+        # A list of strings has no setting to name its letters, and these may be no molecule's.
+        is_foreign = kind == "protein" and np.isin(sample, list(ALPHABETS[kind] + GAP + "X"), invert=True).mean() > 0.02
+        return "".join(sorted(own)) if is_foreign and type(train) is Columns else ALPHABETS[kind]
     letters = ALPHABETS.get(str(asked).lower(), str(asked).upper().replace(GAP, ""))
     if len(set(letters)) < max(len(letters), 2):
         raise InputError(f"``alphabet`` must be protein, dna, rna or some different letters, not {asked!r}.")

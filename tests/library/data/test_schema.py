@@ -133,6 +133,11 @@ def test_labels_stay_as_they_were_typed(tmp_path):
     assert read("word_na.csv", missing=[], **WORDS).train.shape == (40, 2)
 
 
+def test_strings_get_a_molecules_alphabet_or_their_own_letters():
+    lists = (["ACGU", "AAGU"], ["MKLW", "MK-W"], ["ABJO", "BBJO"], ["0101", "1100"])
+    assert [training_data(own).units.alphabet for own in lists] == ["ACGU", "-ACDEFGHIKLMNPQRSTVWY", "ABJO", "01"]
+
+
 def test_a_column_far_from_zero_keeps_its_digits():
     data, frame = read("large_offset.csv", **REAL), pd.read_csv(CASES / "large_offset.csv")
     rbm, near = model_of(data), frame - [1.7e9, 0]
