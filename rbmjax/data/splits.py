@@ -57,7 +57,7 @@ def split_rows(
     """The same by a `rule` of `SPLIT_RULES`, with words for what stayed together. `groups` are the user's own."""
     for attempt, (related, words) in enumerate(_relations(rows, rule, groups, alphabet)):
         kept, held = split_row_numbers(len(rows), fraction, seed, setting, related)
-        is_fair = fraction / 2 <= len(held) / len(rows) <= 2 * fraction or len(held) == 1
+        is_fair = 0.5 <= len(held) / max(fraction * len(rows), 1) <= 2
         if related is None or is_fair or (related is groups and len(held)):
             if attempt:
                 warn_about_data(

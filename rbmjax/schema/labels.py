@@ -13,7 +13,7 @@ import numpy as np
 from rbmjax.errors import InputError, warn_about_data
 from rbmjax.schema.alphabets import ALPHABETS, GAP, ambiguous_letters, guessed_alphabet, kind_of
 from rbmjax.schema.coding import Coding
-from rbmjax.schema.columns import Columns, Words, number_of
+from rbmjax.schema.columns import Columns, Words, number_of, tidy
 from rbmjax.units.categorical import Categorical
 
 # A column's labels: all whole numbers, or all words.
@@ -109,7 +109,7 @@ class Labels(Coding):
             return [code_of[word] for word in words.numbers]
         by_meaning = collections.defaultdict(list)
         for label, code in code_of.items():
-            by_meaning[_meaning(label)].append(code)
+            by_meaning[_meaning(tidy(label))].append(code)
 
         def code_for(word: str, number: float) -> int | None:
             if self.alphabet and word in ("T", "U") and kind_of(self.alphabet) in ("dna", "rna"):

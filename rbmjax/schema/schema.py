@@ -13,7 +13,7 @@ from rbmjax._core.rows import numeric_array
 from rbmjax.errors import InputError
 from rbmjax.schema.bits import Bits, Threshold
 from rbmjax.schema.coding import Coding
-from rbmjax.schema.columns import Columns, are_sequences, columns_of
+from rbmjax.schema.columns import Columns, are_sequences, columns_of, tidy
 from rbmjax.schema.labels import Labels
 from rbmjax.schema.numbers import Numbers
 from rbmjax.units.base import Units
@@ -60,14 +60,14 @@ class Schema:
 
     def encode(self, data: Any) -> np.ndarray:
         """`data` as the model's rows: an array, a DataFrame, a list of sequences, or the rows of a `Dataset`."""
-        data = self._in_own_terms(data)
-        if self.coding.has_words and type(data) is np.ndarray and data.dtype == self.units.codes.dtype:  # type: ignore[attr-defined]
+        is_own = isinstance(data, np.ndarray) and self.has_rows_like(getattr(data, "schema", None) or self)
+        if is_own and isinstance(self.units, Categorical) and data.dtype == self.units.codes.dtype:
             return self.units.checked_rows(data)
-        return self.coding.complete_rows(self._matched(columns_of(data, self.coding.has_words, self.width)))
+        return self.coding.complete_rows(self._matched(self._columns(data)))
 
     def encode_with_gaps(self, data: Any, known: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """The same for `data` with missing cells, and where it has none. A mask of the `known` cells overrides that."""
-        columns = columns_of(self._in_own_terms(data), self.coding.has_words, self.width)
+        columns = self._columns(data)
         if known is None:
             return self.coding.encode(self._matched(columns))
         mask, shape = numeric_array(known), (len(columns), columns.width)
@@ -152,7 +152,7 @@ class Schema:
         self, names: Sequence[str] | None, places: Sequence[int], source: str, owner: str = "the model"
     ) -> list[int]:
         """Which of a table's `places` hold these columns, in order. Without `names` on both sides, order is trusted."""
-        places, wanted = self.without_dropped(names, places), list(self.names or ())
+        places, wanted = self.without_dropped(names, places), [*map(tidy, self.names or ())]
         own = [names[place] for place in places] if names else []
         if own and wanted and own[0] == f"#{wanted[0]}":  # Some models were stored without that #.
             own[0] = wanted[0]
@@ -184,16 +184,15 @@ class Schema:
     def _matched(self, columns: Columns) -> Columns:
         return columns.chosen(self.places_among(columns.names, range(columns.width), columns.source))
 
-    def _in_own_terms(self, data: Any) -> Any:
+    def _columns(self, data: Any) -> Columns:
         """Rows that another schema made are turned back into their table."""
-        if not isinstance(data, Rows) or data.schema is None:
-            return np.asarray(data) if isinstance(data, Rows) else data
-        rows, other = np.asarray(data), data.schema
-        if isinstance(self.coding, Bits) and isinstance(other.coding, Bits):  # Decoded, they would be cut again.
+        other = data.schema if isinstance(data, Rows) else None
+        if other and isinstance(self.coding, Bits) and isinstance(other.coding, Bits):  # They must not be cut again.
             self.coding.require_same_cut(other.coding)
-            rows = rows if other.coding.kind == self.coding.kind else (rows > 0).view(np.uint8)
-            return self._matched(Columns(rows, other.names)).cells
-        return rows if self.has_rows_like(other) else other.decode(rows)
+            rows = data if other.coding.kind == self.coding.kind else data > 0
+            return dataclasses.replace(columns_of(rows, False), names=other.names)
+        table = other.decode(data) if other and not self.has_rows_like(other) else data
+        return columns_of(table, self.coding.has_words, self.width)
 
     def has_rows_like(self, other: "Schema") -> bool:
         """Whether its rows need no change. Bits are bits, wherever they were cut."""

@@ -95,7 +95,9 @@ def test_later_values_are_cut_where_the_training_rows_were(tmp_path, threshold):
         assert np.array_equal(rbm.schema.encode(table), bits)
     new[new.columns[::-1]].to_csv(tmp_path / "turned.csv", index=False)
     if threshold == 2:
-        assert np.array_equal(rbm.schema.encode(read(tmp_path / "turned.csv", threshold=2).test), bits)
+        turned = read(tmp_path / "turned.csv", threshold=2).test
+        assert np.array_equal(rbm.schema.encode(turned), bits)
+        assert rbm.schema.encode_with_gaps(turned, np.arange(8) > 0)[1][0].tolist() == [True] * 7 + [False]
     with pytest.raises(rbmjax.InputError, match="cut by another rule"):
         scores(rbm, read("threshold_new.csv", binarize="threshold").test)
 

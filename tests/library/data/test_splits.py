@@ -60,7 +60,7 @@ def test_relatives_stay_on_one_side_beside_a_giant_family(tmp_path):
 
 
 def test_one_family_is_split_between_its_closest_relatives_or_refused():
-    sequences = family([150], 0.1)
+    sequences = family([149, 1], 0.1)
     with pytest.warns(rbmjax.DataWarning, match="Nearly all rows are related.*relatives at 90%"):
         data = training_data(sequences).with_test(0.1)
     assert len(data.test) == 15 and closest(data.test, data.train) < 0.9
