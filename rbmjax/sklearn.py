@@ -1,4 +1,4 @@
-"""A replacement for scikit-learn's `BernoulliRBM`. It needs the extra rbmjax[sklearn]."""
+"""A replacement for scikit-learn's `BernoulliRBM`."""
 
 import time
 import warnings

@@ -10,7 +10,7 @@ check() {
     local python=$1 resolution=$2
     shift 2
     uv venv --quiet --python "$python" "$environments/$python"
-    uv pip install --quiet --python "$environments/$python" --resolution "$resolution" --group dev --editable ".[hdf5,parquet,xlsx,joblib,slurm,sklearn]"
+    uv pip install --quiet --python "$environments/$python" --resolution "$resolution" --group dev --editable ".[hdf5,parquet,xlsx,joblib,slurm]"
     uv pip list --python "$environments/$python" 2>/dev/null | grep -E '^(jax|numpy|scipy|optax|wandb) '
     "$environments/$python/bin/python" -m pytest -m "" "$@"
 }

@@ -14,7 +14,7 @@ SIMILAR_SHARE = 0.8
 
 
 def main(folder: str, *pairs: str) -> None:
-    data = rbmjax.data.kunitz(folder, row_weights="similarity").with_validation(0.1)
+    data = rbmjax.data.kunitz(folder, row_weights="similarity", split="format_1").with_validation(0.1)
     assert data.valid is not None and data.valid_weights is not None
     is_remote = np.array([(data.train == row).mean(1).max() < SIMILAR_SHARE for row in data.valid])
     for pair in pairs:
