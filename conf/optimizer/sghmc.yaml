@@ -7,3 +7,4 @@ friction: 0.5
 prior_std: 1.0
 burn_in: 0.5
 draws: 10
+burn_in_lr: 0.003

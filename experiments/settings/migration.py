@@ -99,6 +99,8 @@ def _training(values: Json) -> Json:
     values = merged(copy.deepcopy(_FORMAT_1), values)
     if values["l1"] or values["l1_squared"]:  # They had their full strength from the first update.
         values["optimizer"] = {"penalty_ramp": 0.0} | values["optimizer"]
+    if values["optimizer"].get("_target_") == "rbmjax.SGHMC":
+        values["optimizer"].setdefault("burn_in_lr", 0)
     for section, lifted in LIFTED.items():
         # The library's own classes are now stored with every setting, those that they were not given too.
         targets = [value for key, value in flattened(values[section]) if key.endswith("_target_")]

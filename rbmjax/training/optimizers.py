@@ -84,7 +84,7 @@ class Optimizer(PyTree):
     def steps(self, updates: Array | float, marginals: Array | None) -> optax.GradientTransformationExtraArgs:
         """What training runs: `build`, centered on any `marginals`. Its `update` is told `hidden_mean` and `seen`."""
         optimizer = optax.with_extra_args_support(self.build(updates))
-        return optimizer if marginals is None else centered(optimizer, marginals)
+        return centered(optimizer, marginals) if marginals is not None and self.allows_centering else optimizer
 
     def step_size(self, count: ArrayLike, updates: Array | float) -> Array:
         """The learning rate after `count` of `updates` updates."""

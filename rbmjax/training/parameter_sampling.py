@@ -13,7 +13,11 @@ from rbmjax._core.pytree import PyTree, static
 from rbmjax._core.random import uniform
 from rbmjax.errors import InputError, require_between, whole_number
 from rbmjax.model import RBM
+from rbmjax.training.natural import Natural
 from rbmjax.training.optimizers import Optimizer
+
+# Of the burn-in. In the rest, SGHMC's own noise reaches its level.
+_CLIMBING_SHARE = 0.8
 
 
 class SGHMCState(PyTree):
@@ -72,6 +76,7 @@ class SGHMC(Optimizer):
     """`sghmc` for training, with its `friction`, and a N(0, `prior_std`²) prior on every weight and bias.
 
     It keeps up to `draws` models, evenly spaced after the share `burn_in` of the updates, and ending with the last.
+    The burn-in first climbs as `Natural` does at the rate `burn_in_lr`. With 0 it takes SGHMC's far slower steps.
     `with_training` sets `rows` and `key`.
     """
 
@@ -83,6 +88,7 @@ class SGHMC(Optimizer):
     draws: int = static(10)
     rows: float | None = None
     key: Array | None = None
+    burn_in_lr: float = static(0.003)
 
     def check(self) -> None:
         super().check()
@@ -90,6 +96,7 @@ class SGHMC(Optimizer):
         require_between("friction", self.friction, 0, 1)
         require_between("prior_std", self.prior_std, 0, strict=True)
         require_between("burn_in", self.burn_in, 0, 1)
+        require_between("burn_in_lr", self.burn_in_lr, 0)
         whole_number("draws", self.draws, 1)
         if isinstance(self.weight_decay, float) and self.weight_decay:
             raise InputError("SGHMC takes no ``weight_decay``, since its prior does that job. Lower ``prior_std``.")
@@ -103,9 +110,17 @@ class SGHMC(Optimizer):
     def with_training(self, key: Array, rows: int) -> Self:
         return self.replace(key=key, rows=float(rows))
 
-    def build(self, updates: Array | float) -> optax.GradientTransformation:
+    def steps(self, updates: Array | float, marginals: Array | None) -> optax.GradientTransformationExtraArgs:
         assert self.key is not None and self.rows is not None, "with_training comes first"
         moves = sghmc(self.key, lambda count: self.step_size(count, updates), self.rows, self.friction, self.prior_std)
+        if self.burn_in_lr:
+            until = _CLIMBING_SHARE * self.burn_in * updates
+            prior = _shifted_prior(jax.random.split(self.key)[1], self.rows, self.prior_std)
+            climbs = optax.chain(prior, Natural(self.burn_in_lr, rows=self.rows).steps(until, marginals))
+            moves = optax.chain(
+                optax.conditionally_transform(climbs, lambda count: count < until),
+                optax.conditionally_transform(moves, lambda count: count >= until),
+            )
         return optax.chain(moves, self._keeping_draws(jnp.asarray(updates).astype(jnp.int32)))
 
     def kept_draws(self, state: optax.OptState) -> dict[int, RBM]:
@@ -132,3 +147,13 @@ class SGHMC(Optimizer):
             return step, KeptDraws(count, kept, models)
 
         return optax.GradientTransformation(init, update)  # type: ignore[arg-type]
+
+
+def _shifted_prior(key: Array, rows: float, std: float) -> optax.GradientTransformation:
+    """The weights' prior, centered on a draw of itself: what the data leave open then starts with its spread."""
+
+    def pulled(gradient: RBM, rbm: RBM) -> RBM:
+        centre = std * ndtri(uniform(key, rbm.W.shape))
+        return gradient.replace(W=gradient.W + (rbm.W - centre) / (rows * std**2))
+
+    return optax.stateless(pulled)  # type: ignore[arg-type]

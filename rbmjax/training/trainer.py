@@ -162,5 +162,6 @@ class Trainer(PyTree):
 
     def _optax(self, key: Array, rows: Array) -> optax.GradientTransformationExtraArgs:
         own_key = jax.random.fold_in(key, _BEYOND_ANY_UPDATE)
-        marginals = jnp.asarray(self.marginals) if self.centering else None
+        # An optimizer that samples the parameters centers its burn-in alone.
+        marginals = jnp.asarray(self.marginals) if self.centering or not self.optimizer.allows_centering else None
         return self.optimizer.with_training(own_key, len(rows)).steps(self.updates, marginals)

@@ -15,6 +15,7 @@ _FALL_SHARE = 0.02
 # One bad point can be chance, so a sign must hold at so many in a row.
 _POINTS = 3
 _LOST_SHARE = 0.1
+_DRIFT_SHARE = 0.003
 _DEAD_SWAP_RATE = 0.01
 _UNMET_SHARE = 0.02
 _SLOW_PACE = 1 / 16
@@ -33,7 +34,7 @@ class Signs:
     def warnings(self) -> dict[str, Message]:
         """By kind, so that each can be given once."""
         checks = self.harm, self.fall, self.peak, self.lost_data, self.dead_ladder, self.unmet_chains, self.retreats
-        return {check.__name__: Message(text) for check in checks if (text := check())}
+        return {check.__name__: Message(text) for check in (*checks, self.burn_in) if (text := check())}
 
     def harm(self) -> str | None:
         for split in ("train", "valid") if self.monitor.split == "valid" else ("train",):
@@ -91,6 +92,16 @@ class Signs:
             return None
         return f"Training keeps returning to its checkpoint, and steps are down to {paces[-1]:.1%}. Lower ``lr``."
 
+    def burn_in(self) -> str | None:
+        if not isinstance(optimizer := self.trainer.optimizer, SGHMC):
+            return None
+        updates, bounds = self.trainer.updates, [(p.update, p.likelihood_bound) for p in self.history]
+        curve = self._curve("train") or [(update, bound) for update, bound in bounds if bound is not None]
+        drift = _drift([value for update, value in curve if update > optimizer.burn_in * updates])
+        if not drift or curve[-1][0] < updates or abs(drift) < _DRIFT_SHARE * (self._scale or abs(curve[-1][1])):
+            return None
+        return f"The burn-in was too short: over the draws, the fit drifted by {drift:+.2g} nats. Raise ``updates``."
+
     def _better_chains(self) -> str:
         if isinstance(self.trainer.sampler, Jumping):
             return "Lower ``lr``."
@@ -111,6 +122,14 @@ class Signs:
     def _recent(self, name: str) -> list:
         values = [point.info[name] for point in self.history if name in point.info]
         return values[-_POINTS:] if len(values) >= _POINTS else []
+
+
+def _drift(values: list[float]) -> float | None:
+    """How far a straight line through `values` rises or falls, if that is four standard errors or more."""
+    if len(values) < 2 * _POINTS:
+        return None
+    (rise, _), covariance = np.polyfit(np.linspace(0, 1, len(values)), values, 1, cov=True)
+    return float(rise) if abs(rise) > 4 * np.sqrt(covariance[0, 0]) else None
 
 
 def describe_fall(curve: list[tuple[int, float]], scale: float | None = None) -> str | None:

@@ -58,6 +58,16 @@ def test_predictions_of_an_rbm_match_a_long_metropolis_run():
         assert (np.abs(a.mean(0) - b.mean(0)) < 4.5 * np.sqrt(a.var(0) / len(a) + b.var(0) / len(b))).all()
 
 
+def test_the_default_burn_in_is_over_before_the_first_draw_and_a_slow_one_is_noticed():
+    rows, settings = rbmjax.data.mnist().train[:5000, 300:500], {"sampler": "exact", "updates": 1500}
+    with pytest.warns(rbmjax.TrainingWarning, match="burn-in was too short"):
+        slow = rbmjax.fit(rows, 4, optimizer=rbmjax.SGHMC(burn_in_lr=0), **settings)
+    default = rbmjax.fit(rows, 4, optimizer="sghmc", **settings)
+    early, ours = (rbmjax.evaluate_ensemble(list(fit.draws.values()), rows).members for fit in (slow, default))
+    best = rbmjax.evaluate(rbmjax.train(rows, 4, optimizer="adam", lr=0.03, **settings), rows).log_likelihood
+    assert not default.warnings and np.ptp(ours) < 0.3 < np.ptp(early) and min(ours) > best - 1 > max(early)
+
+
 def test_an_ensemble_is_scored_as_a_mixture():
     models, rows = [random_rbm(seed) for seed in range(3)], random_bits(0, 20, 5)
     mixture = np.mean([Oracle(rbm).p_visible for rbm in models], axis=0)
