@@ -17,7 +17,8 @@ def simulated(entries: int, spreads: str, truth: str, collapses: str, seeds: str
     """Entry 0 is the best, or as good as any. Where there is a tie, every winner is false."""
     generator = np.random.default_rng([entries, *"".join([spreads, truth, collapses, seeds]).encode()])
     rivals = np.arange(entries) > 0
-    chances = {"none": 0, "all": 0.1, "rivals": 0.1 * rivals, "a third": 1 / 3}[collapses] * np.ones(entries)
+    chance = {"none": 0, "a third": 1 / 3}.get(collapses, 0.1)
+    chances = chance * (rivals | (collapses != "rivals"))
     rows = []
     for _ in range(STUDIES):
         deviations = np.ones(entries) if spreads == "equal" else 4 ** generator.uniform(-1, 1, entries)

@@ -1,6 +1,7 @@
 """Weights & Biases, as a copy of the run folder that can never hold a training up."""
 
 import contextlib
+import functools
 import glob
 import os
 import re
@@ -30,6 +31,7 @@ _COLLECT_NOTHING |= dict.fromkeys(("x_disable_meta", "x_disable_stats", "x_disab
 _COLLECT_NOTHING |= dict.fromkeys(("disable_git", "disable_code", "disable_job_creation", "sagemaker_disable"), True)
 # Names that the commands make up themselves.
 _OWN_GROUP = re.compile(r"(compare|stack|search)-[0-9a-f]{8}|sweep-\d{8}-\d{6}-[0-9a-f]{4}")
+_say_once = functools.cache(say)
 
 
 def agent_run_id() -> str | None:
@@ -63,7 +65,7 @@ class Tracker:
         if not self._shares_all:
             config, name = allowed(config, SETTINGS), f"{job_type}-{run_id}"
             group = group if group is None or _OWN_GROUP.fullmatch(group) else short_hash(group)
-            say("W&B gets curves, scores and settings only. wandb.share=all adds figures, the model and paths.")
+            _say_once("W&B gets curves, scores and settings only. wandb.share=all adds figures, the model and paths.")
         collecting = {} if self._shares_all else _COLLECT_NOTHING
 
         def open_run(offline: bool) -> None:
@@ -111,16 +113,7 @@ class Tracker:
         if self._run is not None and row["update"] >= self._next_step:
             self._attempt(lambda: self._run.log(_scalars(row), step=row["update"], commit=True), 0)
 
-    def log_table(self, name: str, records: list[Json]) -> None:
-        def send() -> None:
-            import wandb
-
-            self._run.log({name: wandb.Table(list(records[0]), [list(record.values()) for record in records])})
-
-        if self._run is not None and self._shares_all and records:
-            self._attempt(send, 0)
-
-    def finish(self, summary: Json, figures: list[Path], model: Path | None = None) -> None:
+    def finish(self, summary: Json, figures: list[Path], model: Path | None = None, tables: Json | None = None) -> None:
         if (run := self._run) is None:
             return
 
@@ -131,6 +124,9 @@ class Tracker:
                 run.summary.update(allowed(summary, SCORES))
                 return
             run.summary.update(summary)
+            for name, records in (tables or {}).items():
+                if records:
+                    run.log({name: wandb.Table(list(records[0]), [list(record.values()) for record in records])})
             if figures:
                 run.log({f"figures/{path.stem}": wandb.Image(str(path)) for path in figures})
             if model is not None:
@@ -177,10 +173,8 @@ def track_results(
     tracker.start(secrets.token_hex(6), name, name, summary["settings"], job_type=summary["command"])
     for row in rows:
         tracker.log(row)
-    for table, records in (tables or {}).items():
-        tracker.log_table(table, records)
     plain = {key: value for key, value in summary.items() if key == "ranking" or not isinstance(value, dict | list)}
-    tracker.finish(plain, figures)
+    tracker.finish(plain, figures, tables=tables)
 
 
 def track_again(settings: RunSettings, folder: Path, summary: Json, rows: Sequence[Json]) -> None:

@@ -66,7 +66,7 @@ class Retreating(ChainSampler[Paced]):
         return TrajectoryTempering(self.rungs) if self.rungs else self.kernel
 
     def ladder_of(self, state: Paced) -> tuple[RBM, ...] | None:
-        return state.trail and unstacked(state.trail.models)
+        return None if state.trail is None else unstacked(state.trail.models)
 
     def work(self, rbm: RBM, batch: int, logged: Mapping[str, Any]) -> float:
         renewals, kernel = logged.get("checkpoints", 0), self.kernel

@@ -131,6 +131,14 @@ def test_sharing_all_records_what_the_default_withholds(command, run, clinic):
     assert leaks("clinic", "clinic/model.npz")[0] >= {"column", "path", "picture", "model", "host", "other records"}
 
 
+def test_a_killed_run_of_an_earlier_release_resumes_with_the_safe_default(command, clinic):
+    stored = ROOT / "tests" / "fixtures" / "41a7962"
+    shutil.copytree(stored / "killed" / "words", "clinic")
+    command("run", "resume=clinic", f"data.path={stored}/data/words.csv", "wandb.mode=offline").summary("clinic")
+    kinds, records = leaks("clinic", "clinic/model.npz")
+    assert kinds == set() and any(record.HasField("history") for record in records)
+
+
 def test_only_built_in_rows_and_runs_on_them_are_public(tmp_path):
     mnist, own = {"_target_": "rbmjax.data.mnist"}, {"_target_": "rbmjax.data.from_file"}
     for name, config in {"digits": {"data": mnist}, "own": {"data": own}}.items():

@@ -114,7 +114,7 @@ def test_a_stack_too_large_to_enumerate_gives_each_mode_its_weight():
     stack = rbmjax.Stack((rbmjax.SavedModel(lower), rbmjax.SavedModel(top, np.full(top.visible, 0.4))))
     below = Oracle(rbmjax.RBM(lower.W[:, :12], lower.b, lower.c[:12]))
     truth = below.joint / below.joint.sum(0) @ Oracle(modes).p_visible
-    assert standard_errors_off(index_of(stack.sample(1000)), truth) < 4.5
+    assert standard_errors_off(index_of(stack.sample(1000, max_steps=4000)), truth) < 4.5
     unweighted = display_samples(top, stack.layers[1].marginals, 1000, 0)
     assert standard_errors_off(unweighted[:, :12].min(1), np.array([1 - (p := Oracle(modes).p_visible[-1]), p])) > 9
 
