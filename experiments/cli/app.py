@@ -70,7 +70,7 @@ def _run_hydra(command: str, config_name: str) -> None:
     if arguments.resume is not None:
         from experiments.cli.resuming import resumed_config
 
-        source = resumed_config(arguments.resume, config_name)
+        source = resumed_config(arguments.resume, config_name, [word.split("=")[0] for word in arguments.overrides])
     sweep = Sweep(arguments.values.get("out")) if arguments.is_sweep else None
     own = _QUIET_HYDRA | (sweep.overrides() if sweep else {})
     extra = [f"{key}={value}" for key, value in own.items() if key not in arguments.values]

@@ -17,7 +17,7 @@ def main(values: Json) -> Json:
     counts = ", ".join(f"{len(rows):,} {name}" for name, rows in splits.items() if rows is not None)
     say(f"Data: {data.description}; {counts} rows of {data.train.shape[1]:,} columns.")
     spec = plan.settings.spec
-    say(f"Settings: optimizer={spec.name_of('optimizer')} lr={spec.lr:g} l1_squared={spec.l1_squared:g}.")
+    say(f"Settings: optimizer={spec.name_of('optimizer')} lr={spec.lr} l1_squared={spec.l1_squared}.")
     summary = execute(plan)
     if summary:
         say_scores(summary)

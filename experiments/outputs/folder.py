@@ -21,6 +21,8 @@ from rbmjax.io.storage import Archive
 
 def resume_line(command: str, folder: Path) -> str:
     """The second half of a refusal: what the user may do about a folder that holds other work."""
+    if folder.parent.name == "layers" and owner_of(folder.parents[1]) == "stack":
+        command, folder = "stack", folder.parents[1]
     line = shlex.join(["python", "-m", f"experiments.{command}", f"resume={folder}"])
     return f"Choose another out=, or go on with it under its own settings:\n{line}"
 

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import json
+import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 import rbmjax
+from experiments.settings.base import absolute
 from experiments.settings.configs import Json, flattened, merged, nested
 from experiments.settings.literals import load_literal
 from rbmjax._core.descriptions import built, described
@@ -29,7 +31,15 @@ _FORMAT_1: Json = {
     "l1": 0.0,
     "l1_squared": 0.0,
 }
-_SIMPLE_STUDY_KEYS = ("seed", "seeds", "max_seeds", "retimings", "leader_ais_steps", "curve_points", "mixing_steps")
+_TYPED_STUDY_KEYS = (
+    "seeds",
+    "max_seeds",
+    "retimings",
+    "leader_ais_steps",
+    "curve_points",
+    "mixing_steps",
+    "eval.every",
+)
 
 
 def migrated(stored: Mapping[str, Any]) -> Json:
@@ -55,28 +65,29 @@ def migrated_study(stored: Json, folder: Path) -> Json:
     """A study.json. Format 1 kept no settings, which are pieced together from its entries, its runs and its command."""
     if stored.pop("format_version") == FORMAT_VERSION:
         return stored
-    identity, samplers, prints = stored.pop("identity"), list[Json](), {}
-    runs = _runs(folder / "runs") + _runs(folder / "tuning")
+    identity, runs = stored.pop("identity"), _runs(folder / "runs") + _runs(folder / "tuning")
+    words = [word for word in shlex.split(stored["command"]) if word.split("=")[0] in _TYPED_STUDY_KEYS]
+    typed = {each.key_or_group: each.value() for each in OverridesParser.create().parse_overrides(words)}
+    settings: Json = _shared_by_runs(*runs[0], identity["data"], is_tuning=not stored["runs"]) if runs else {}
+    if seeds := sorted({int(re.findall(r"-seed(\d+)-", name)[-1]) for name in stored["runs"]}):
+        settings |= {"seed": seeds[0], "seeds": "auto" if typed.get("seeds") == "auto" else seeds}
+    decided = {key: value for key, value in identity.items() if key.startswith(("budget.", "tun"))}
+    settings = merged(nested(typed), settings) | nested(decided)
+    settings |= {"margin": stored.get("margin"), "backend": stored.setdefault("backend", "jax"), "samplers": []}
+    prints = {"data": identity["data"]}
     for key in stored["updates"]:
         own = {name.removeprefix(f"{key}."): value for name, value in identity.items() if name.startswith(f"{key}.")}
         prints[key] = own.pop("init_from")
-        twins = (run for run, summary in runs if prints[key] and summary.get("init_fingerprint") == prints[key])
-        start = {name: value for name, value in next(twins, {}).items() if name == "init_from"}
-        samplers.append({"name": key.rpartition(" (")[0], "k": None} | _training(nested(own)) | start)
-    for trial in (trial for tuned in stored["tuning"].values() for trial in tuned["trials"]):
-        trial.pop("cautious_score", None)
-    shared = {key: value for key, value in identity.items() if key.startswith(("budget.", "tun"))}
-    settings: Json = nested(shared) | {"margin": stored.get("margin"), "backend": stored.setdefault("backend", "jax")}
-    if runs:
-        settings = _shared_by_runs(*runs[0], identity["data"], is_tuning=not stored["runs"]) | settings
-    words = [word for word in shlex.split(stored["command"]) if word.split("=")[0] in _SIMPLE_STUDY_KEYS]
-    settings |= {each.key_or_group: each.value() for each in OverridesParser.create().parse_overrides(words)}
-    for entry in samplers:
+        entry = {"name": key.rpartition(" (")[0], "k": None} | _training(nested(own))
+        entry["init_from"] = prints[key] and _starting_path(prints[key], runs, stored["command"])
         settings |= {"keep": entry.pop("keep"), "units": {"visible": entry["units"].pop("visible")}}
         settings |= {key: entry.pop(key) for key in ("model_key", "weight_axes", "hidden_type") if key in entry}
         if any(settings["budget"].values()):
             del entry["updates"]
-    return stored | {"settings": settings | {"samplers": samplers}, "fingerprints": prints | {"data": identity["data"]}}
+        settings["samplers"].append(entry)
+    for trial in (trial for tuned in stored["tuning"].values() for trial in tuned["trials"]):
+        trial.pop("cautious_score", None)
+    return stored | {"settings": settings, "fingerprints": prints}
 
 
 def migrated_stack(stored: Json | None, folder: Path) -> Json:
@@ -130,4 +141,13 @@ def _shared_by_runs(config: Json, summary: Json, fingerprint: str, is_tuning: bo
     shared = {key: run[key] for key in ("data", "ais", "checkpoint", "wandb", "devices", "snapshots", "figures")}
     if summary.get("data_fingerprint") != fingerprint:  # Tuning had held rows out.
         shared["data"] |= {"valid_fraction": 0.0}
+    del run["eval"]["every"]  # Each run has its own, from its updates.
     return shared if is_tuning else shared | {"eval": run["eval"]}
+
+
+def _starting_path(fingerprint: str, runs: list[tuple[Json, Json]], command: str) -> str | None:
+    """From a run that has begun with that model, or else as it was typed."""
+    begun = [run["init_from"] for run, summary in runs if summary.get("init_fingerprint") == fingerprint]
+    typed = re.findall(r"init_from[:=]'?([^',}\n]+)", "\n".join(shlex.split(command)))
+    unused = [path for path in typed if absolute(path) not in (run["init_from"] for run, _ in runs)]
+    return next(iter(begun + unused), None)

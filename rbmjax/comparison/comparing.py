@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from tabulate import tabulate
 
 from rbmjax._native.backend import asked, backend
-from rbmjax.comparison.procedure import Entry, Study, fair_backend, first_decisions
+from rbmjax.comparison.procedure import Entry, Study, fair_backend, first_decisions, reader_of
 from rbmjax.comparison.ranking import Ranking
 from rbmjax.comparison.rules import Rules
 from rbmjax.comparison.samples import drawn_from, qualities
@@ -29,6 +29,7 @@ from rbmjax.training.fitting import dataset_for
 from rbmjax.training.spec import Spec
 
 Written = Sampler | str | dict[str, Any]
+_SHARED = ("seed", "keep", "visible_units")
 _TEST_FRACTION = 0.1
 
 
@@ -104,11 +105,14 @@ def compare(
     of_data = {key: given.pop(key) for key in given.keys() & {"valid", "row_weights", "split", "groups"}}
     written = {label: given | own for label, own in _labelled(samplers).items()}
     rules = Rules.parse(of_rules).checked(has_updates=any("updates" in own for own in written.values()))
-    dataset = dataset_for(Spec.parse(given), data, **of_data)
+    specs = {label: Spec.parse(own) for label, own in written.items()}
+    for key in (key for key in _SHARED if len({getattr(spec, key) for spec in specs.values()}) > 1):
+        raise InputError(f"All entries must have the same ``{key}``.")
+    dataset = dataset_for(reader_of(list(specs.values())), data, **of_data)
     dataset = dataset if isinstance(data, Dataset) else _with_test_rows(dataset)
-    entries = [Entry.of(label, Spec.parse(own), dataset) for label, own in written.items()]
-    if len({(each.training.spec.hidden, each.training.spec.keep) for each in entries}) > 1:
-        raise InputError("Entries are ranked together only with the same ``hidden`` and ``keep``.")
+    entries = [Entry.of(label, spec, dataset) for label, spec in specs.items()]
+    if len({entry.training.spec.hidden for entry in entries}) > 1:
+        raise InputError("All entries must have the same ``hidden``.")
     with backend(fair_backend(asked.value, entries)):
         decisions = first_decisions(entries, rules, progress)
         (ranking,) = Study(entries, rules, Memory(progress), decisions).conduct()

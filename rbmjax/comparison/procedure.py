@@ -43,6 +43,11 @@ class Entry:
         return spec.changed(lr=tuned.lr) if (tuned := decisions.tuning.get(self.key)) else spec
 
 
+def reader_of(specs: Sequence[Spec]) -> Spec:
+    """The entry that the rows are read for: one with a starting model, whose schema must encode them."""
+    return next((spec for spec in specs if spec.init_from is not None), specs[0])
+
+
 def fair_backend(asked: str, entries: Sequence[Entry]) -> str:
     """A user's own sampler has no native code, and would lose on time for that alone."""
     are_ours = all(is_ours(entry.training.trainer.sampler) for entry in entries)

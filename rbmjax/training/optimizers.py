@@ -18,6 +18,8 @@ from rbmjax.kernels.base import Info
 from rbmjax.model import RBM
 from rbmjax.training.centering import centered
 
+# A training with a constant schedule may be extended, so its first updates cannot depend on its length.
+_ENDLESS_SPAN = 2000
 _SCHEDULES = {
     "constant": jnp.ones_like,
     "linear": lambda done: 1 - done,
@@ -43,7 +45,8 @@ class Optimizer(PyTree):
     `weight_decay` adds weight_decay · |W|² / 2 to the loss, in nats per row. Biases do not decay.
     `l1` adds l1 · Σ |W|, and `l1_squared` adds l1_squared / (2 V) · Σ_j (Σ_i |W_ij|)², with V the rows of W.
     These two grow from 0 over the first share `penalty_ramp` of the updates: at full strength, they could hold the
-    small first weights at zero.
+    small first weights at zero. With a constant schedule, that share is of 2,000 updates.
+    `fit` sets an `l1_squared` of None from the data. Elsewhere it is 0.
     """
 
     lr: float
@@ -51,7 +54,7 @@ class Optimizer(PyTree):
     weight_decay: float = 0.0
     # Static, so that a penalty that is not used costs nothing.
     l1: float = dataclasses.field(default=0.0, kw_only=True, metadata={"static": True})
-    l1_squared: float = dataclasses.field(default=0.0, kw_only=True, metadata={"static": True})
+    l1_squared: float | None = dataclasses.field(default=None, kw_only=True, metadata={"static": True})
     penalty_ramp: float = dataclasses.field(default=0.1, kw_only=True)
 
     def check(self) -> None:
@@ -75,8 +78,9 @@ class Optimizer(PyTree):
         def update(gradient: RBM, state: Any, rbm: RBM, **extra: object) -> tuple[optax.Updates, optax.OptState]:
             pull = self.weight_decay * rbm.W
             if self.l1 or self.l1_squared:
-                grown = jnp.minimum((state[-1].count + 1) / (self.penalty_ramp * updates + 1), 1)
-                pull += grown * jnp.sign(rbm.W) * (self.l1 + self.l1_squared * jnp.abs(rbm.W).mean(0))
+                span = _ENDLESS_SPAN if self.schedule == "constant" else updates
+                grown = jnp.minimum((state[-1].count + 1) / (self.penalty_ramp * span + 1), 1)
+                pull += grown * jnp.sign(rbm.W) * (self.l1 + (self.l1_squared or 0) * jnp.abs(rbm.W).mean(0))
             return chain.update(gradient.replace(W=gradient.W + pull), state, rbm, **extra)
 
         return optax.GradientTransformationExtraArgs(chain.init, update)  # type: ignore[arg-type]

@@ -78,7 +78,7 @@ def resolve(spec: Spec, data: Dataset) -> Training:
     sampler, of_sampler = _part("sampler", _fitting_sampler(spec.sampler, shapes), spec)
     require_instance("sampler", sampler, Sampler, "Wrap a kernel in rbmjax.Persistent.")
     require_fitting(sampler, shapes)
-    spec = spec.changed(l1_squared=_penalty(spec, data)) if spec.l1_squared == "auto" else spec
+    spec = spec.changed(l1_squared=_penalty(spec, data))
     optimizer, of_optimizer = _part("optimizer", spec.optimizer, spec)
     is_recipe = isinstance(optimizer, Optimizer)
     for key in () if is_recipe else LIFTED["optimizer"]:
@@ -111,6 +111,8 @@ def _layers(spec: Spec, data: Dataset, start: RBM | None) -> dict[str, Any]:
             raise InputError(
                 f"The data has {data.train.shape[1]} columns, but ``init_from`` has {start.visible} visible units."
             )
+        if start.schema and not start.schema.has_rows_like(data.schema):
+            raise InputError("``init_from`` has other columns, or another order or coding of them, than these rows.")
         found |= {"hidden": start.hidden, "hidden_units": start.hidden_units.name}
         for key in (key for key in given if given[key] != found[key]):
             raise InputError(f"``init_from`` has {found[key]} hidden units, not {given[key]}. Leave ``{key}`` out.")
@@ -129,10 +131,13 @@ def _fitting_sampler(sampler: Any, shapes: RBM) -> Any:
 
 
 def _penalty(spec: Spec, data: Dataset) -> float | None:
-    """None leaves an optimizer as it is: one with its own penalty, one that samples a posterior, or one from optax."""
+    """The Spec's own number, else the optimizer's, else one from the data. A posterior's prior takes none."""
+    if spec.l1_squared not in ("auto", None):
+        return float(spec.l1_squared)
     optimizer, _ = _part("optimizer", spec.optimizer, spec.changed(l1_squared=None))
-    is_open = isinstance(optimizer, Optimizer) and optimizer.allows_centering and not optimizer.l1_squared
-    return auto_penalty(data, spec.hidden_units) if is_open else None
+    if not isinstance(optimizer, Optimizer) or optimizer.l1_squared is not None:
+        return None
+    return auto_penalty(data, spec.hidden_units) if spec.l1_squared and optimizer.allows_centering else 0.0
 
 
 def _part(section: str, given: Any, spec: Spec) -> tuple[Any, dict[str, Any]]:

@@ -17,6 +17,7 @@ from rbmjax.training.trainer import Trainer
 
 OPTIMIZERS: dict[str, Optimizer] = {"natural": Natural(), "adam": Adam(), "sgd": SGD(), "sghmc": SGHMC()}
 AUTO_HIDDEN = 64
+_DEFAULT_OPTIMIZER = "natural"
 
 
 def _absolute(start: object) -> object:
@@ -55,7 +56,7 @@ class Spec(Section):
     """
 
     sampler: SkipValidation[str | Description | Sampler] = "auto"
-    optimizer: Any = "natural"
+    optimizer: Annotated[Any, AfterValidator(lambda given: given or _DEFAULT_OPTIMIZER)] = _DEFAULT_OPTIMIZER
     hidden: Count | Literal["auto"] = "auto"
     visible_units: Any = "auto"
     hidden_units: Any = "auto"

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rbmjax
@@ -153,6 +154,16 @@ def test_a_sweep_runs_through_submitit(tmp_path):
     code, output = finish(spawn("run", *tiny("-m", "hidden=0,4", "hydra/launcher=submitit_local"), cwd=tmp_path))
     assert code == 1 and "hidden=0 is not valid" in output, output
     assert [summary["status"] for summary in summaries(tmp_path / "out")] == ["finished"]
+
+
+def test_an_entrys_starting_model_meets_the_columns_by_name(compare, run, no_figures):
+    table = pd.DataFrame(np.random.default_rng(0).random((80, 3)) < [0.05, 0.5, 0.95], columns=list("abc")).astype(int)
+    table.to_csv("abc.csv", index=False)
+    table[list("cba")].to_csv("cba.csv", index=False)
+    run("data=file", "data.path=cba.csv", "sampler=pcd", "out=warm")
+    entries = "samplers=[pcd,{sampler:pcd,name:warm,init_from:warm}]"
+    ranking = compare(entries, "data=file", "data.path=abc.csv", "updates=1", "seeds=1").summary()["ranking"]
+    assert ranking[0]["mean"] - ranking[1]["mean"] < 0.2
 
 
 def test_a_study_whose_launcher_fails_says_so(compare, no_figures, monkeypatch):

@@ -1,6 +1,7 @@
 """What each release stored opens whole, and goes on with `resume=`."""
 
 import json
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -87,7 +88,20 @@ def test_a_killed_study_finishes_takes_more_seeds_and_says_how_to_repeat_it(comm
     before = contents("out/runs")
     assert [row["finished"] for row in command("compare", "resume=out", "seeds=3").summary()["ranking"]] == [3, 3]
     assert before.items() < contents("out/runs").items()
-    assert "batch was 8, now 9" in command("compare", "resume=out", "batch=9").refusal()
+    assert "lr cannot be set" in command("compare", "resume=out", "lr=0.5").refusal()
+    assert "sweeps was 160.0, now 320.0" in command("compare", "resume=out", "budget.sweeps=320").refusal()
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "seeds"),
+    [("best_study", "", [7, 7]), ("killed_before_its_start", "", [0, 0]), ("killed_in_tuning", "seeds=1", [0])],
+)
+def test_a_study_whose_settings_are_hard_to_piece_together_finishes(command, name, keys, seeds):
+    shutil.copytree(FIXTURES / "5ba2ca5" / "finished" / "pcd", "start")
+    shutil.copytree(FIXTURES / "41a7962" / name, "out")
+    outcome = command("compare", "resume=out", "mixing_steps=0", *keys.split())
+    assert not outcome.summary()["problems"] and ("take their defaults" in outcome.out) == bool(keys)
+    assert [int(re.search(r"seed(\d+)", run.name)[1]) for run in Path("out/runs").iterdir()] == seeds
 
 
 @each_release

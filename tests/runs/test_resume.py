@@ -1,4 +1,5 @@
 import errno
+import functools
 import os
 import signal
 import time
@@ -95,6 +96,7 @@ def test_a_finished_run_is_left_alone_or_only_scored_again(run):
 
 
 def test_a_constant_schedule_may_grow(run):
+    run = functools.partial(run, "l1_squared=0.1")
     run("schedule=constant", "updates=70", "out=whole")
     run("schedule=constant")
     earlier = rbmjax.load_model("out").rbm

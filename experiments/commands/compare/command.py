@@ -22,7 +22,7 @@ from experiments.settings.base import short_hash
 from experiments.settings.composing import command_values
 from experiments.settings.configs import Json
 from experiments.settings.migration import migrated
-from rbmjax.comparison.procedure import Entry, Study, fair_backend, first_decisions
+from rbmjax.comparison.procedure import Entry, Study, fair_backend, first_decisions, reader_of
 from rbmjax.comparison.statistics import FIRST_LOOK
 from rbmjax.comparison.stores import Decisions
 from rbmjax.errors import InputError
@@ -49,7 +49,9 @@ def main(values: Json) -> Json:
         wandb = settings.run.wandb.changed(group=settings.run.wandb.group or output.name)
 
         def command_for(decisions: Decisions) -> str:
-            return exact_command(settings, [(entry.label, entry.decided(decisions)) for entry in entries])
+            return exact_command(
+                settings, record.command, [(entry.label, entry.decided(decisions)) for entry in entries]
+            )
 
         base = settings.run.changed(data=first.settings.data, wandb=wandb)
         store = Folders(settings, base, folder, record, launcher, command_for)
@@ -65,7 +67,9 @@ def main(values: Json) -> Json:
         rankings = study.conduct()
 
         unended = list(study.trials.values()).count(None)
-        report = build_report(folder, folder, settings.mixing_steps, None, first.data, None if unended else rankings)
+        # Seeds that an earlier command added count too.
+        is_whole = not unended and len(study.trials) == len(store.record.runs)
+        report = build_report(folder, folder, settings.mixing_steps, None, first.data, rankings if is_whole else None)
         summary = output.finish(report.summary | {"status": "incomplete" if unended else "finished"})
         track_results(settings.run.wandb, folder, summary, report.figures, {"ranking": summary["ranking"]})
         if unended:
@@ -76,9 +80,9 @@ def main(values: Json) -> Json:
 
 
 def _entries(settings: StudySettings) -> tuple[Plan, list[Entry]]:
-    """The plan of the first entry, which has read the rows, and all the entries."""
+    """The plan that has read the rows, and all the entries."""
     written, entries = list(settings.entries()), list[Entry]()
-    first = make_plan(settings.run.changed(spec=written[0][2]))
+    first = make_plan(settings.run.changed(spec=reader_of([spec for _, _, spec in written])))
     for name, own, spec in written:
         training = Entry.of("", spec, first.data).training
         entry = Entry(name or label_of(own, training.spec), training)
@@ -121,7 +125,7 @@ def _continued(asked: StudyRecord, settings: StudySettings, folder: Path) -> Stu
         settings=asked.settings,
         backend=backend,
         runs={name: label for name, label in stored.runs.items() if (folder / "runs" / name).exists()},
-        command=stored.command if settings.invocation.is_resumed else asked.command,
+        command=(settings.invocation.is_resumed and stored.command) or asked.command,
         margin=rules.margin,
         is_sequential=stored.is_sequential or rules.seeds == "auto",
     )

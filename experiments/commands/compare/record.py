@@ -1,5 +1,6 @@
 """What a study writes down of its settings: enough to go on in any later release, and to train its models again."""
 
+import itertools
 import re
 import shlex
 from collections.abc import Sequence
@@ -13,7 +14,6 @@ from rbmjax.comparison.rules import Rules
 from rbmjax.training.spec import Spec
 
 Labelled = Sequence[tuple[str, Spec]]
-_START = ("python", "-m", "experiments.compare")
 
 
 def resolved_config(settings: StudySettings, entries: Labelled) -> Json:
@@ -24,7 +24,8 @@ def resolved_config(settings: StudySettings, entries: Labelled) -> Json:
         {"name": label} | nested({key: value for key, value in row.items() if key not in shared})
         for (label, _), row in zip(entries, rows, strict=True)
     ]
-    config = merged(settings.as_config() | {"hidden": "auto", "k": None, "updates": None}, nested(shared))
+    unset = {"hidden": "auto"} | dict.fromkeys(("k", "chains", "updates", "init_from"))
+    config = merged(settings.as_config() | unset, nested(shared))
     return config | {"optimizer": rows[0]["optimizer"], "samplers": samplers}
 
 
@@ -38,17 +39,18 @@ def identity_of(settings: StudySettings, fingerprints: Json) -> Json:
 
 def typed_command(settings: StudySettings) -> str:
     unquoted = (re.sub(r"='([\w/.~-]+)'$", r"=\1", word) for word in settings.invocation.typed)
-    return shlex.join([*_START, *settings.invocation.flags, *unquoted])
+    return shlex.join(["python", "-m", "experiments.compare", *settings.invocation.flags, *unquoted])
 
 
-def exact_command(settings: StudySettings, decided: Labelled) -> str:
+def exact_command(settings: StudySettings, typed: str, decided: Labelled) -> str:
     """With every update count and learning rate fixed, so that it trains the same models."""
     fixed = Rules(**settings.rules.model_dump(exclude={"seconds", "work", "sweeps", "tune", "factors"}))
     config = resolved_config(settings.changed(rules=fixed, out=None, progress=True), decided)
     entries = [own_keys(entry, {}) for entry in config.pop("samplers")]
     del config["format_version"]
     keys = {"samplers": entries} | own_keys(config, default_values("compare"))
-    return shlex.join([*_START, *settings.invocation.flags, *(f"{key}={as_typed(keys[key])}" for key in keys)])
+    start = itertools.takewhile(lambda word: "=" not in word, shlex.split(typed))  # With any --config-dir.
+    return shlex.join([*start, *(f"{key}={as_typed(keys[key])}" for key in keys)])
 
 
 def _entry_keys(spec: Spec, has_updates: bool) -> Json:
