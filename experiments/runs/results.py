@@ -21,6 +21,8 @@ UNITS = {
     "likelihood_bound": "nats per training row, at most",
     "lost_share": "share of the training rows",
     "limited, retreats": "share of the updates",
+    "step_nats": "nats: the standard deviation of the change in F(v) in one update",
+    "step_share": "share of the full step",
     "sweeps": "Gibbs sweeps of one chain, summed",
     "work": "the same unit, with all of an update counted",
     "baseline": "nats per scored row, under independent columns",

@@ -19,17 +19,19 @@ from rbmjax.training.whitening import RANK, Whitener
 State = TypeVar("State")
 
 # Per unit of `lr`: the step's length in nats over the root of the columns, and the parameters' largest rms change.
-_NATS, _LARGEST_CHANGE = 40, 15
-_VISIBLE_DAMPING, _HIDDEN_DAMPING = 0.001, 0.02
+_NATS, _LARGEST_CHANGE = 30, 7
+_VISIBLE_DAMPING, _HIDDEN_DAMPING = 0.001, 0.1
 # The data's covariance is learned from this many rows, and the hidden units' is renewed once in this many updates.
 _VISIBLE_ROWS, _HIDDEN_PERIOD, _HIDDEN_SHARE = 10_000, 20, 0.2
-# In nats per column and update.
-_LARGEST_LAG = 0.005
+# The lag that is allowed, in nats per update, grows as a power of the features' summed variance.
+_LARGEST_LAG, _LAG_POWER = 0.014, 1.25
+# No feature counts for more than this variance.
+_FAIR_BIT = 0.25
 # A higher `lr` is only reached as the chains show that they can follow.
 _LARGEST_FIRST_RATE = 0.01
 # The period is odd, so that the watch on the chains meets every phase of a sampler's own.
 _WATCH_PERIOD, _WATCH_GAIN, _LARGEST_SLACK = 5, 0.01, 10
-_TINY = 1e-20
+_FEW_ROWS, _TINY = 500, 1e-20
 
 
 class Whiteners(PyTree):
@@ -51,7 +53,7 @@ class Natural(Optimizer):
 
     The Fisher matrix is taken as the Kronecker product of the layers' covariances (Martens and Grosse 2015).
     The step is scaled so that the change in F(v), over the batch and the chains, has a standard deviation of
-    40 · `lr` · √columns nats, times the schedule. It is shortened while lasting chains lag behind the model.
+    30 · `lr` · √columns nats, times the schedule. It is shortened while lasting chains lag behind the model.
     `with_training` sets `rows`.
     """
 
@@ -97,11 +99,18 @@ class Natural(Optimizer):
 
             visible = _when(count < max(_VISIBLE_ROWS // len(seen.batch), 20), learn_visible, state.visible)
             hidden = _when((count < 10) | (count % _HIDDEN_PERIOD == 0), learn_hidden, state.hidden)
+            gradient = gradient.replace(b=gradient.b - self._unseen_share(rbm, seen.marginals))
             W = hidden.whitened(visible.whitened(gradient.W), axis=-1)
             direction = gradient.replace(W=W, b=visible.whitened(gradient.b), c=hidden.whitened(gradient.c))
             return direction, Whiteners(count + 1, visible, hidden)
 
         return optax.GradientTransformationExtraArgs(init, update)  # type: ignore[arg-type]
+
+    def _unseen_share(self, rbm: RBM, marginals: Array) -> Array:
+        """What is added to the data's means, so that a value that few rows never show does not become impossible."""
+        units = rbm.visible_units
+        smoothed = units.features(units.mean(units.field_for(marginals)))
+        return (smoothed - marginals) * jnp.minimum(_FEW_ROWS / self.rows, 1)
 
     def _pacing(self, updates: Array | float) -> optax.GradientTransformationExtraArgs:
         def init(rbm: RBM) -> Pace:
@@ -112,9 +121,11 @@ class Natural(Optimizer):
 
             def follow_chains(share: Array) -> Array:
                 # Chains in equilibrium lose no free energy on average. Those that lag are still sliding down.
-                lag = (rbm.free_energy(seen.earlier_chains) - rbm.free_energy(seen.chains)).mean() / columns
+                lag = (rbm.free_energy(seen.earlier_chains) - rbm.free_energy(seen.chains)).mean()
+                variances = ((rbm.visible_units.features(seen.batch) - seen.marginals) ** 2).mean(0)
+                allowed = _LARGEST_LAG * jnp.minimum(variances, _FAIR_BIT).sum() ** _LAG_POWER + _TINY
                 remaining = rate / self.lr
-                slack = jnp.clip(remaining - lag / _LARGEST_LAG, -_LARGEST_SLACK, _LARGEST_SLACK)
+                slack = jnp.clip(remaining - lag / allowed, -_LARGEST_SLACK, _LARGEST_SLACK)
                 return jnp.minimum(share * jnp.exp(_WATCH_GAIN * remaining * slack), 1)
 
             is_due = state.count % _WATCH_PERIOD == 0

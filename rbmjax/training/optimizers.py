@@ -28,8 +28,9 @@ _SCHEDULES = {
 
 
 class Seen(PyTree):
-    """The visible states of one update: its `batch`, and any lasting `chains`, also as they were one update earlier."""
+    """What an update saw: the data's `marginals`, a `batch`, and any lasting `chains`, also before their move."""
 
+    marginals: Array
     batch: Array
     chains: Array | None
     earlier_chains: Array | None
@@ -136,7 +137,7 @@ class Adam(Optimizer):
 
     @property
     def own_step_limit(self) -> float:
-        return 1.0
+        return 4.0
 
     def direction(self) -> optax.GradientTransformation:
         return optax.scale_by_adam(self.b1, self.b2, self.eps)

@@ -4,14 +4,17 @@ import numpy as np
 
 from rbmjax.data.dataset import Dataset
 
-_STRENGTH = 0.8
+# These were fitted to the best penalties of 13 tables, whole and cut, on validation rows.
+_STRENGTH, _NARROWNESS, _MANY_ROWS = 1.3, 5, 25_000
 _SAMPLE_ROWS = 1000
-# Rows that show no correlation at all get ten times the penalty.
-_LEAST_SIGNAL = 0.01
+# What rows that show no correlation at all are taken to have.
+_LEAST_SIGNAL = 0.001
 
 
 def auto_penalty(data: Dataset, hidden_units: str = "binary") -> float:
-    """The `l1_squared` for the training rows of `data`: 0.8 · Σ variances / rows · √(1 + 1 / signal).
+    """The `l1_squared` for the training rows of `data`, in a model with these `hidden_units`.
+
+        1.3 · Σ variances / rows · (1 / signal + 5 / columns)^¼ · (1 + rows / 25,000)^½
 
     Σ variances / rows is the size of the covariance that chance alone makes among the features. The signal is the
     columns' squared covariances in excess of chance, as a multiple of it.
@@ -26,9 +29,12 @@ def auto_penalty(data: Dataset, hidden_units: str = "binary") -> float:
     (variance, squares), (_, chance) = (_covariance_sums(data, own, weights_of_rows) for own in (rows, shuffled))
     if variance == 0:
         return 0.0
+    count, columns = _effective_rows(weights), rows.shape[1]
     # Less two standard errors, so that luck does not pass for structure.
-    signal = _effective_rows(weights_of_rows) * (squares - chance) / variance**2 - 6 / rows.shape[1]
-    penalty = _STRENGTH * variance / _effective_rows(weights) * np.sqrt(1 + 1 / max(signal, _LEAST_SIGNAL))
+    excess = (squares - chance) / variance**2 - 6 / columns / _effective_rows(weights_of_rows)
+    signal = max(count * excess, _LEAST_SIGNAL)
+    penalty = _STRENGTH * variance / count * (1 / signal + _NARROWNESS / columns) ** 0.25
+    penalty *= np.sqrt(1 + count / _MANY_ROWS)
     # Any other hidden unit has four times the variance of a bit, and so needs weights of half the size.
     return float(f"{penalty * (1 if hidden_units == 'binary' else 4):.2g}")
 

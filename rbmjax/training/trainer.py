@@ -141,7 +141,7 @@ class Trainer(PyTree):
             jax.random.fold_in(key, state.update),
         )
         gradient, hidden_mean, sampler_state, info = sampler._gradient(sampler_key, rbm, state.sampler, phase, stored)
-        seen = Seen(batch, sampler.rows_of(sampler_state), sampler.rows_of(state.sampler))
+        seen = Seen(jnp.asarray(self.marginals), batch, sampler.rows_of(sampler_state), sampler.rows_of(state.sampler))
         step, optimizer_state = self._optax(key, rows).update(
             gradient, state.optimizer, rbm, hidden_mean=hidden_mean, seen=seen
         )
