@@ -3,16 +3,14 @@
 import time
 import warnings
 from collections.abc import Iterator
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn import neural_network
 from sklearn.utils import check_array, check_random_state
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rbmjax import generation
@@ -38,12 +36,12 @@ _FIRST_WEIGHTS = 0.01
 _GUIDES = 2000
 
 
-class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class BernoulliRBM(neural_network.BernoulliRBM):
     """A binary RBM, trained by plain SGD. Grey values in [0, 1] count as probabilities.
 
-    Arguments, attributes and methods mean what they do in scikit-learn. Unlike there, rows are shuffled in each
-    epoch, and both phases of an update are means, whatever the number of rows. In every method, `X` holds the rows
-    and `y` is ignored.
+    It is a subclass of scikit-learn's, whose `transform`, `gibbs` and `score_samples` it keeps. Unlike there, rows are
+    shuffled in each epoch, and both phases of an update are means, whatever the number of rows. In every method, `X`
+    holds the rows and `y` is ignored.
 
     Args:
         n_components: The number of hidden units.
@@ -60,15 +58,7 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         h_samples_: The chains' hidden states.
     """
 
-    _parameter_constraints: ClassVar[dict] = {
-        "n_components": [Interval(Integral, 1, None, closed="left")],
-        "learning_rate": [Interval(Real, 0, None, closed="neither")],
-        "batch_size": [Interval(Integral, 1, None, closed="left")],
-        "n_iter": [Interval(Integral, 0, None, closed="left")],
-        "verbose": ["verbose"],
-        "random_state": ["random_state"],
-        "sampler": [str, Sampler],
-    }
+    _parameter_constraints = neural_network.BernoulliRBM._parameter_constraints | {"sampler": [str, Sampler]}
 
     def __init__(
         self,
@@ -87,7 +77,7 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def fit(self, X: Any, y: object = None) -> Self:
         """Train a new model for `n_iter` epochs."""
         self._validate_params()
-        X = self._checked(X, reset=True, warns=True)
+        X = self._checked(X, reset=True)
         self._start(X, generator := check_random_state(self.random_state))
         trainer, state, began = self._trainer(self.batch_size), None, time.perf_counter()
         whole = _device_rows(X) if not _is_sparse(X) or np.prod(X.shape) <= _DENSE_CELLS else None
@@ -106,15 +96,11 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """Take one update, with all of `X` as its batch. The chains live on from call to call."""
         self._validate_params()
         is_new = not hasattr(self, "components_")
-        X = self._checked(X, reset=is_new, warns=True)
+        X = self._checked(X, reset=is_new)
         if is_new:
             self._start(X, self._generator)
         trainer, rows = self._trainer(X.shape[0]), _device_rows(X)
         return self._adopt(trainer.advance(self._first_state(trainer, rows, self._generator), rows, np.int32(1)))
-
-    def transform(self, X: Any) -> np.ndarray:
-        """p(h = 1 | v) for each row."""
-        return expit(self._fields(self._checked(X)))
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """p(v = 1 | h) for each row of hidden states, or of their probabilities."""
@@ -124,30 +110,12 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             raise ValueError(f"X has {h.shape[1]} features, but the model has {len(self.components_)} hidden units.")
         return expit(h @ self.components_ + self.intercept_visible_)
 
-    def gibbs(self, v: Any) -> np.ndarray:
-        """The rows `v` after one Gibbs step, as booleans."""
-        check_is_fitted(self)
-        fields = self._fields(v if _is_sparse(v) else np.asarray(v))
-        h = self._generator.uniform(size=fields.shape) < expit(fields)
-        means = expit(h @ self.components_ + self.intercept_visible_)
-        return self._generator.uniform(size=means.shape) < means
-
-    def score_samples(self, X: Any) -> np.ndarray:
-        """Each row's pseudo-likelihood, from one random column. `rbmjax.log_probability` gives true ones."""
-        X = self._checked(X)
-        count, width = X.shape
-        column = check_random_state(self.random_state).randint(0, width, count)
-        change, fields = 1 - 2 * np.asarray(X[np.arange(count), column]).ravel(), self._fields(X)
-        flipped = fields + change[:, None] * self.components_.T[column]
-        rise = change * self.intercept_visible_[column] + (np.logaddexp(0, flipped) - np.logaddexp(0, fields)).sum(1)
-        return -width * np.logaddexp(0, rise)
-
     def score(self, X: Any, y: object = None) -> float:
         """The mean log-likelihood, in nats per row. If its log Z is not reliable, there is a warning.
 
         Grey rows are scored through one binary draw, whose seed is always the same.
         """
-        X, generator = self._checked(X, warns=True), np.random.RandomState(0)
+        X, generator = self._checked(X), np.random.RandomState(0)
         rbm, size = load_model(self).rbm, max(1, _DENSE_CELLS // 16 // X.shape[1])
         energies, guides = [], []
         for first in range(0, X.shape[0], size):
@@ -168,11 +136,6 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             load_model(self).rbm, chains=n_samples, marginals=getattr(self, "_means", None), seed=seed
         )
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = True, ["float64", "float32"]
-        return tags
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "components_")
 
@@ -186,19 +149,14 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             self.random_state_ = check_random_state(self.random_state)
         return self.random_state_
 
-    def _checked(self, X: Any, reset: bool = False, warns: bool = False) -> Any:
+    def _checked(self, X: Any, reset: bool = False) -> Any:
         if not reset:
             check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=(np.float64, np.float32), reset=reset)
-        if warns and not 0 <= X.min() <= X.max() <= 1:
-            message = (
-                f"The values run from {X.min():g} to {X.max():g}, and are taken as probabilities. Scale them to [0, 1]."
-            )
-            warnings.warn(message, DataWarning, stacklevel=3)
+        if not 0 <= X.min() <= X.max() <= 1:
+            found = f"The values run from {X.min():g} to {X.max():g}"
+            warnings.warn(f"{found}, and are taken as probabilities. Scale them to [0, 1].", DataWarning, stacklevel=3)
         return X
-
-    def _fields(self, X: Any) -> np.ndarray:
-        return X @ self.components_.T + self.intercept_hidden_
 
     def _start(self, X: Any, generator: np.random.RandomState) -> None:
         hidden, visible = self.n_components, X.shape[1]
