@@ -7,12 +7,17 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
 
-from rbmjax.errors import InputError, whole_number
+from rbmjax.errors import InputError, require_between, whole_number
 
 
-def static(default: Any = dataclasses.MISSING) -> Any:
-    """Mark a field of a `PyTree` as static, with an optional `default`. Its values must be hashable."""
-    return dataclasses.field(default=default, metadata={"static": True})
+def static(default: Any = dataclasses.MISSING, *, minimum: float = -math.inf) -> Any:
+    """Mark a field of a `PyTree` as static, with an optional `default` and `minimum`. Its values must be hashable."""
+    return dataclasses.field(default=default, metadata={"static": True, "bounds": {"low": minimum}})
+
+
+def bounded(default: float, low: float, high: float = math.inf, *, strict: bool = False) -> Any:
+    """A leaf that must lie between `low` and `high`, and with `strict` on neither."""
+    return dataclasses.field(default=default, metadata={"bounds": {"low": low, "high": high, "strict": strict}})
 
 
 def untraced(*, default: None, kw_only: bool = True) -> Any:
@@ -70,6 +75,8 @@ class PyTree:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
             self.__dict__[field.name] = _checked(field, getattr(self, field.name), field.name in self._static)
+            if bounds := field.metadata.get("bounds"):
+                require_between(field.name, getattr(self, field.name), **bounds)
         self.check()
 
     def check(self) -> None:

@@ -6,7 +6,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from rbmjax._core.pytree import PyTree, static
-from rbmjax.errors import whole_number
 from rbmjax.kernels.base import ExactDraw, Info
 from rbmjax.kernels.exchange import Exchange
 from rbmjax.kernels.tempering import Tempering
@@ -42,11 +41,7 @@ class AdaptiveTempering(Tempering):
     the most round trips per sweep, which is logged as `suggested_rungs`. `spacing` sets only the first β.
     """
 
-    period: int = static(50)
-
-    def check(self) -> None:
-        super().check()
-        whole_number("period", self.period, 1)
+    period: int = static(50, minimum=1)
 
     def init(self, key: Array, rbm: RBM, v: Array) -> AdaptiveExchange:  # type: ignore[override]
         return self._started(super().init(key, rbm, v))

@@ -28,15 +28,18 @@ class Chains(PyTree):
     h: Array
 
 
-class SteppedChains(PyTree):
-    """Chains, with the step size that they have adapted to."""
+class WithChains(PyTree):
+    """The base of states that hold more than their `chains`."""
 
     chains: Chains
-    step_size: Array
 
     @property
     def v(self) -> Array:
         return self.chains.v
+
+
+class SteppedChains(WithChains):
+    step_size: Array
 
 
 class HasRows(Protocol):

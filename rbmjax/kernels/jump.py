@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from rbmjax._core.pytree import PyTree, static
+from rbmjax._core.pytree import bounded, static
 from rbmjax._core.random import bernoulli, uniform
-from rbmjax.errors import InputError, require_between, whole_number
-from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel, require_kernel
+from rbmjax.errors import InputError
+from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel, WithChains, require_kernel
 from rbmjax.kernels.collapsed import Collapsed, in_bits
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
@@ -22,18 +22,13 @@ _LESSON_CHAINS = 128
 _ADAM = optax.scale_by_adam(b2=0.99)
 
 
-class JumpChains(PyTree):
-    chains: Chains
+class JumpChains(WithChains):
     proposal: Proposal
     moments: tuple[Array, Proposal, Proposal]
     # Gibbs chains from unlike starts, which never jump. Without data, they show the proposal the modes.
     scouts: Chains
     # Of the last jump. For logging alone.
     acceptance: Array
-
-    @property
-    def v(self) -> Array:
-        return self.chains.v
 
 
 class Jump(Collapsed[JumpChains]):
@@ -50,15 +45,12 @@ class Jump(Collapsed[JumpChains]):
     """
 
     kernel: Kernel = dataclasses.field(default_factory=Gibbs)
-    features: int = static(1)
-    rate: float = 0.01
-    partial: float = 0.5
+    features: int = static(1, minimum=1)
+    rate: float = bounded(0.01, 0)
+    partial: float = bounded(0.5, 0, 1)
 
     def check(self) -> None:
         require_kernel(self.kernel)
-        whole_number("features", self.features, 1)
-        require_between("rate", self.rate, 0)
-        require_between("partial", self.partial, 0, 1)
 
     @property
     def sweeps(self) -> float:

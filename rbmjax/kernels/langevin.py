@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from rbmjax._core.numerics import sum_softplus
+from rbmjax._core.pytree import bounded
 from rbmjax._core.random import bernoulli, uniform
-from rbmjax.errors import require_between
 from rbmjax.kernels.base import Chains, Info, Kernel, SteppedChains
 from rbmjax.model import RBM
 from rbmjax.units.two_valued import TwoValued
@@ -28,12 +28,8 @@ class Langevin(Kernel[SteppedChains]):
         target_acceptance: What it adapts toward.
     """
 
-    step_size: float = 0.2
-    target_acceptance: float = 0.574
-
-    def check(self) -> None:
-        require_between("step_size", self.step_size, 0, strict=True)
-        require_between("target_acceptance", self.target_acceptance, 0, 1, strict=True)
+    step_size: float = bounded(0.2, 0, strict=True)
+    target_acceptance: float = bounded(0.574, 0, 1, strict=True)
 
     @property
     def sweeps(self) -> float:

@@ -6,9 +6,8 @@ from jax import Array
 from jax.scipy.special import ndtri
 
 from rbmjax._core.numerics import contract
-from rbmjax._core.pytree import static
+from rbmjax._core.pytree import bounded, static
 from rbmjax._core.random import uniform
-from rbmjax.errors import require_between, whole_number
 from rbmjax.kernels.base import Chains, Info, SteppedChains
 from rbmjax.kernels.collapsed import Collapsed, in_bits
 from rbmjax.model import RBM
@@ -32,16 +31,10 @@ class LeapfrogHMC(Collapsed[SteppedChains]):
         target_acceptance: What it adapts toward.
     """
 
-    leapfrog_steps: int = static(2)
-    softness: float = 1.5
-    step_size: float = 0.2
-    target_acceptance: float = 0.5
-
-    def check(self) -> None:
-        whole_number("leapfrog_steps", self.leapfrog_steps, 1)
-        require_between("softness", self.softness, 0, strict=True)
-        require_between("step_size", self.step_size, 0, strict=True)
-        require_between("target_acceptance", self.target_acceptance, 0, 1, strict=True)
+    leapfrog_steps: int = static(2, minimum=1)
+    softness: float = bounded(1.5, 0, strict=True)
+    step_size: float = bounded(0.2, 0, strict=True)
+    target_acceptance: float = bounded(0.5, 0, 1, strict=True)
 
     @property
     def sweeps(self) -> float:

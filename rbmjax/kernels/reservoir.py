@@ -5,10 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rbmjax._core.pytree import PyTree, static
+from rbmjax._core.pytree import bounded, static
 from rbmjax._core.random import uniform
-from rbmjax.errors import require_between, whole_number
-from rbmjax.kernels.base import Chains, ExactDraw, Info
+from rbmjax.kernels.base import Chains, ExactDraw, Info, WithChains
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.kernels.heating import Heating, independent_log_z, independent_states
 from rbmjax.model import RBM
@@ -17,20 +16,15 @@ _FIRST_ANNEALING_STEPS = 100
 _SMOOTHING = 0.3
 
 
-class Stocked(PyTree):
+class Stocked(WithChains):
     """`reservoir` is (rows per chain, chains, columns): each chain swaps with its own rows."""
 
-    chains: Chains
     checkpoint: RBM
     reservoir: Array
     # A running mean since the checkpoint.
     swap_rate: Array
     steps: Array
     key_data: Array
-
-    @property
-    def v(self) -> Array:
-        return self.chains.v
 
 
 class Reservoir(Heating[Stocked]):
@@ -47,15 +41,10 @@ class Reservoir(Heating[Stocked]):
         base: The visible biases that the first reservoir is annealed from, which `with_marginals` sets.
     """
 
-    rows: int = static(10)
-    thinning: int = static(3)
-    renew_below: float = 0.3
+    rows: int = static(10, minimum=1)
+    thinning: int = static(3, minimum=1)
+    renew_below: float = bounded(0.3, 0, 1)
     base: Array | None = None
-
-    def check(self) -> None:
-        whole_number("rows", self.rows, 1)
-        whole_number("thinning", self.thinning, 1)
-        require_between("renew_below", self.renew_below, 0, 1)
 
     @property
     def sweeps(self) -> float:
@@ -96,9 +85,8 @@ class Reservoir(Heating[Stocked]):
 
     def _renewed(self, rbm: RBM, chains: Stocked) -> Stocked:
         def collect(chains: Stocked, key: Array) -> tuple[Stocked, Array]:
-            chains = jax.lax.scan(lambda x, key: self.step(key, rbm, x), chains, jax.random.split(key, self.thinning))[
-                0
-            ]
+            keys = jax.random.split(key, self.thinning)
+            chains, _ = jax.lax.scan(lambda x, key: self.step(key, rbm, x), chains, keys)
             return chains, chains.v
 
         key = jax.random.fold_in(jax.random.wrap_key_data(chains.key_data), chains.steps)

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rbmjax._core.pytree import is_ours, static
-from rbmjax.errors import InputError, require_between, whole_number
+from rbmjax._core.pytree import bounded, is_ours, static
+from rbmjax.errors import InputError
 from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel, require_kernel
 from rbmjax.kernels.exchange import Exchange, take_rungs
 from rbmjax.kernels.gibbs import Gibbs
@@ -34,17 +34,14 @@ class Tempering(Heating[Exchange]):
     """
 
     kernel: Kernel = dataclasses.field(default_factory=Gibbs)
-    rungs: int = static(10)
-    beta_min: float = 0.0
-    spacing: float = 1.0
+    rungs: int = static(10, minimum=2)
+    beta_min: float = bounded(0.0, 0, 1)
+    spacing: float = bounded(1.0, 0, strict=True)
     toward: str = static("marginals")
     base: Array | None = None
 
     def check(self) -> None:
         require_kernel(self.kernel)
-        whole_number("rungs", self.rungs, 2)
-        require_between("beta_min", self.beta_min, 0, 1)
-        require_between("spacing", self.spacing, 0, strict=True)
         if self.toward not in ("marginals", "uniform"):
             raise InputError(f"``toward`` must be marginals or uniform, not {self.toward!r}.")
 

@@ -10,8 +10,7 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import ndtri
 
-from rbmjax._core.pytree import PyTree, static
-from rbmjax.errors import require_between, whole_number
+from rbmjax._core.pytree import PyTree, bounded, static
 from rbmjax.kernels.base import Chains, ExactDraw, Info
 from rbmjax.kernels.exchange import Exchange, sources_after, take_rungs
 from rbmjax.kernels.heating import Heating, independent_states
@@ -51,14 +50,10 @@ class TrajectoryTempering(Heating[Trajectory]):
         earlier: The other rungs' models, stacked, which `with_ladder` sets.
     """
 
-    rungs: int = static(10)
-    add_below: float = 0.7
+    rungs: int = static(10, minimum=3)
+    add_below: float = bounded(0.7, 0, 1)
     base: Array | None = None
     earlier: RBM | None = None
-
-    def check(self) -> None:
-        whole_number("rungs", self.rungs, 3)
-        require_between("add_below", self.add_below, 0, 1)
 
     @property
     def sweeps(self) -> float:

@@ -94,8 +94,7 @@ class AIS:
 
     def _run_round(self) -> Pass:
         rbm, generator, steps = self._rbm, self._generator, len(self._betas) - 1
-        label, is_quiet = f"AIS, {steps:,} steps each way", not self._effort.progress
-        with progress_bar(label, not is_quiet, total=2 * steps, unit="step") as bar:
+        with progress_bar(f"AIS, {steps:,} steps each way", self._effort.progress, total=2 * steps, unit="step") as bar:
             forward = self._forward(bar.update)
             survivors = self._weighted_rows(forward).resampled(generator, self._effort.chains - len(self._scouts))
             starts = settled(next_key(generator), rbm, np.concatenate([survivors, self._scouts]))

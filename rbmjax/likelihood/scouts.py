@@ -16,7 +16,8 @@ _SETTLING_SWEEPS = 200
 
 def scout_starts(generator: np.random.Generator, rbm: RBM, rows: np.ndarray | None, count: int) -> list[np.ndarray]:
     """`count` visible states of each kind: noise, those of random hidden states, probes, and rows."""
-    kinds = [*(_random_bits if rbm.is_binary else _random_states)(generator, rbm, count), _probes(rbm, count)]
+    random = _random_bits(generator, rbm, count) if rbm.is_binary else _random_states(next_key(generator), rbm, count)
+    kinds = [*random, _probes(rbm, count)]
     if rows is not None:
         kinds.append(rbm.visible_units.states(generator.choice(rows, count)))
     return [np.asarray(kind, np.float32) for kind in kinds]
@@ -29,12 +30,8 @@ def _random_bits(generator: np.random.Generator, rbm: RBM, count: int) -> list:
     return [noise, generator.random(shape) < expit(hidden @ np.asarray(rbm.W).T + np.asarray(rbm.b))]
 
 
-def _random_states(generator: np.random.Generator, rbm: RBM, count: int) -> list:
-    return _noise_and_dreams(next_key(generator), rbm, count)
-
-
 @partial(jax.jit, static_argnames="count")
-def _noise_and_dreams(key: Array, rbm: RBM, count: int) -> list[Array]:
+def _random_states(key: Array, rbm: RBM, count: int) -> list[Array]:
     noise_key, hidden_key, visible_key = jax.random.split(key, 3)
     hidden = rbm.hidden_units.noise(hidden_key, (count, rbm.hidden))
     return [rbm.visible_units.noise(noise_key, (count, rbm.visible)), rbm.sample_visible(visible_key, hidden)]

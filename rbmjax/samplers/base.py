@@ -11,7 +11,6 @@ from jax import Array
 from typing_extensions import TypeVar
 
 from rbmjax._core.pytree import PyTree, is_ours, operation_of, static
-from rbmjax.errors import whole_number
 from rbmjax.kernels.base import Info, Kernel, in_sweeps, require_kernel, require_support
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
@@ -88,14 +87,11 @@ class ChainSampler(Sampler[Carried]):
     """A sampler that moves `chains` chains by `k` steps of `kernel`. `chains=None` follows the batch."""
 
     kernel: Kernel = dataclasses.field(default_factory=Gibbs)
-    k: int = static(1)
-    chains: int | None = static(None)
+    k: int = static(1, minimum=1)
+    chains: int | None = static(None, minimum=1)
 
     def check(self) -> None:
         require_kernel(self.kernel)
-        whole_number("k", self.k, 1)
-        if self.chains is not None:
-            whole_number("chains", self.chains, 1)
 
     def sweeps(self, rbm: RBM, batch: int) -> float:
         return self.k * (self.chains or batch) * self.kernel.sweeps

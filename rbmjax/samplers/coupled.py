@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rbmjax._core.pytree import static
-from rbmjax.errors import InputError, whole_number
+from rbmjax.errors import InputError
 from rbmjax.kernels.base import Chains, Info, in_sweeps
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
@@ -23,11 +23,10 @@ class UnbiasedContrastive(ChainSampler[tuple]):
     The sum stops after `max_steps` terms. `unmet` logs the share of pairs that this cut short, which brings bias back.
     """
 
-    max_steps: int = static(50)
+    max_steps: int = static(50, minimum=1)
 
     def check(self) -> None:
         super().check()
-        whole_number("max_steps", self.max_steps, 1)
         if type(self.kernel) is not Gibbs:
             raise InputError("Only Gibbs chains can be coupled. Leave ``kernel`` out.")
 

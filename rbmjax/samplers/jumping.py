@@ -4,8 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rbmjax._core.pytree import static
-from rbmjax.errors import whole_number
+from rbmjax._core.pytree import bounded, static
 from rbmjax.kernels.base import Chains, Info
 from rbmjax.kernels.jump import Jump, JumpChains
 from rbmjax.model import RBM
@@ -22,15 +21,10 @@ class Jumping(ChainSampler[JumpChains]):
 
     _operation = "run_with_gradient"
 
-    every: int = static(4)
-    features: int = static(1)
-    rate: float = 0.01
-    partial: float = 0.5
-
-    def check(self) -> None:
-        super().check()
-        whole_number("every", self.every, 1)
-        self.markov_kernel.check()
+    every: int = static(4, minimum=1)
+    features: int = static(1, minimum=1)
+    rate: float = bounded(0.01, 0)
+    partial: float = bounded(0.5, 0, 1)
 
     @property
     def markov_kernel(self) -> Jump:

@@ -6,9 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rbmjax._core.pytree import PyTree
-from rbmjax.errors import require_between
-from rbmjax.kernels.base import HasRows, Info, Kernel
+from rbmjax._core.pytree import bounded
+from rbmjax.kernels.base import Info, Kernel, WithChains
 from rbmjax.model import RBM
 from rbmjax.samplers.base import Carried, ChainSampler, Phase
 
@@ -35,13 +34,8 @@ class Persistent(ChainSampler[Carried]):
         return self.kernel
 
 
-class FastState(PyTree):
-    chains: HasRows
+class FastState(WithChains):
     fast: RBM
-
-    @property
-    def v(self) -> Array:
-        return self.chains.v
 
 
 class FastWeights(Persistent[Any]):
@@ -50,13 +44,8 @@ class FastWeights(Persistent[Any]):
     θ_fast ← `decay` · θ_fast + `rate` · gradient. It raises the energy where the chains are, and so drives them on.
     """
 
-    rate: float = 0.001
-    decay: float = 0.95
-
-    def check(self) -> None:
-        super().check()
-        require_between("rate", self.rate, 0)
-        require_between("decay", self.decay, 0, 1)
+    rate: float = bounded(0.001, 0)
+    decay: float = bounded(0.95, 0, 1)
 
     def init(self, key: Array, rbm: RBM, batch: Array) -> FastState:
         return FastState(super().init(key, rbm, batch), jax.tree.map(jnp.zeros_like, rbm))

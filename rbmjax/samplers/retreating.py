@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rbmjax._core.pytree import PyTree, static
-from rbmjax.errors import InputError, require_between, whole_number
+from rbmjax._core.pytree import PyTree, bounded, static
+from rbmjax.errors import InputError, whole_number
 from rbmjax.kernels.base import Chains, Info, Kernel
 from rbmjax.kernels.reservoir import Reservoir, Stocked
 from rbmjax.kernels.trajectory import Trail, TrajectoryTempering, unstacked
@@ -48,14 +48,12 @@ class Retreating(ChainSampler[Paced]):
     """
 
     kernel: Reservoir = dataclasses.field(default_factory=Reservoir)
-    retreat_below: float = 0.1
-    witnesses: int = static(1000)
+    retreat_below: float = bounded(0.1, 0, 1)
+    witnesses: int = static(1000, minimum=0)
     rungs: int = static(0)
 
     def check(self) -> None:
         super().check()
-        require_between("retreat_below", self.retreat_below, 0, 1)
-        whole_number("witnesses", self.witnesses, 0)
         if self.rungs != 0:
             whole_number("rungs", self.rungs, 3)
         if not isinstance(self.kernel, Reservoir):

@@ -41,9 +41,8 @@ class Gaussian(Real):
         return self._from_features(spread * (spread * field + ndtri(uniform(key, field.shape))))
 
     def log_partition(self, field: Array) -> Array:
-        return (field**2 * jnp.exp(-self.log_precision) - self.log_precision + np.float32(np.log(2 * np.pi))).sum(
-            -1
-        ) / 2
+        doubled = field**2 * jnp.exp(-self.log_precision) - self.log_precision + np.float32(np.log(2 * np.pi))
+        return doubled.sum(-1) / 2
 
     def potential(self, x: Array) -> Array:
         return (jnp.exp(self.log_precision) * self.features(x) ** 2).sum(-1) / 2 + np.float32(np.log(self.scale).sum())
