@@ -15,7 +15,7 @@ from experiments.runs.model_data import AppliesModel, data_for
 from experiments.settings.base import AbsolutePath
 from experiments.settings.configs import Json
 from rbmjax._core.settings import Count
-from rbmjax.applications.contacts import RankedPairs, read_contacts
+from rbmjax.applications.couplings import RankedPairs, read_contacts
 from rbmjax.errors import InputError
 from rbmjax.io.storage import write_arrays
 from rbmjax.units.categorical import Categorical

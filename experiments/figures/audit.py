@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiments.figures.curves import draw_swap_rates
+from experiments.figures.run import draw_swap_rates
 from experiments.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, panels
 from rbmjax.diagnostics.correctness import CorrectnessAudit
 from rbmjax.diagnostics.gradient import GradientQuality

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from experiments.figures.style import literal, panels
+from experiments.figures.style import literal, panels, titled_panels
 from rbmjax import RBM
 from rbmjax.likelihood.proxies import reconstructions
 from rbmjax.units.base import Units
@@ -80,10 +80,9 @@ def views_figure(
     units: Units, views: dict[str, np.ndarray], shape: ImageShape, columns: Columns, label: str, title: str = ""
 ) -> Figure:
     """The same rows in several forms, side by side."""
-    figure, axes = panels(1, len(views), 5.2, 5.6, title)
-    for axis, (name, rows) in zip(axes, views.items(), strict=True):
+    figure, axes = titled_panels(views, len(views), 5.2, 5.6, title)
+    for axis, rows in zip(axes, views.values(), strict=True):
         draw_states(axis, units, np.asarray(rows[:_MAX_TILES]), shape, columns, label)
-        axis.set_title(name)
     return figure
 
 

@@ -9,7 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from experiments.figures.images import draw_rows
-from experiments.figures.style import panels
+from experiments.figures.style import panels, titled_panels
 
 DIGIT = (28, 28)
 # Per label: the updates, and the values as (seeds, updates).
@@ -29,32 +29,25 @@ def draw_curves(axis: Axes, curves: Curves, quantity: str, colours: Mapping[str,
 
 
 def curves_figure(curves: Curves, quantity: str, title: str, colours: Mapping[str, str] | None = None) -> Figure:
-    figure, (axis,) = panels(1, 1, 7.5, 4.2)
+    figure, (axis,) = titled_panels([title], 1, 7.5, 4.2)
     draw_curves(axis, curves, quantity, colours)
-    axis.set_title(title)
     figure.legend(loc="outside right center", frameon=False, fontsize=9)
     return figure
 
 
-def digits_figure(groups: Mapping[str, np.ndarray], size: float = 3.6, across: int = 5) -> Figure:
-    figure, axes = panels(-(-len(groups) // across), min(across, len(groups)), size, size + 0.3)
-    for axis in axes:
-        axis.set_axis_off()
-    for axis, (title, rows) in zip(axes, groups.items(), strict=False):
+def digits_figure(groups: Mapping[str, np.ndarray], size: float = 3.6) -> Figure:
+    figure, axes = titled_panels(groups, 5, size, size + 0.3)
+    for axis, rows in zip(axes, groups.values(), strict=True):
         draw_rows(axis, rows, DIGIT)
-        axis.set_title(title)
     return figure
 
 
 def weight_maps_figure(weights: np.ndarray, count: int) -> Figure:
     """The first hidden units, on a scale that reaches the largest weight of all."""
     limit = float(np.abs(weights).max())
-    figure, axes = panels(2, -(-count // 2), 1.8, 2.0)
-    for unit, axis in enumerate(axes):
-        axis.set_axis_off()
-        if unit < weights.shape[1]:
-            image = draw_rows(axis, weights.T[unit : unit + 1], DIGIT, limits=(-limit, limit), colours="RdBu_r")
-            axis.set_title(f"unit {unit}")
+    figure, axes = titled_panels([f"unit {unit}" for unit in range(min(count, weights.shape[1]))], 5, 1.8, 2.0)
+    for axis, own in zip(axes, weights.T, strict=False):
+        image = draw_rows(axis, own[None], DIGIT, limits=(-limit, limit), colours="RdBu_r")
     figure.colorbar(image, ax=axes, label="weight (nats)", shrink=0.8)  # type: ignore[arg-type]
     return figure
 

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from experiments.figures.style import BLUE, GREY, VERMILION, literal, panels
 from rbmjax import RBM
-from rbmjax.applications.contacts import RankedPairs
+from rbmjax.applications.couplings import RankedPairs
 from rbmjax.model import in_zero_sum_gauge
 from rbmjax.schema.alphabets import kind_of
 from rbmjax.units.categorical import Categorical

@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
 import zlib
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,18 @@ def panels(
         axis.grid(alpha=0.25, linewidth=0.6)
         axis.set_axisbelow(True)
     return figure, axes
+
+
+def titled_panels(
+    names: Collection[str], across: int, width: float, height: float, title: str = ""
+) -> tuple[Figure, np.ndarray]:
+    """A panel under each name, with at most `across` in a row."""
+    figure, axes = panels(-(-len(names) // across), min(across, len(names)), width, height, title)
+    for axis, name in zip(axes, names, strict=False):
+        axis.set_title(literal(name), fontsize=6 * width)  # `save` keeps it to 10.
+    for axis in axes[len(names) :]:
+        axis.remove()
+    return figure, axes[: len(names)]
 
 
 def literal(name: str) -> str:

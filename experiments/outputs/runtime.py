@@ -47,3 +47,15 @@ def device_name(count: int = 1) -> str:
 def provenance(devices: int = 1) -> Json:
     versions = {name: metadata.version(name) for name in ("rbmjax", "jax", "jaxlib", "optax", "numpy")}
     return {"device": device_name(devices), "versions": versions | {"python": platform.python_version()}}
+
+
+def continued_backend(asked: str, earlier: str | None, what: object) -> str:
+    """That of the `earlier` work, if there is any and it can run here: another would draw other random numbers."""
+    if earlier is None:
+        return announced_backend(asked)
+    if earlier == "native" and obstacle():
+        say(f"Warning: {what} began on the native backend, and goes on with JAX: {obstacle()}.")
+        return "jax"
+    if asked not in ("auto", earlier):
+        say(f"{what} began with backend={earlier}, and keeps it. For backend={asked}, choose another out=.")
+    return earlier

@@ -1,15 +1,14 @@
 """study.json: a study's settings and what it has decided so far, so that a resume decides nothing twice."""
 
-import json
 from pathlib import Path
 from typing import Self
 
-from experiments.outputs.summary import strict
+from experiments.outputs.summary import read_json, write_json
 from experiments.settings.configs import Json
 from experiments.settings.migration import FORMAT_VERSION, migrated_study
 from rbmjax._core.settings import Section
 from rbmjax.comparison.tuning import Tuned
-from rbmjax.io.storage import reporting_damage, require_known_version, write_text
+from rbmjax.io.storage import reporting_damage
 
 # The folder of runs that missed a budget, and were trained again.
 MISTIMED = "mistimed"
@@ -34,15 +33,10 @@ class StudyRecord(Section):
     is_sequential: bool = False
 
     def write(self, folder: Path) -> None:
-        values = strict({"format_version": FORMAT_VERSION} | self.model_dump())
-        write_text(folder / "study.json", json.dumps(values, indent=2) + "\n")
+        write_json(folder / "study.json", self.model_dump(), FORMAT_VERSION)
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
-        path = folder / "study.json"
-        if not path.exists():
-            return None
+        values = read_json(path := folder / "study.json", FORMAT_VERSION)
         with reporting_damage(path, TypeError, AttributeError):
-            values = json.loads(path.read_bytes())
-            require_known_version(path, values.get("format_version"), FORMAT_VERSION)
-            return cls.model_validate(migrated_study(values, folder))
+            return cls.model_validate(migrated_study(values, folder)) if values else None

@@ -24,23 +24,28 @@ def strict(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def write_summary(folder: Path, summary: Json) -> None:
-    write_text(
-        folder / "summary.json", json.dumps(strict({"format_version": FORMAT_VERSION} | summary), indent=2) + "\n"
-    )
+def write_json(path: Path, values: Json, version: int) -> None:
+    write_text(path, json.dumps(strict({"format_version": version} | values), indent=2) + "\n")
 
 
-def read_summary(folder: Path) -> Json:
-    """The folder's summary, or an empty one."""
-    path = folder / "summary.json"
+def read_json(path: Path, newest: int) -> Json:
+    """What `write_json` wrote, with its format_version. Empty if there is no such file."""
     if not path.exists():
         return {}
     with reporting_damage(path):
-        summary = json.loads(path.read_bytes())
-    if not isinstance(summary, dict):
+        values = json.loads(path.read_bytes())
+    if not isinstance(values, dict):
         raise InputError(f"{path} was not written by rbmjax. Choose another out=.")
-    require_known_version(path, summary.get("format_version"), FORMAT_VERSION)
-    return summary
+    require_known_version(path, values.get("format_version"), newest)
+    return values
+
+
+def write_summary(folder: Path, summary: Json) -> None:
+    write_json(folder / "summary.json", summary, FORMAT_VERSION)
+
+
+def read_summary(folder: Path) -> Json:
+    return read_json(folder / "summary.json", FORMAT_VERSION)
 
 
 def log_z_keys(evaluation: rbmjax.Evaluation) -> Json:

@@ -74,9 +74,8 @@ def build_report(
     _print(sections, problems, warnings)
     say(f"Open {out / 'report.html'}")
 
-    summary = (
-        _verdicts(sections) | records | {"warnings": warnings, "tuning": study.model_dump()["tuning"] if study else {}}
-    )
+    summary: Json = _verdicts(sections) | records | {"warnings": warnings}
+    summary["tuning"] = {key: dataclasses.asdict(tuned) for key, tuned in tuning.items()}
     summary["problems"] = [{"folder": folder, "problem": problem} for folder, problem in problems]
     return Report(summary, [path for section in sections for path in section.figures.values() if path] + maps)
 

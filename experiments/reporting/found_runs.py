@@ -13,8 +13,7 @@ from experiments.settings.base import Invocation
 from experiments.settings.configs import Json
 from experiments.settings.data import build_data
 from experiments.settings.run import RunSettings, recipe_of
-from rbmjax.comparison.standings import Standing
-from rbmjax.comparison.trials import Contestant, Group, Trial
+from rbmjax.comparison.trials import Contestant, Group, Standing, Trial
 from rbmjax.comparison.tuning import doubt_about
 from rbmjax.data import Dataset
 from rbmjax.errors import InputError

@@ -10,9 +10,9 @@ from experiments.outputs.study import StudyRecord
 from experiments.reporting.found_runs import Run, settings_of
 from experiments.settings.configs import Json
 from rbmjax.comparison.ranking import Ranking
-from rbmjax.comparison.standings import Standing
 from rbmjax.comparison.statistics import Difference, interval
 from rbmjax.comparison.tables import TextTable, number, ranking_table, score_style, span
+from rbmjax.comparison.trials import Standing
 from rbmjax.comparison.tuning import Tried
 
 Pairs = Sequence[tuple[Standing, Standing, Difference]]

@@ -7,9 +7,8 @@ import jax
 import rbmjax
 from experiments.outputs.console import say
 from experiments.outputs.locking import claimed
-from experiments.outputs.runtime import device_name
+from experiments.outputs.runtime import continued_backend, device_name
 from experiments.outputs.tracking import agent_run_id, track_again
-from experiments.runs.backends import continued_backend
 from experiments.runs.folder import Earlier, RunFolder
 from experiments.runs.hosts import first_host_decides
 from experiments.runs.plan import Plan

@@ -15,9 +15,9 @@ from rbmjax.comparison.procedure import Entry, Study, fair_backend, first_decisi
 from rbmjax.comparison.ranking import Ranking
 from rbmjax.comparison.rules import Rules
 from rbmjax.comparison.samples import drawn_from, qualities
-from rbmjax.comparison.standings import Standing
 from rbmjax.comparison.stores import FittedTrial, Memory
 from rbmjax.comparison.tables import ranking_table
+from rbmjax.comparison.trials import Standing
 from rbmjax.comparison.verdict import compute_used, run_warnings, verdict_lines
 from rbmjax.data.dataset import Dataset
 from rbmjax.diagnostics.quality import Quality, Yardstick

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rbmjax.comparison.ranking import Ranking
-from rbmjax.comparison.standings import Standing
+from rbmjax.comparison.trials import Standing
 from rbmjax.diagnostics.quality import Quality
 
 BASELINE = "independent columns"

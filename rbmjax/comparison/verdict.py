@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rbmjax.comparison.contest import MOST_FORECAST_SEEDS
-from rbmjax.comparison.ranking import Ranking
-from rbmjax.comparison.standings import Standing
+from rbmjax.comparison.ranking import MOST_FORECAST_SEEDS, Ranking
+from rbmjax.comparison.trials import Standing
 from rbmjax.errors import Message
 
 # Two entries that are each within 15% of one budget differ by at most this factor.

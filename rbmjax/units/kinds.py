@@ -4,9 +4,8 @@ from rbmjax.errors import InputError
 from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary
 from rbmjax.units.categorical import Categorical
-from rbmjax.units.double_relu import DoubleReLU
 from rbmjax.units.gaussian import Gaussian
-from rbmjax.units.relu import ReLU
+from rbmjax.units.relu import DoubleReLU, ReLU
 from rbmjax.units.spin import Spin
 
 VISIBLE: dict[str, type[Units]] = {kind.name: kind for kind in (Binary, Spin, Categorical, Gaussian)}

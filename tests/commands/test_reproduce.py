@@ -14,7 +14,7 @@ from scipy.special import expit
 import rbmjax
 from experiments.commands.reproduce.league_page import Result, write_page
 from experiments.commands.reproduce.page import Page
-from rbmjax.comparison.claims import fall_from_peak, judged
+from rbmjax.comparison.statistics import fall_from_peak, judged
 from rbmjax.diagnostics.forgetting import chain_memory
 from rbmjax.training.batches import Cursor, drawn_batch
 from tests.faults import DoesNothing

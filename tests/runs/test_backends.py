@@ -37,7 +37,7 @@ def test_without_a_compiler_a_run_says_that_it_uses_jax(tmp_path):
 @needs_native
 def test_a_finished_native_run_needs_no_compiler(run, monkeypatch):
     run("sampler=cd", "backend=native", "out=out")
-    monkeypatch.setattr("experiments.runs.backends.obstacle", lambda: "no C++ compiler was found")
+    monkeypatch.setattr("experiments.outputs.runtime.obstacle", lambda: "no C++ compiler was found")
     said = run("sampler=cd", "out=out").out
     assert "already finished" in said and "JAX" not in said
 

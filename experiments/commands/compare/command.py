@@ -11,12 +11,11 @@ from experiments.commands.compare.store import Folders
 from experiments.outputs.console import say
 from experiments.outputs.folder import Output, resume_line
 from experiments.outputs.locking import device_to_ourselves
-from experiments.outputs.runtime import device_name
+from experiments.outputs.runtime import continued_backend, device_name
 from experiments.outputs.study import StudyRecord
 from experiments.outputs.summary import read_summary
 from experiments.outputs.tracking import track_results
 from experiments.reporting.build import REPORT_FILES, build_report
-from experiments.runs.backends import continued_backend
 from experiments.runs.plan import Plan, make_plan
 from experiments.settings.base import short_hash
 from experiments.settings.composing import command_values

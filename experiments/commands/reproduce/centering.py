@@ -10,7 +10,7 @@ from pydantic import Field
 from experiments.commands.reproduce.page import Page
 from experiments.commands.reproduce.runner import Runner, likelihood_curves
 from experiments.figures.reproduction import Curves, draw_curves
-from experiments.figures.style import COLOURS, panels
+from experiments.figures.style import COLOURS, titled_panels
 from experiments.settings.configs import Json
 from rbmjax._core.settings import Count, Section
 
@@ -118,13 +118,12 @@ def _text(cell: Json) -> list[str]:
 
 
 def _figure(table: Table, curves: Mapping[str, Curves], quantity: str) -> Figure:
-    figure, axes = panels(1, 2, 4.6, 3.8)
+    figure, axes = titled_panels(curves, 2, 4.6, 3.8)
     axes[1].sharey(axes[0])
     colours = {label: COLOURS[keys["sampler"]] for label, keys in table.samplers.items()}
     for axis, (variant, own) in zip(axes, curves.items(), strict=True):
         draw_curves(axis, own, quantity, colours)
         for label, colour in colours.items():
             axis.axhline(table.published[label][variant][0], color=colour, linestyle="--", linewidth=1)
-        axis.set_title(variant, fontsize=10)
     axes[0].legend(frameon=False, fontsize=9)
     return figure

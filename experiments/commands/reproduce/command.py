@@ -9,7 +9,6 @@ from omegaconf import OmegaConf
 from experiments.commands.reproduce import centering, league, notebook, rahmouni
 from experiments.commands.reproduce.page import Page
 from experiments.commands.reproduce.runner import Runner
-from experiments.commands.reproduce.workers import default_workers
 from experiments.outputs.console import say
 from experiments.outputs.folder import Output
 from experiments.outputs.tracking import track_results
@@ -46,7 +45,7 @@ def main(values: Json) -> Json:
     files = () if (output.folder / "sets").is_dir() else ("README.md", "figures", "tables")
     with output.claimed(*files, is_resumable=True) as folder:
         page = Page(folder, settings.quick)
-        runner = Runner(folder / "runs", settings.progress, settings.workers or default_workers())
+        runner = Runner(folder / "runs", settings.progress, settings.workers)
         _SOURCES[name].build(design, runner, page)
         seconds = time.monotonic() - began
         typed = [word for word in settings.invocation.typed if not word.startswith(_NOT_ON_THE_PAGE)]

@@ -1,7 +1,6 @@
 """The league: a study of `compare` on each of several data sets, and one table of them all."""
 
 import dataclasses
-import json
 import shutil
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from experiments.commands.reproduce.page import Page
 from experiments.commands.reproduce.runner import Runner
 from experiments.outputs.console import say
 from experiments.outputs.runtime import usable_cores
-from experiments.outputs.summary import strict
+from experiments.outputs.summary import read_json, write_json
 from experiments.settings.base import AbsolutePath, short_hash
 from experiments.settings.composing import command_values
 from experiments.settings.configs import Json, options
@@ -20,7 +19,7 @@ from experiments.settings.objects import build_sampler
 from experiments.settings.suggestions import nearest
 from rbmjax._core.settings import Count, Positive, Section
 from rbmjax.errors import InputError
-from rbmjax.io.storage import reporting_damage, require_known_version, write_text
+from rbmjax.io.storage import reporting_damage
 from rbmjax.likelihood.exact import ROUTINE_UNITS, smaller_layer
 from rbmjax.training.resolving import resolve
 from rbmjax.training.spec import Spec
@@ -84,9 +83,13 @@ class _League:
         keys |= design.protocol | own_keys
         entries = {sampler: own for sampler in samplers if (own := design.samplers[sampler]) is not None}
         identity = short_hash([keys, entries])
-        if path.exists():
-            self.runner.reused += (stored := _stored(path, identity)).runs
-            return stored
+        if stored := read_json(path, FORMAT_VERSION):
+            if stored.get("identity") != identity:
+                raise InputError(f"{path} holds a result under other settings. Choose another out=.")
+            with reporting_damage(path, KeyError, TypeError):
+                result = Result(*(stored[field.name] for field in dataclasses.fields(Result)))
+                self.runner.reused += result.runs
+            return result
         if design.only is not None and name not in design.only:
             return None
         place = {"path": given} if (given := design.paths.get(keys["data"])) else {}
@@ -115,15 +118,5 @@ class _League:
         result = Result(**found, title=group["group"], ranking=summary["ranking"], machine=machine)
         path.parent.mkdir(exist_ok=True)
         shutil.copyfile(study_folder / "runs.csv", path.with_suffix(".csv"))
-        stored_values = {"format_version": FORMAT_VERSION, "identity": identity} | vars(result)
-        write_text(path, json.dumps(strict(stored_values), indent=1) + "\n")
+        write_json(path, {"identity": identity} | vars(result), FORMAT_VERSION)
         return result
-
-
-def _stored(path: Path, identity: str) -> Result:
-    with reporting_damage(path, TypeError, AttributeError):
-        values = json.loads(path.read_bytes())
-        require_known_version(path, values.pop("format_version", None), FORMAT_VERSION)
-        if values.pop("identity", None) != identity:
-            raise InputError(f"{path} holds a result under other settings. Choose another out=.")
-        return Result(**values)

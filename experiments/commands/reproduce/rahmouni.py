@@ -8,8 +8,7 @@ from experiments.commands.reproduce.rahmouni_design import Design
 from experiments.commands.reproduce.runner import Runner, likelihood_curves
 from experiments.figures.reproduction import Curves, curves_figure, digits_figure
 from experiments.figures.style import COLOURS
-from rbmjax.comparison.claims import Judgement, fall_from_peak, judged
-from rbmjax.comparison.statistics import interval
+from rbmjax.comparison.statistics import Judgement, fall_from_peak, interval, judged
 from rbmjax.diagnostics.forgetting import chain_memory, reconstructed, squared_error
 
 _SHOWN = 64

@@ -2,15 +2,18 @@
 
 import dataclasses
 import json
+import os
 from collections.abc import Hashable, Iterator
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import TypeVar
 
+import joblib
 import numpy as np
 
 import rbmjax
-from experiments.commands.reproduce.workers import train_side_by_side
 from experiments.outputs.console import say
+from experiments.outputs.runtime import enable_compilation_cache, usable_cores
 from experiments.runs.execution import execute
 from experiments.runs.folder import RunFolder
 from experiments.runs.plan import Plan, make_plan
@@ -19,6 +22,8 @@ from experiments.settings.composing import command_values
 from experiments.settings.configs import Json
 from experiments.settings.run import RunSettings
 from rbmjax._core.progress import progress_bar
+from rbmjax._core.sharding import is_on_cpu
+from rbmjax.errors import InputError
 
 Label = TypeVar("Label", bound=Hashable)
 # The study is one W&B run, with its own figures and progress bar.
@@ -27,6 +32,8 @@ _QUIET = {"wandb.mode": "disabled", "figures": False, "progress": False, "eval.r
 _AS_PUBLISHED = {"sampler": "pcd", "step_limit": 0, "l1_squared": 0}
 # A run always ends with a log Z. Where a study never reads it, it should cost nothing.
 UNSCORED = {"ais.chains": 8, "ais.max_steps": 1, "eval.likelihood": "never"}
+# Each worker holds its own JAX and its own copy of the data, in about 1 GB.
+_MOST_WORKERS = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,8 +56,9 @@ def likelihood_curves(runs: list[Trained]) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Runner:
-    def __init__(self, folder: Path, progress: bool, workers: int) -> None:
-        self._folder, self.progress, self._workers = folder, progress, workers
+    def __init__(self, folder: Path, progress: bool, workers: int | None) -> None:
+        self._folder, self.progress = folder, progress
+        self._workers = workers or (min(len(usable_cores()), _MOST_WORKERS) if is_on_cpu() else 1)
         self._data: dict[str, rbmjax.data.Dataset] = {}
         # Runs that an earlier call had begun or finished.
         self.reused = 0
@@ -71,12 +79,12 @@ class Runner:
         groups = [group for own in jobs for group in ([own] if trains_together(own) else [[plan] for plan in own])]
         groups = [group for group in groups if not all(RunFolder(plan.settings.folder).is_finished() for plan in group)]
         yield sum(map(len, jobs)) - sum(map(len, groups))
-        if min(self._workers, len(groups)) > 1:
+        if (workers := min(self._workers, len(groups))) > 1:
             # The longest first, so that no worker is left alone with one at the end.
             groups.sort(
                 key=lambda group: -sum(plan.settings.spec.updates * plan.training.cost("sweeps") for plan in group)
             )
-            yield from train_side_by_side(groups, min(self._workers, len(groups)))
+            yield from _train_side_by_side(groups, workers)
         else:
             yield from map(train_group, groups)
 
@@ -91,3 +99,19 @@ class Runner:
             plans.append(dataclasses.replace(plan, settings=run.changed(out=str(self._folder / name))))
         plans[0].training.check_sampler()
         return plans
+
+
+def _train_side_by_side(groups: list[list[Plan]], workers: int) -> Iterator[int]:
+    """A process for each core, since a small model cannot keep two busy. Yields the size of each group as it ends."""
+    jobs = (joblib.delayed(_train)([plan.settings for plan in group], Path.cwd()) for group in groups)
+    try:
+        yield from joblib.Parallel(workers, batch_size=1, return_as="generator_unordered")(jobs)
+    except BrokenExecutor:
+        raise InputError("A worker died, perhaps for want of memory. Repeat the command with workers=1.") from None
+
+
+def _train(runs: list[RunSettings], folder: Path) -> int:
+    os.chdir(folder)  # joblib reuses workers, which may have started elsewhere.
+    enable_compilation_cache()
+    first = make_plan(runs[0])
+    return train_group([first, *(make_plan(run, first.data) for run in runs[1:])])

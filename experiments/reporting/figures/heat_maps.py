@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from experiments.figures.style import literal, panels
+from experiments.figures.style import titled_panels
 from experiments.reporting.found_runs import Run, settings_of
 from rbmjax.comparison.ranking import Ranking
-from rbmjax.comparison.standings import Standing
+from rbmjax.comparison.trials import Standing
 
 
 def heat_maps(rankings: list[Ranking[Run]]) -> Figure | None:
@@ -21,17 +21,13 @@ def heat_maps(rankings: list[Ranking[Run]]) -> Figure | None:
     means = [best.mean for grid in grids.values() for best, *_ in grid.values() if best.mean is not None]
     if not means:
         return None
-    across = min(len(grids), 3)
-    figure, axes = panels(-(-len(grids) // across), across, 3.6, 3.0)
+    figure, axes = titled_panels(grids, 3, 3.6, 3.0)
     limits = min(means), max(means) + 1e-9
-    for axis, (name, grid) in zip(axes, grids.items(), strict=False):
+    for axis, grid in zip(axes, grids.values(), strict=True):
         image = _draw_heat_map(axis, grid, limits)
-        axis.set_title(literal(name), fontsize=10)
-    for axis in axes[len(grids) :]:
-        axis.remove()
     group = rankings[0].group
     baseline = "" if group.baseline is None else f"\nindependent columns: {group.baseline:.2f}"
-    figure.colorbar(image, ax=axes[: len(grids)], label=f"{group.split} log-likelihood (nats per row){baseline}")  # type: ignore[arg-type]
+    figure.colorbar(image, ax=axes, label=f"{group.split} log-likelihood (nats per row){baseline}")  # type: ignore[arg-type]
     return figure
 
 
@@ -41,11 +37,8 @@ def _draw_heat_map(axis: Axes, grid: dict[tuple[int, int], list[Standing[Run]]],
     for (k, hidden), (best, *others) in grid.items():
         row, column = ks.index(k), sizes.index(hidden)
         text = "no mean" if best.mean is None else f"{best.mean:.2f}"
-        text += (
-            "\nfailed" * best.failed
-            + "\nunreliable" * bool(best.unreliable)
-            + f"\nbest of {len(others) + 1}" * bool(others)
-        )
+        marks = {"failed": best.failed, "unreliable": best.unreliable, f"best of {len(others) + 1}": others}
+        text += "".join(f"\n{mark}" for mark, applies in marks.items() if applies)
         values[row, column] = np.nan if best.mean is None else best.mean
         colour = "white" if values[row, column] < np.mean(limits) else "black"
         axis.text(column, row, text, ha="center", va="center", fontsize=9, color=colour)

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from experiments.figures.images import draw_states
-from experiments.figures.style import GREY, literal, panels
-from experiments.reporting.figures.looks import looks, padded
+from experiments.figures.style import GREY, titled_panels
+from experiments.reporting.figures.scores import looks, padded
 from experiments.reporting.found_runs import Run
 from rbmjax import SavedModel
 from rbmjax.comparison.ranking import Ranking
@@ -25,7 +25,7 @@ def images_figure(
     shown = {label: np.asarray(reconstructions(models[label].rbm, own.rows[:_IMAGES])) for label, own in drawn.items()}
     if yardstick:
         shown = {HELD_OUT: yardstick.held_out} | shown | {BASELINE: yardstick.independent_rows()}
-    figure, axes = _titled_panels(shown)
+    figure, axes = _even_grid(shown)
     for axis, rows in zip(axes, shown.values(), strict=True):
         draw_states(axis, next(iter(models.values())).rbm.visible_units, rows[:_IMAGES], shape)
     return figure
@@ -36,7 +36,7 @@ def components_figure(ranking: Ranking[Run], drawn: dict[str, Drawn], yardstick:
     shown[BASELINE] = yardstick.independent_rows()
     points = {label: yardstick.projected(rows[: yardstick.count])[:, :2].T for label, rows in shown.items()}
     x, y = np.concatenate(list(points.values()), axis=1)
-    figure, axes = _titled_panels(shown)
+    figure, axes = _even_grid(shown)
     colours = {HELD_OUT: "black"} | {label: look["color"] for label, look in looks(ranking).items()}
     for axis, (label, own) in zip(axes, points.items(), strict=True):
         axis.scatter(*points[HELD_OUT], s=5, color="#dddddd", linewidths=0, rasterized=True)
@@ -47,13 +47,8 @@ def components_figure(ranking: Ranking[Run], drawn: dict[str, Drawn], yardstick:
     return figure
 
 
-def _titled_panels(titles: Collection[str]) -> tuple[Figure, np.ndarray]:
+def _even_grid(titles: Collection[str]) -> tuple[Figure, np.ndarray]:
     down = -(-len(titles) // 5)
     across = -(-len(titles) // down)
     side = min(7.4 / across, 2.4)
-    figure, axes = panels(down, across, side, side + 0.25)
-    for axis, title in zip(axes, titles, strict=False):
-        axis.set_title(literal(title), fontsize=9)
-    for axis in axes[len(titles) :]:
-        axis.remove()
-    return figure, axes[: len(titles)]
+    return titled_panels(titles, across, side, side + 0.25)

@@ -9,9 +9,8 @@ from rbmjax.model import RBM
 from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary
 from rbmjax.units.categorical import Categorical
-from rbmjax.units.double_relu import DoubleReLU
 from rbmjax.units.gaussian import Gaussian
-from rbmjax.units.relu import ReLU
+from rbmjax.units.relu import DoubleReLU, ReLU
 from rbmjax.units.spin import Spin
 
 _MODELS = ("RBM", "CenteredRBM", "StandardizedRBM")

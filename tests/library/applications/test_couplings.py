@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rbmjax
-from rbmjax.applications.contacts import RankedPairs, read_contacts
+from rbmjax.applications.couplings import RankedPairs, read_contacts
 from rbmjax.diagnostics.small_models import random_model
 from tests.unit_oracle import UnitOracle
 
