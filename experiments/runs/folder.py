@@ -175,9 +175,14 @@ class RunFolder:
             raise InputError(f"{self.path} holds a run with other settings: {differences}.{hint} {remedy}")
         for name in altered:
             what = "on other data" if name == "data_fingerprint" else "from another init_from model"
+            remedy = "Restore the file, or choose another out=."
+            if name == "data_fingerprint" and settings.data.get("split") == "format_1":
+                remedy += (
+                    " If the file is unchanged, an earlier release read it otherwise, as it did no-break spaces: go on "
+                    f"with init_from={self.path} and another out=."
+                )
             raise InputError(
-                f"{self.path} was trained {what}: its fingerprint was {known[name]}, now {fingerprints[name]}. "
-                "Restore the file, or choose another out=."
+                f"{self.path} was trained {what}: its fingerprint was {known[name]}, now {fingerprints[name]}. {remedy}"
             )
 
 

@@ -75,9 +75,10 @@ def data_for(model: rbmjax.SavedModel, path: str, section: Json, invocation: Inv
     """A lone file is used whole, unless it holds the very rows that the model's run split."""
     if section["_target_"] is None:
         return None
-    if not _is_lone_file(section) or invocation.sets("data.test_fraction"):
+    if not _is_lone_file(section) or (invocation.sets("data.test_fraction") and section["test_fraction"]):
         return build_data(section, model)
-    if (run := run_folder_of(path)) and _is_lone_file(stored := _stored_data(path)):
+    stored = _stored_data(path)
+    if (run := run_folder_of(path)) and _is_lone_file(stored) and not invocation.sets("data.test_fraction"):
         copied = stored | {"path": section["path"], "key": section["key"] or stored["key"]}
         converted = section | {key: stored[key] for key in _SPLIT if key in stored}
         for attempt in (copied, converted)[: 1 + (copied != converted)]:
@@ -85,7 +86,6 @@ def data_for(model: rbmjax.SavedModel, path: str, section: Json, invocation: Inv
                 if (data := build_data(attempt, model)).fingerprint == read_summary(run.path).get("data_fingerprint"):
                     return data
     whole = build_data(section | {"test_fraction": 0, "valid_fraction": 0}, model)
-    stored = _stored_data(path)
     train = own_training_rows(model, path) if is_own_file(stored) else None
     is_same = all(section[key] == stored.get(key) for key in ("path", "key"))
     if is_same or (train is not None and overlap_note(train, whole.test)):

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from rbmjax._core.rows import empty_rows
 from rbmjax.data.splits import SPLIT_RULES, relatives_in, split_rows
 from rbmjax.data.weights import weights_of
 from rbmjax.errors import InputError
+from rbmjax.schema.coding import Coding
+from rbmjax.schema.columns import Columns
 from rbmjax.schema.schema import Rows, Schema
 from rbmjax.units.base import Units
 from rbmjax.units.binary import Binary
@@ -45,6 +48,7 @@ class Dataset:
         is_weighted_by_similarity: The training rows' weights are then counted again whenever some are held out.
         split, train_groups, test_groups, valid_groups: The rule by which rows are held out, and each row's group.
         test_places: Where the test rows stood, if one table was split.
+        rule: The coding before it learned from the training rows. It learns again whenever some are held out.
     """
 
     train: np.ndarray
@@ -70,6 +74,7 @@ class Dataset:
     test_groups: np.ndarray | None = None
     valid_groups: np.ndarray | None = None
     test_places: np.ndarray | None = None
+    rule: Coding | None = None
 
     def __post_init__(self) -> None:
         if self.split not in SPLIT_RULES:
@@ -78,7 +83,7 @@ class Dataset:
         schema = schema or Schema.of_layer(self.units or Binary(), self.train.shape[1])
         schema = schema.replace(names=self.columns, image_shape=self.image_shape)
         # Splits that are one array stay one.
-        views = {id(rows): Rows.of(rows, schema) for rows in self._splits.values()}
+        views = {id(rows): Rows.of(rows, schema, getattr(rows, "uncut", None)) for rows in self._splits.values()}
         self.__dict__.update({split: views[id(rows)] for split, rows in self._splits.items()}, schema=schema)
         self.__dict__.update(units=schema.units, columns=schema.names, image_shape=schema.image_shape)
 
@@ -117,22 +122,23 @@ class Dataset:
             raise InputError("This data already has validation rows. Set ``valid_fraction=0``.")
         if self.is_whole_distribution:
             return dataclasses.replace(self, valid=self.train, valid_weights=self.train_weights)
-        return self.moved("valid", *self._parts(fraction, seed, "valid_fraction"))
+        return self._holding_out("valid", fraction, seed)
 
     def with_test(self, fraction: float, seed: int = 0) -> "Dataset":
         """The same for test rows, which replace those that it had."""
-        return self.moved("test", *self._parts(fraction, seed, "test_fraction"))
+        return self._holding_out("test", fraction, seed)
 
     def moved(self, split: str, kept: np.ndarray, held: np.ndarray) -> "Dataset":
         """With the training rows numbered `held` in that `split`, and those numbered `kept` left."""
         room = empty_rows(len(kept), self.train.shape[1]) if self.train.dtype == np.uint8 else None
-        changes: dict[str, Any] = {"train": np.take(self.train, kept, 0, room, "clip"), split: self.train[held]}
+        uncut = getattr(self.train, "uncut", None)
+        train = Rows.of(np.take(self.train, kept, 0, room, "clip"), self.schema, None if uncut is None else uncut[kept])
+        changes: dict[str, Any] = {"train": train, split: self.train[held]}
         for extra in ("labels", "weights", "groups"):
             if (values := getattr(self, f"train_{extra}")) is not None:
                 changes |= {f"train_{extra}": values[kept], f"{split}_{extra}": values[held]}
-        if self.is_weighted_by_similarity and self.split != "format_1":
-            changes["train_weights"] = weights_of(changes["train"], self.units, "similarity")
-        return dataclasses.replace(self, **changes, test_places=held if split == "test" else None)
+        data = dataclasses.replace(self, **changes, test_places=held if split == "test" else None)
+        return data if self.split == "format_1" else data._learned_again()._weighted_again()
 
     def weighted_by_similarity(self) -> "Dataset":
         """Each row counts as 1 over the number of its relatives. Only held-out rows count those of other splits."""
@@ -153,12 +159,36 @@ class Dataset:
         splits: dict = {split: rows[id(own)] for split, own in self._splits.items()}
         shape = schema.image_shape or (None if schema.coding.has_words else self.image_shape)
         return dataclasses.replace(
-            self, **splits, schema=schema, columns=schema.names or self.columns, image_shape=shape
+            self, **splits, schema=schema, columns=schema.names or self.columns, image_shape=shape, rule=None
         )
 
     @property
     def _splits(self) -> dict[str, np.ndarray]:
         return {split: rows for split in SPLITS if (rows := getattr(self, split)) is not None}
 
-    def _parts(self, fraction: float, seed: int, setting: str) -> tuple[np.ndarray, np.ndarray]:
-        return split_rows(self.train, fraction, seed, setting, self.split, self.train_groups, self.units.alphabet)[:2]
+    def _holding_out(self, split: str, fraction: float, seed: int) -> "Dataset":
+        rows = self.train if (uncut := getattr(self.train, "uncut", None)) is None else uncut
+        related = self.split, self.train_groups, self.units.alphabet
+        return self.moved(split, *split_rows(rows, fraction, seed, f"{split}_fraction", *related)[:2])
+
+    def _weighted_again(self) -> "Dataset":
+        if not self.is_weighted_by_similarity:
+            return self
+        return dataclasses.replace(self, train_weights=weights_of(self.train, self.units, "similarity"))
+
+    def _learned_again(self) -> "Dataset":
+        """With the thresholds or scales of the training rows that are left."""
+        if self.rule is None:
+            return self
+        is_real = not self.units.is_discrete
+        rule = self.schema.coding if is_real else self.rule
+        cells: dict[str, Any] = {
+            split: rule.decode(np.asarray(rows)) if is_real else getattr(rows, "uncut", None)
+            for split, rows in self._splits.items()
+        }
+        if any(own is None for own in cells.values()):
+            return self
+        with warnings.catch_warnings(action="ignore"):  # They were given when the table was read.
+            schema = self.schema.replace(coding=rule.learned(Columns(cells["train"], self.columns)))
+            splits: dict = {split: schema.rows_of(Columns(own)) for split, own in cells.items()}
+        return dataclasses.replace(self, **splits, schema=schema)

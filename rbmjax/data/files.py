@@ -138,12 +138,12 @@ def from_file(
         cells = own.coding.encode(train)[0] if own.coding.has_words else train.cells
         kept, held, how = split_rows(cells, test_fraction, seed, "test_fraction", split, row_groups, own.units.alphabet)
         note = f"a seeded {100 * test_fraction:g}% held out as test rows{how}"
-    learn = own.coding.settled if schema else own.coding.learned
+    rule, learn = (None, own.coding.settled) if schema else (own.coding, own.coding.learned)
     own = own.replace(coding=learn(train, slice(None) if split == "format_1" else kept))
 
     fields: dict[str, Any] = {}
     for name, columns in files.items():
-        fields[name] = own.coding.complete_rows(columns, seed + _SEED_OFFSETS[name])
+        fields[name] = own.rows_of(columns, seed + _SEED_OFFSETS[name])
         fields[f"{name}_weights"] = _weights(columns, name, row_weights, weight_column)
         source = columns.table
         fields[f"{name}_labels"] = column_text(source, label_column, "label_column") if label_column else source.labels
@@ -154,7 +154,8 @@ def from_file(
     data = Dataset(**fields, description="", schema=own, split=split, train_groups=row_groups)
     data = data if held is None else data.moved("test", kept, held)
     data = data.weighted_by_similarity() if row_weights == "similarity" else data
-    return dataclasses.replace(data, description="; ".join(filter(None, notes + _remarks(data, row_weights))))
+    description = "; ".join(filter(None, notes + _remarks(data, row_weights)))
+    return dataclasses.replace(data, description=description, rule=rule)
 
 
 def _first_schema(table: Table, dropped: list[int], kind: str, options: ReadOptions, packed: Any) -> Schema:

@@ -44,9 +44,10 @@ def training_data(
     else:
         schema = schema or Schema.inferred([data] if valid is None else [data, valid], kind)
         rows = schema.encode(data)
-        dataset = Dataset(rows, rows, "", schema=schema.replace(dropped=dropped or None))
+        dataset = Dataset(rows, rows, "", schema=schema.replace(dropped=dropped or None), rule=schema.coding)
     if model is not None:
         model.with_schema(dataset.schema)  # Refuses a model of another size.
+        dataset = dataclasses.replace(dataset, rule=None)
     if valid is not None:
         dataset = dataclasses.replace(dataset, valid=dataset.schema.encode(valid), valid_weights=None)
     if groups is not None:

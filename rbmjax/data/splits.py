@@ -13,7 +13,7 @@ from rbmjax.errors import InputError, checked_seed, warn_about_data
 SPLIT_RULES = ("auto", "random", "groups", "format_1")
 # Where one family holds nearly all sequences, its closer relatives at least stay together.
 _IDENTITIES = (SIMILAR_SHARE, 0.9, 0.95, 1.0)
-_MANY_COPIES, _FEW_NEIGHBOURS, _PROBES = 10, 4, 25
+_MANY_COPIES, _FEW_NEIGHBOURS, _PROBES, _ENOUGH_COUNTS = 10, 4, 25, 8
 # Larger tables take too long to shuffle, and have enough neighbours to judge by.
 _SHUFFLED_CELLS = 2**22
 _LEAST_OVERLAP = 0.02
@@ -83,27 +83,37 @@ def _relations(
         if alphabet:
             for identity in _IDENTITIES if rule == "auto" else _IDENTITIES[:1]:
                 yield _merged(families(rows, identity), groups), f"relatives at {identity:.0%} on one side"
-        elif rule == "groups" or has_unexplained_copies(rows):
-            yield _merged(copies_in(rows), groups), "copies on one side"
+        elif (records := _copies_in(rows) if rule == "groups" else _repeated_records(rows)) is not None:
+            yield _merged(records, groups), "copies on one side"
     if groups is not None:
         yield groups, "each group on one side"
     elif rule == "auto":
         yield None, "rows drawn at random"
 
 
-def copies_in(rows: np.ndarray) -> np.ndarray:
+def _copies_in(rows: np.ndarray) -> np.ndarray:
     """A label that equal rows share."""
     return np.fromiter((hash(row.tobytes()) for row in np.asarray(rows)), np.int64, len(rows))
 
 
-def has_unexplained_copies(rows: np.ndarray) -> bool:
-    """Whether equal rows are one record repeated, and not separate draws that happen to agree."""
-    _, firsts, counts = np.unique(copies_in(rows), return_index=True, return_counts=True)
+def _repeated_records(rows: np.ndarray) -> np.ndarray | None:
+    """A label that the copies of one record share, or None if equal rows are separate draws that happen to agree."""
+    labels = _copies_in(rows)
+    counts = np.unique(labels, return_counts=True)[1]
+    # Chance gives the counts no common divisor. Where they have one, each record was written so many times.
+    if 1 < (repeats := np.gcd.reduce(counts)) < _MANY_COPIES and len(counts) >= _ENOUGH_COUNTS:
+        order = np.argsort(labels, kind="stable")
+        return labels if _has_unexplained_copies(rows[np.sort(order[::repeats])]) else np.argsort(order) // repeats
+    return labels if _has_unexplained_copies(rows) else None
+
+
+def _has_unexplained_copies(rows: np.ndarray) -> bool:
+    _, firsts, counts = np.unique(_copies_in(rows), return_index=True, return_counts=True)
     if len(firsts) == len(rows) or len(rows) >= _MANY_COPIES * len(firsts):  # A few patterns are the distribution.
         return False
     if rows.size <= _SHUFFLED_CELLS:
         independent = np.random.default_rng(0).permuted(np.asarray(rows), axis=0)
-        if len(rows) - len(firsts) <= 2 * (len(rows) - len(np.unique(copies_in(independent)))):
+        if len(rows) - len(firsts) <= 2 * (len(rows) - len(np.unique(_copies_in(independent)))):
             return False
     # Where draws are dense enough to agree in every column, more of them agree in all but one or two.
     distinct, repeated = np.asarray(rows)[firsts], np.sort(firsts[counts > 1])
@@ -114,10 +124,10 @@ def has_unexplained_copies(rows: np.ndarray) -> bool:
 
 def overlap_note(train: np.ndarray, test: np.ndarray) -> str | None:
     """Words for test rows that are training rows too, and so flatter a model that memorises."""
-    share = np.isin(copies_in(test), copies_in(train)).mean()
+    share = np.isin(_copies_in(test), _copies_in(train)).mean()
     if share == 1 and np.array_equal(test, train):
         return "test rows = training rows"
-    is_worth_saying = share >= _LEAST_OVERLAP and has_unexplained_copies(np.concatenate([train, test]))
+    is_worth_saying = share >= _LEAST_OVERLAP and _has_unexplained_copies(np.concatenate([train, test]))
     return f"{share:.0%} of the test rows also occur in training" if is_worth_saying else None
 
 

@@ -59,6 +59,9 @@ def opened(
     checked = checked or options
     if schema:
         left_open = {name: getattr(schema, name) for name in ("header", "missing") if getattr(options, name) is None}
+        # A header may be numbers, so only words vouch for a row.
+        labels = {tidy(own) for column in getattr(schema.coding, "values", ()) for own in column}
+        left_open |= {"names": schema.names or (), "labels": {word for word in labels if not word.isdigit()}}
         options = dataclasses.replace(options, has_words=schema.coding.has_words, **left_open)
     table = open_table(path, options)
     require_options_apply(table, checked)

@@ -43,7 +43,8 @@ class Numbers(Coding):
                 f"{len(coarse)} column(s) take at most {_FEW_VALUES} values. A density can grow without limit on such "
                 f"a column, and flatter the likelihood. Add noise, or {columns.removal(coarse)}."
             )
-        offset = np.where(np.abs(values.mean(0)) > _FARTHEST_CENTRE * values.std(0), values.mean(0), 0)
+        is_far = np.abs(values.mean(0)) > _FARTHEST_CENTRE * values.std(0)
+        offset = np.array(self.offset or np.where(is_far, values.mean(0), 0))  # Learning again leaves the rows alone.
         rows = real_rows(values - offset).astype(np.float64)
         centre, scale = (tuple(own.astype(np.float32).tolist()) for own in (rows.mean(0), rows.std(0)))
         return type(self)(self.kind, centre, scale, tuple(offset.tolist()) if offset.any() else None)

@@ -144,6 +144,11 @@ class Schema:
             coding = coding.lettered(str(alphabet))
         return self.replace(coding=coding, packed=bool(packed) or None)
 
+    def rows_of(self, columns: Columns, seed: int = 0) -> "Rows":
+        """Those of its own `columns`."""
+        is_cut = isinstance(self.coding, Bits) and self.coding.binarize == "threshold"
+        return Rows.of(self.coding.complete_rows(columns, seed), self, columns.cells if is_cut else None)
+
     def without_dropped(self, names: Sequence[str] | None, places: Sequence[int]) -> list[int]:
         dropped = set(self.dropped if len(places) != self.width else ())
         return [place for place in places if not {place + 1, names[place] if names else None} & dropped]
@@ -187,8 +192,10 @@ class Schema:
     def _columns(self, data: Any) -> Columns:
         """Rows that another schema made are turned back into their table."""
         other = data.schema if isinstance(data, Rows) else None
-        if other and isinstance(self.coding, Bits) and isinstance(other.coding, Bits):  # They must not be cut again.
-            self.coding.require_same_cut(other.coding)
+        if other and isinstance(self.coding, Bits) and isinstance(other.coding, Bits):
+            if data.uncut is not None and self.coding.binarize == "threshold" and self.coding != other.coding:
+                return Columns(data.uncut, other.names)
+            self.coding.require_same_cut(other.coding)  # Bits must not be cut again.
             rows = data if other.coding.kind == self.coding.kind else data > 0
             return dataclasses.replace(columns_of(rows, False), names=other.names)
         table = other.decode(data) if other and not self.has_rows_like(other) else data
@@ -202,26 +209,49 @@ class Schema:
 
 
 class Rows(np.ndarray):
-    """An array that knows its `schema`, so that no model takes its codes for its own. So does a choice of its rows."""
+    """An array that knows its `schema`, so that no model takes its codes for its own.
+
+    So does a choice of its rows, a copy, and a concatenation. Rows that a threshold made keep their `uncut` values.
+    """
 
     schema: Schema | None = None
+    uncut: np.ndarray | None = None
 
     @staticmethod
-    def of(rows: np.ndarray, schema: Schema | None) -> "Rows":
+    def of(rows: np.ndarray, schema: Schema | None, uncut: np.ndarray | None = None) -> "Rows":
         view = np.asarray(rows).view(Rows)
-        view.schema = schema
+        view.schema, view.uncut = schema, uncut
         return view
 
     def __getitem__(self, index: Any) -> Any:
         part = np.asarray(self)[index]
-        takes_rows = not isinstance(index, tuple) and np.ndim(part) == self.ndim == 2
-        return Rows.of(part, self.schema) if takes_rows else part
+        if np.ndim(part) != 2 or self.ndim != 2 or (isinstance(index, tuple) and not _is_whole(index[1:])):
+            return part
+        return Rows.of(part, self.schema, None if self.uncut is None else self.uncut[index])
+
+    def __array_finalize__(self, source: Any) -> None:
+        is_copy = isinstance(source, Rows) and self.base is None
+        if is_copy and self.shape[1:] == source.shape[1:] and self.dtype == source.dtype:
+            self.schema = source.schema
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        result = super().__array_function__(function, types, args, options)
+        if function not in (np.concatenate, np.vstack) or not self.schema or result.shape[1:] != self.shape[1:]:
+            return result
+        others = {part.schema for part in args[0] if isinstance(part, Rows) and part.schema} - {self.schema}
+        if self.schema.coding.has_words and not all(map(self.schema.has_rows_like, others)):
+            raise InputError("These rows have different codes for their labels. Read both files with one ``schema``.")
+        return Rows.of(result, self.schema) if not others and result.dtype == self.dtype else np.asarray(result)
 
     def __array_wrap__(self, array: np.ndarray, context: Any = None, return_scalar: bool = False) -> Any:  # type: ignore[override]
         return np.asarray(array)[()]
 
     def __reduce_ex__(self, protocol: Any) -> tuple:
-        return Rows.of, (np.asarray(self), self.schema)
+        return Rows.of, (np.asarray(self), self.schema, self.uncut)
+
+
+def _is_whole(index: tuple) -> bool:
+    return all(own is Ellipsis or (isinstance(own, slice) and own == slice(None)) for own in index)
 
 
 def listed(names: Sequence[str]) -> str:

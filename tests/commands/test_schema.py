@@ -97,6 +97,17 @@ def test_a_folder_of_format_1_supplies_the_threshold_that_its_model_lacks(comman
     assert evaluated(command, folder, "new.csv")["test_log_likelihood"] == pytest.approx(expected)
 
 
+def test_a_folder_of_format_1_whose_file_is_now_read_otherwise_says_so(command):
+    stored = ROOT / "tests" / "fixtures" / "41a7962"
+    shutil.copytree(stored / "finished" / "threshold", "old")
+    pd.read_csv(stored / "data" / "numbers.csv")[1:].to_csv("other.csv", index=False)
+    config = yaml.safe_load(Path("old/config.yaml").read_text())
+    config["data"]["path"] = str(Path("other.csv").resolve())
+    Path("old/config.yaml").write_text(yaml.safe_dump(config))
+    Path("old/checkpoint.npz").unlink()  # It remembers the path that the fixture had.
+    assert "an earlier release read it otherwise" in command("run", "resume=old").refusal()
+
+
 def test_a_model_file_is_scored_on_mnist_only_if_it_was_trained_on_that(command):
     records = ROOT / "results" / "records"
     rbm = rbmjax.load_model(records / "mnist_16.npz").rbm

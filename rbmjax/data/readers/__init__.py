@@ -16,13 +16,13 @@ _READERS = {
     (b"PAR1\x15", b"PAR1\x16"): columnar.read_parquet,
     tuple(bytes([0, 0, code]) for code in binary.IDX_TYPES): binary.read_idx,
 }
-_BY_VARIANT = "with a row for each variant. Convert it with plink2 {} --export A, and give the .raw file."
+_CONVERT = "with {} for each variant. Convert it with plink2 {} --export A, and give the .raw file."
 _REFUSED = {
     (b"PK\x03\x04",): "holds an archive or a workbook. Unpack it first.",
     (b"\xd0\xcf\x11\xe0",): "is an old or encrypted Excel file. Save it as .xlsx or .csv.",
-    (b"##fileformat=VCF", b"#CHROM\tPOS\t"): "is a VCF, " + _BY_VARIANT.format("--vcf FILE"),
-    (b"BCF\x02",): "is a binary VCF, " + _BY_VARIANT.format("--bcf FILE"),
-    (b"\x6c\x1b\x01", b"CHR\tSNP\t(C)M\t"): "is PLINK's .bed or .traw, " + _BY_VARIANT.format("--bfile NAME"),
+    (b"##fileformat=VCF", b"#CHROM\tPOS\t"): "is a VCF, " + _CONVERT.format("a row", "--vcf FILE"),
+    (b"BCF\x02",): "is a binary VCF, " + _CONVERT.format("a row", "--bcf FILE"),
+    (b"\x6c\x1b\x01", b"CHR\tSNP\t(C)M\t"): "is PLINK's .bed or .traw, " + _CONVERT.format("a row", "--bfile NAME"),
 }
 
 
@@ -56,6 +56,8 @@ def _read(path: Path, options: ReadOptions) -> Table:
             return reader(path, options)
     if path.suffix.lower() == ".mat" and b"\0" in start[:4]:  # MATLAB 4 has no signature.
         return binary.read_mat(path, options)
+    if path.suffix.lower() == ".ped":  # Its pedigree and its pairs of alleles would pass for a table of words.
+        raise InputError(f"{path} is PLINK's .ped, {_CONVERT.format('two columns', '--pedmap NAME')}")
     if path.suffix.lower() in _BINARY_SUFFIXES:
         raise InputError(f"{path} is corrupt, or is not the {path.suffix} file that its name says.")
     return delimited.read_text(path, options)

@@ -16,7 +16,7 @@ from rbmjax.io.storage import require_within_limit
 
 _SUFFIX = re.compile(r"\.(fasta|f[an]?a|fas|afa|a[23]m|aln|sto|stk|stockholm)(\.(gz|bz2|xz|zip|txt))?$", re.IGNORECASE)
 _START = re.compile(
-    rb"(\xef\xbb\xbf)?\s*(# STOCKHOLM|CLUSTAL |>[^\r\n]*([\r\n]+[A-Za-z*.-]+ *([\r\n]|$)|$)"
+    rb"(\xef\xbb\xbf)?\s*(# STOCKHOLM|CLUSTAL |(#[^\r\n]*[\r\n]+)?>[^\r\n]*([\r\n]+[A-Za-z*.-]+ *([\r\n]|$)|$)"
     rb"|([A-Z.*-]{6,} *[\r\n]+)+[A-Z.*-]*$|[A-Z.-]{500})"
 )
 # What HH-suite puts among the sequences: secondary structure, accessibility and confidence.

@@ -16,6 +16,7 @@ from rbmjax.errors import InputError, warn_about_data
 from rbmjax.io.storage import require_within_limit
 
 _MAX_LINE_BYTES = 2**24
+_PHRASE_WORDS = 4
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "none": ""}
 # With a weight each, since words hold spaces. On a tie the earlier one wins, so that 1,0;0,0 is two decimals.
 _DELIMITERS = {"::": 1, "\t": 1, ";": 1, ",": 1, "|": 1, " ": 0.7}
@@ -27,10 +28,18 @@ def read_text(path: Path, options: ReadOptions) -> Table:
     table = grid_table(str(path), lambda: _split(path, text_lines(path, encoding), delimiter), options, delimiter)
     require_within_limit(path, (count - 1, table.width), options.max_cells)
     table.options_used += ("delimiter", "encoding")
+    if options.delimiter is None and delimiter == " " and options.has_words and _may_be_phrases(path, encoding, table):
+        warn_about_data(f"{path} was split at its spaces. If each line is one cell, set ``delimiter='tab'``.")
     if options.encoding is None and encoding == "cp1252":
         warn_about_data(f"{path} is not UTF-8, and is read as cp1252. If names look garbled, set ``encoding``.")
         table.notes["encoding"] = "encoding cp1252 assumed"
     return table
+
+
+def _may_be_phrases(path: Path, encoding: str, table: Table) -> bool:
+    """One column of "New York" looks like two columns, unless it has quotes or numbers."""
+    sample = "".join(itertools.islice(text_lines(path, encoding), SAMPLE_LINES))
+    return table.width <= _PHRASE_WORDS and not re.search(r'["\d]', sample)
 
 
 def _split(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Line]:
@@ -74,6 +83,8 @@ def _detected(path: Path, encoding: str, options: ReadOptions) -> str:
     # With no row among the plain lines, it is the ids that start with #.
     sample = (plain if len(plain) > 1 else [line for line in filled if not re.match(r"#( \D|$)", line)])[:SAMPLE_LINES]
     lines, value = sample if options.has_words else sample[len(sample) // 2 :][:20], Cells()
+    if lines and lines[-1].strip() in options.labels:
+        return "\t"
     if lines and not options.has_words and all(re.fullmatch(r"[01]{2,}", line.strip()) for line in lines):
         return ""
 

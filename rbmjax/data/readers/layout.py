@@ -30,6 +30,7 @@ class Layout:
     def __init__(self, source: str, lines: list[Line], options: ReadOptions, splits_words: bool) -> None:
         self._source, self._has_words = source, options.has_words
         self._value = Cells(options.missing, options.has_words)
+        self._known_names, self._labels = set(options.names), set(options.labels) - set(options.names)
         self._counts = collections.Counter(pair for _, cells in lines for pair in enumerate(cells))
         rows = [cells for _, cells in lines if any(self._data(cells))] or [cells for _, cells in lines]
         widths = collections.Counter(map(len, [cells for cells in rows if not cells[0].startswith("#")] or rows))
@@ -48,9 +49,10 @@ class Layout:
         holds = [[bool(cell) for cell in cells] if self._has_words else self._data(cells) for cells in self._body]
         self._filled = np.flatnonzero(np.any(holds, 0)).tolist()
         if not self._filled:
+            number, cells = plain[-1]
             raise InputError(
-                f"{source} has no rows of numbers. If it has a delimiter that was missed, set ``delimiter``; "
-                "if its cells are words, ``visible_units='categorical'``."
+                f"{source} has no rows of numbers: line {number} starts with {cells[0][:30]!r}. Save numbers without $ "
+                "or %. If a delimiter was missed, set ``delimiter``; for words, ``visible_units='categorical'``."
             )
         # numpy.savetxt writes the header as a comment. If there is one, the numbers below it are a row.
         has_numbers = any(cell[-1:].isdigit() and math.isfinite(self._value[cell]) for cell in plain[0][1])
@@ -73,7 +75,7 @@ class Layout:
 
     def _is_datum(self, place: int, cell: str) -> bool:
         if self._has_words and (cell.isalpha() or math.isinf(self._value[cell])):
-            return self._counts[place, cell] > 1 and not math.isnan(self._value[cell])
+            return cell in self._labels or (self._counts[place, cell] > 1 and not math.isnan(self._value[cell]))
         return math.isfinite(self._value[cell])
 
     def _is_text(self, place: int, cell: str) -> bool:
@@ -95,10 +97,11 @@ class Layout:
         if len(cells) < self.width or any(cells[self.width :]):
             # An id and bits are a ragged row, which is then reported.
             return first == "#" or not rest or any(cell not in ("0", "1") for _, cell in rest)
+        is_word = self._has_words and (self._is_datum(0, first) or (not is_top and first[1:2].strip()))
+        if is_word and (rest or self.width == 1):
+            return False
         if not rest:
             return not (self._keeps_bare_ids and self.width > 1)
-        if self._has_words and not is_top and first[1:2].strip():
-            return False
         texts = [not self._is_datum(*pair) and not math.isnan(self._value[pair[1]]) for pair in rest]
         # A lone # is the first word of a sentence that spaces have split.
         return any(texts) and (first == "#" or all(self._is_text(*pair) or not self._is_datum(*pair) for pair in rest))
@@ -161,15 +164,19 @@ class Layout:
         self, names: list[str], later: list[Sequence[str]], is_header: bool, is_unanimous: bool
     ) -> None:
         """Any text is a category, so nothing later would notice names that were taken for a row."""
-        is_long = len(later[0]) >= _ENOUGH_ROWS
-        if is_header and is_long:
-            second = [column[0] for column in later]
-            if len(votes := self._votes(second, [column[1:] for column in later])) > 1 and all(votes.values()):
-                raise InputError(
-                    f"{self._source} seems to have a second header: {','.join(second)[:80]}. Remove one, or pass over "
-                    "the upper lines with ``skip_rows``. If that is a row, set ``header=True``."
-                )
-        if not is_unanimous and (is_header or is_long) and len(set(names)) == len(names):
+        rows = [list(cells) for cells in zip(*later, strict=True)]
+        is_long, has_data = len(rows) >= _ENOUGH_ROWS, [any(self._data(cells)) for cells in rows]
+        votes = self._votes(rows[0], [column[1:] for column in later]) if is_long and any(has_data) else {}
+        if is_header and len(votes) > 1 and all(votes.values()):
+            raise InputError(
+                f"{self._source} seems to have a second header: {','.join(rows[0])[:80]}. Remove one, or pass over "
+                "the upper lines with ``skip_rows``. If that is a row, set ``header=True``."
+            )
+        # New words prove little if one line in ten has nothing else.
+        has_numbers = any(cell[-1:].isdigit() and math.isfinite(self._value[cell]) for row in rows for cell in row)
+        is_weak = is_header and not has_numbers and _ENOUGH_ROWS * (1 + has_data.count(False)) > 1 + len(rows)
+        is_doubtful = is_weak or (not is_unanimous and (is_header or is_long))
+        if is_doubtful and len(set(names)) == len(names) and not (is_header and self._known_names & set(names)):
             reading = "names" if is_header else "a row"
             warn_about_data(f"{self._source} seems to start with {reading}. If not, set ``header={not is_header}``.")
 
@@ -180,7 +187,7 @@ class Layout:
         return {at: self._is_name(at, cells[at], later[at]) for at in (telling if self._has_words else []) or places}
 
     def _is_name(self, place: int, cell: str, column: Sequence[str]) -> bool:
-        if math.isnan(self._value[cell]) or (self._has_words and cell in column):
+        if math.isnan(self._value[cell]) or (self._has_words and (cell in column or cell in self._labels)):
             return False
         # Words such as yes and no are bits, unless they stand above digits. Above words, digits are names.
         kinds = {own.isalpha() or math.isinf(self._value[own]) for own in column if not math.isnan(self._value[own])}

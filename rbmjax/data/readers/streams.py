@@ -83,7 +83,8 @@ def encoding_of(path: Path) -> str:
 def text_lines(path: Path, encoding: str) -> Iterator[str]:
     with open_stream(path) as stream:
         try:
-            yield from (line.lstrip("\ufeff") for line in io.TextIOWrapper(stream, str(encoding)))
+            with io.TextIOWrapper(stream, str(encoding)) as text:
+                yield from (line.lstrip("\ufeff") for line in text)
         except LookupError:
             raise InputError(f"``encoding={encoding!r}`` is no text encoding. Try ``encoding='cp1252'``.") from None
         except UnicodeError:

@@ -1,7 +1,7 @@
 """What every reader returns, and the options that every reader takes."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -33,6 +33,9 @@ class ReadOptions:
     # The words for a missing cell, in place of the usual ones.
     missing: Sequence[str] | None = None
     decimal: str | None = None
+    # Those of the model that the file is read for. They tell a header from a row, however few the rows are.
+    names: Collection[str] = ()
+    labels: Collection[str] = ()
 
     def __post_init__(self) -> None:
         self.__dict__["skip_rows"] = whole_number("skip_rows", self.skip_rows, 0)

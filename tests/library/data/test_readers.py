@@ -124,6 +124,21 @@ def test_a_row_of_words_may_start_with_a_hash(read):
     assert names == ["tag", "x", "y"] and cells[:, 0].tolist() == ["a", "#new", "a"]
 
 
+def test_a_single_column_of_words_keeps_its_hashes_and_never_loses_its_spaces_in_silence(read):
+    assert read("# made today\ntag\n" + "#cats\ndogs\n" * 6 + "#fish\n", has_words=True)[2].shape == (13, 1)
+    assert read("#cats\n#dogs\n" * 6, has_words=True)[2].shape == (12, 1)
+    cities = "home town\n" + "New York\nSan Jose\n" * 6
+    with pytest.warns(rbmjax.DataWarning, match="split at its spaces.*delimiter='tab'"):
+        read(cities, has_words=True)
+    assert read(cities, has_words=True, delimiter="tab")[2][:2].tolist() == [["New York"], ["San Jose"]]
+
+
+@pytest.mark.parametrize("rest", ["blue,big\ngreen,big\n", "blue,big\n" * 12 + "pink,huge\n"])
+def test_a_first_row_of_new_words_is_never_lost_in_silence(read, rest):
+    with pytest.warns(rbmjax.DataWarning, match="seems to start with names.*header=False"):
+        read("red,small\n" + rest, has_words=True)
+
+
 @pytest.mark.parametrize("upper", ["Details,,Habits", "Q1,Q2,Q3"])
 def test_a_second_header_is_never_a_row_of_words(read, upper):
     contents = upper + "\ncity,colour,smoker\n" + "Lyon,red,no\nBern,blue,yes\n" * 6
@@ -146,6 +161,9 @@ def test_plink_gives_genotypes_and_a_vcf_its_conversion(tmp_path):
     for path in (CASES / "genotypes.vcf", tmp_path / "x.gz"):
         with pytest.raises(rbmjax.InputError, match=r"is a VCF.*plink2 --vcf FILE --export A"):
             rbmjax.data.from_file(path)
+    (tmp_path / "x.ped").write_text("F1 I1 0 0 1 -9 A G G G\nF1 I2 0 0 2 -9 A A G C\n")
+    with pytest.raises(rbmjax.InputError, match="plink2 --pedmap NAME --export A"):
+        rbmjax.data.from_file(tmp_path / "x.ped", visible_units="categorical")
 
 
 def test_one_long_cell_costs_only_its_own_room(read):

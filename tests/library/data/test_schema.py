@@ -1,6 +1,8 @@
 """A model reads every later table as it read its own, or refuses it."""
 
+import copy
 import pickle
+import warnings
 
 import jax
 import numpy as np
@@ -66,6 +68,11 @@ def test_the_rows_of_another_table_are_coded_again():
     expected = scores(rbm, pd.read_csv(CASES / "recode_second.csv"))
     assert second.schema != rbm.schema and np.array_equal(scores(rbm, second.test), expected)
     assert np.array_equal(scores(rbm, pickle.loads(pickle.dumps(second.test[5:9]))), expected[5:9])
+    rows = second.test
+    for same in (rows.copy(), copy.deepcopy(rows), rows[:, :], np.concatenate([rows[:9], rows[9:]]), np.vstack([rows])):
+        assert np.array_equal(scores(rbm, same), expected)
+    with pytest.raises(rbmjax.InputError, match="different codes"):
+        np.concatenate([read("recode_train.csv", **WORDS).train, rows])
     assert np.array_equal(scores(rbm, read("recode_second.csv", schema=rbm.schema).test), expected)
     assert np.array_equal(scores(rbm, np.asarray(training_data(second, rbm).train)), expected)
 
@@ -98,14 +105,26 @@ def test_later_values_are_cut_where_the_training_rows_were(tmp_path, threshold):
         turned = read(tmp_path / "turned.csv", threshold=2).test
         assert np.array_equal(rbm.schema.encode(turned), bits)
         assert rbm.schema.encode_with_gaps(turned, np.arange(8) > 0)[1][0].tolist() == [True] * 7 + [False]
+    cut_elsewhere = read("threshold_new.csv", binarize="threshold").test
+    assert np.array_equal(rbm.schema.encode(cut_elsewhere[5:9]), bits[5:9])
     with pytest.raises(rbmjax.InputError, match="cut by another rule"):
-        scores(rbm, read("threshold_new.csv", binarize="threshold").test)
+        scores(rbm, cut_elsewhere.copy())
 
 
 def test_the_header_and_the_dropped_columns_are_remembered(tmp_path):
     (path := tmp_path / "x.csv").write_text("0,1,7\n1,0,5\n0,0,9\n")
     schema = read(path, header=True, drop_columns=[3]).schema
     assert read(path, schema=schema).train.tolist() == schema.encode(pd.read_csv(path)).tolist() == [[1, 0], [0, 0]]
+
+
+def test_a_model_tells_a_header_from_a_row_however_short_the_file(tmp_path):
+    frame = pd.DataFrame({"colour": ["red", "blue", "green"], "size": ["very small", "big", "huge"]})
+    for table in (frame, frame.to_numpy(), frame[["size"]]):
+        schema = training_data(table, kind="categorical").schema
+        for header in (True, False):
+            frame[list(schema.names or frame)].to_csv(tmp_path / "x", index=False, header=header)
+            with warnings.catch_warnings(action="error" if schema.names or not header else "ignore"):
+                assert np.array_equal(read(tmp_path / "x", schema=schema).train, schema.encode(table))
 
 
 def test_a_gap_is_what_the_model_has_no_label_for():

@@ -33,6 +33,13 @@ def test_copies_stay_on_one_side():
     assert closest(leaky.test, leaky.train) == 1 and "also occur in training" in leaky.description
 
 
+def test_the_repeats_of_a_narrow_table_stay_together_and_its_chance_copies_do_not():
+    records = random_bits(0, 300, 6)
+    data = training_data(np.random.default_rng(0).permutation(np.repeat(records, 3, axis=0))).with_test(0.1)
+    assert len(data.test) == 90 and not (np.unique(data.test, axis=0, return_counts=True)[1] % 3).any()
+    assert closest(data.test, data.train) == 1
+
+
 @pytest.mark.parametrize(
     "rows",
     [
@@ -83,10 +90,31 @@ def test_thresholds_and_weights_come_from_the_training_rows():
     data = from_file(CASES / "threshold_train.csv", threshold="median")
     values = np.delete(pd.read_csv(CASES / "threshold_train.csv").to_numpy(), data.test_places, axis=0)
     assert data.schema.coding.threshold == pytest.approx(np.median(values, axis=0))
+    tuning = data.with_validation(0.3)
+    assert tuning.schema.coding.threshold == pytest.approx(np.median(tuning.train.uncut, axis=0))
+    assert np.abs(tuning.marginals - 0.5).max() < 0.02 and tuning.schema != data.schema
+    assert np.array_equal(tuning.schema.encode(data.test), tuning.test)
     data = training_data(family([6] * 20, 0.02), row_weights="similarity", split="random")
     for rows in (data.with_test(0.3), data.with_test(0.3).with_validation(0.3)):
         relatives = ((rows.train[:, None] == rows.train).mean(-1) >= 0.8).sum(1)
         np.testing.assert_allclose(rows.train_weights, 1 / relatives)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("threshold_train.csv", {"threshold": "median"}), ("large_offset.csv", {"visible_units": "gaussian"})],
+)
+def test_a_models_schema_gives_the_splits_of_its_run_and_learns_nothing(name, options):
+    data = from_file(CASES / name, **options).with_validation(0.3)
+    again = from_file(CASES / name, schema=data.schema)
+    assert again.with_validation(0.3).fingerprint == data.fingerprint
+    assert again.with_validation(0.5).schema == data.schema
+
+
+def test_scales_come_from_the_training_rows():
+    table = np.random.default_rng(0).lognormal(size=(40, 3))
+    data = training_data(table, kind="gaussian").with_test(0.2).with_validation(0.3)
+    np.testing.assert_allclose([data.units.centre, data.units.scale], [data.train.mean(0), data.train.std(0)], 1e-5)
 
 
 @pytest.mark.filterwarnings("ignore::rbmjax.DataWarning")
