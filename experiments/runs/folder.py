@@ -179,7 +179,7 @@ class RunFolder:
             if name == "data_fingerprint" and settings.data.get("split") == "format_1":
                 remedy += (
                     " If the file is unchanged, an earlier release read it otherwise, as it did no-break spaces: go on "
-                    f"with init_from={self.path} and another out=."
+                    f"with init_from={self.path}, data.split=format_1 and another out=."
                 )
             raise InputError(
                 f"{self.path} was trained {what}: its fingerprint was {known[name]}, now {fingerprints[name]}. {remedy}"

@@ -60,7 +60,7 @@ class Inpainting:
             return None
         return Message(
             f"A row's chains disagree, so probabilities are only good to about ±{self.disagreement:.2f}. "
-            "Raise ``draws`` and ``steps``."
+            "Raise ``steps``, which helps a large model most, or else ``draws``."
         )
 
 

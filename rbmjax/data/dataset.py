@@ -93,7 +93,7 @@ class Dataset:
 
     def relatives(self, split: str) -> np.ndarray | None:
         """A label that related rows of this `split` share, or None if they are separate draws."""
-        return relatives_in(getattr(self, split), "auto", getattr(self, f"{split}_groups"), self.units.alphabet)
+        return relatives_in(getattr(self, split), getattr(self, f"{split}_groups"), self.units.alphabet)
 
     @functools.cached_property
     def marginals(self) -> np.ndarray:
@@ -138,7 +138,12 @@ class Dataset:
             if (values := getattr(self, f"train_{extra}")) is not None:
                 changes |= {f"train_{extra}": values[kept], f"{split}_{extra}": values[held]}
         data = dataclasses.replace(self, **changes, test_places=held if split == "test" else None)
-        return data if self.split == "format_1" else data._learned_again()._weighted_again()
+        if self.split == "format_1":
+            return data
+        data = data._learned_again()
+        if self.is_weighted_by_similarity:
+            data = dataclasses.replace(data, train_weights=weights_of(data.train, self.units, "similarity"))
+        return data
 
     def weighted_by_similarity(self) -> "Dataset":
         """Each row counts as 1 over the number of its relatives. Only held-out rows count those of other splits."""
@@ -170,11 +175,6 @@ class Dataset:
         rows = self.train if (uncut := getattr(self.train, "uncut", None)) is None else uncut
         related = self.split, self.train_groups, self.units.alphabet
         return self.moved(split, *split_rows(rows, fraction, seed, f"{split}_fraction", *related)[:2])
-
-    def _weighted_again(self) -> "Dataset":
-        if not self.is_weighted_by_similarity:
-            return self
-        return dataclasses.replace(self, train_weights=weights_of(self.train, self.units, "similarity"))
 
     def _learned_again(self) -> "Dataset":
         """With the thresholds or scales of the training rows that are left."""

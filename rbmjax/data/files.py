@@ -1,6 +1,5 @@
 """Your own data, from a file or an array."""
 
-import contextlib
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +17,7 @@ from rbmjax.data.tables import (
     column_text,
     columns_for,
     kept_places,
+    numbers_in,
     opened,
     places_of,
     read_columns,
@@ -210,18 +210,13 @@ def _is_weight_column(table: Table, asked: Any) -> bool:
 
 
 def _weights(columns: FileColumns, split: str, asked: Any, column: Any) -> np.ndarray | None:
-    """From a column, or for the training rows from a vector in an .npy, or a table of one column or one row."""
+    """From a column or, for the training rows, from a file of one column or one row."""
     if column is not None:
         values = read_columns(columns.table, places_of(columns.table, column, "row_weights")[:1], False).cells
     elif asked in (None, "similarity") or split != "train":
         return None
     else:
-        values = None
-        with contextlib.suppress(ValueError):  # A vector is no table, so the readers of data would refuse it.
-            values = np.lib.format.open_memmap(Path(asked).expanduser(), "r")
-        if values is None:
-            table = opened(asked, ReadOptions())
-            values = read_columns(table, kept_places(table, ()), False).cells
+        values = numbers_in(asked)
     return checked_weights(values.ravel() if values.size == max(values.shape, default=0) else values, len(columns))
 
 

@@ -68,9 +68,9 @@ def split_rows(
     raise InputError(f"The rows form too few groups to hold out {fraction:.0%} of them. Set ``split='random'``.")
 
 
-def relatives_in(rows: np.ndarray, rule: str, groups: np.ndarray | None, alphabet: str) -> np.ndarray | None:
+def relatives_in(rows: np.ndarray, groups: np.ndarray | None, alphabet: str) -> np.ndarray | None:
     """A label for each row that its relatives share, or None if the rows are separate draws."""
-    return next(_relations(rows, rule, groups, alphabet))[0]
+    return next(_relations(rows, "auto", groups, alphabet))[0]
 
 
 def _relations(

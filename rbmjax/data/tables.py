@@ -1,5 +1,6 @@
 """From an open table to the typed columns that are modelled."""
 
+import contextlib
 import dataclasses
 import re
 from collections.abc import Iterator, Sequence
@@ -146,6 +147,15 @@ def read_columns(table: Table, places: list[int], has_words: bool) -> FileColumn
         places=places,
         row_numbers=np.concatenate(numbers),
     )
+
+
+def numbers_in(path: str | Path) -> np.ndarray:
+    """A small file that goes with the data, such as weights or a mask. A vector in an .npy is one row."""
+    with contextlib.suppress(ValueError):
+        if (array := np.lib.format.open_memmap(Path(path).expanduser(), "r")).ndim == 1:
+            return array[None]
+    table = opened(path, ReadOptions())
+    return read_columns(table, kept_places(table, ()), False).cells
 
 
 def column_text(table: Table, wanted: str | int, setting: str) -> np.ndarray:

@@ -1,13 +1,11 @@
 """Which cells `inpaint` hides."""
 
-import contextlib
-import warnings
 from pathlib import Path
 
 import numpy as np
 
-import rbmjax
 from experiments.settings.suggestions import nearest
+from rbmjax.data.tables import numbers_in
 from rbmjax.errors import InputError
 
 NAMED = ("half", "box", "random")
@@ -35,7 +33,10 @@ def hidden_cells(
 def _from_file(path: str, total: int, shape: tuple[int, int], image: tuple[int, int] | None) -> np.ndarray:
     if not Path(path).expanduser().exists():
         raise InputError(f"mask={path} is neither {', '.join(NAMED)} nor a file.{nearest(path, NAMED)}")
-    cells, (rows, width) = _read(Path(path).expanduser()), shape
+    values, (rows, width) = numbers_in(path), shape
+    if not any(np.isin(values, pair).all() for pair in ((0, 1), (0, 255), (-1, 1))):
+        raise InputError(f"The mask {path} must hold 1 where a cell is to be hidden, and 0 elsewhere.")
+    cells = values > 0
     if cells.shape in (image, (1, width)):
         return np.broadcast_to(cells.ravel(), shape)
     if cells.shape in (shape, (total, width)):
@@ -45,11 +46,3 @@ def _from_file(path: str, total: int, shape: tuple[int, int], image: tuple[int, 
         f"The mask {path} has shape {cells.shape[0]} × {cells.shape[1]}, but this data needs {allowed}1 × {width}, "
         f"or a row of {width} for each of its {rows} rows."
     )
-
-
-def _read(path: Path) -> np.ndarray:
-    with contextlib.suppress(ValueError):  # A vector is no table, so the readers of data would refuse it.
-        if (array := np.lib.format.open_memmap(path, "r")).ndim == 1:
-            return rbmjax.data.from_array(array[None]) > 0
-    with warnings.catch_warnings(action="ignore", category=rbmjax.DataWarning):  # One wide row is no turned table.
-        return rbmjax.data.from_file(path, test_fraction=0, keep_labels=True).train > 0
