@@ -139,7 +139,8 @@ def from_file(
         kept, held, how = split_rows(cells, test_fraction, seed, "test_fraction", split, row_groups, own.units.alphabet)
         note = f"a seeded {100 * test_fraction:g}% held out as test rows{how}"
     rule, learn = (None, own.coding.settled) if schema else (own.coding, own.coding.learned)
-    own = own.replace(coding=learn(train, slice(None) if split == "format_1" else kept))
+    sees_test_rows = split == "format_1" and isinstance(own.coding, Bits)
+    own = own.replace(coding=learn(train, slice(None) if sees_test_rows else kept))
 
     fields: dict[str, Any] = {}
     for name, columns in files.items():

@@ -9,7 +9,7 @@ from rbmjax.data.similarity import families
 from rbmjax.data.weights import SIMILAR_SHARE
 from rbmjax.errors import InputError, checked_seed, warn_about_data
 
-# The last is the split of the run folders of format 1: random, and with everything learned from the whole file.
+# The last is the split of the run folders of format 1: random, with thresholds and weights from the whole file.
 SPLIT_RULES = ("auto", "random", "groups", "format_1")
 # Where one family holds nearly all sequences, its closer relatives at least stay together.
 _IDENTITIES = (SIMILAR_SHARE, 0.9, 0.95, 1.0)
