@@ -140,5 +140,9 @@ class Natural(Optimizer):
 
 
 def _when(is_due: Array, change: Callable[[State], State], state: State) -> State:
-    """Like `lax.cond`, which under `vmap` would do the work at every update."""
-    return jax.lax.fori_loop(0, is_due.astype(jnp.int32), lambda _, old: change(old), state)
+    """Under `vmap` a `cond` runs both branches, but a loop of no turns is still skipped."""
+
+    def changed() -> State:
+        return jax.lax.fori_loop(0, is_due.astype(jnp.int32), lambda _, old: change(old), state)
+
+    return jax.lax.cond(is_due, changed, lambda: state)

@@ -24,26 +24,29 @@ class Whitener(PyTree):
 
     directions: Array
     variances: Array
+    # What C^-POWER takes off along each direction, as rows. Kept, since a CPU is slow at a transposed product.
+    cuts: Array
 
     @classmethod
     def blank(cls, size: int) -> Self:
         # Any start will do that is at no right angle to the data, and the first lesson makes it orthonormal.
         directions = jax.random.normal(jax.random.key(0), (size, min(size, RANK)), jnp.float32) / size**0.5
-        return cls(directions, jnp.ones(min(size, RANK), jnp.float32))
+        return cls(directions, jnp.ones(min(size, RANK), jnp.float32), jnp.zeros_like(directions.T))
 
     def taught(self, rows: Array, share: ArrayLike, damping: ArrayLike) -> Self:
         """One step of subspace iteration, on a covariance of which this `share` is that of `rows` plus `damping`."""
         rows = rows - rows.mean(0)
         seen = contract(rows, contract(rows, self.directions), left_axis=0) / len(rows) + damping * self.directions
         directions, triangle = jnp.linalg.qr((1 - share) * self.variances * self.directions + share * seen)
-        return self.replace(directions=directions, variances=jnp.maximum(jnp.abs(jnp.diag(triangle)), damping))
+        variances = jnp.maximum(jnp.abs(jnp.diag(triangle)), damping)
+        cuts = directions * (variances.min() ** -POWER - variances**-POWER)
+        return self.replace(directions=directions, variances=variances, cuts=cuts.T)
 
     def whitened(self, x: Array, axis: int = 0) -> Array:
         """C^-POWER, applied along the first or the last `axis` of `x`."""
-        scales, (size, rank) = self.variances**-POWER, self.directions.shape
-        rest, cuts = scales.max(), self.directions * (scales.max() - scales)
+        rest, (size, rank) = self.variances.min() ** -POWER, self.directions.shape
         if axis == 0:
-            return rest * x - contract(cuts, contract(self.directions, x, left_axis=0))
+            return rest * x - contract(self.directions, contract(self.cuts, x))
         if size <= 2 * rank:  # One square product is then cheaper.
-            return contract(x, rest * jnp.eye(size) - contract(self.directions, cuts, right_axis=1))
-        return rest * x - contract(contract(x, self.directions), cuts, right_axis=1)
+            return contract(x, rest * jnp.eye(size) - contract(self.directions, self.cuts))
+        return rest * x - contract(contract(x, self.directions), self.cuts)
