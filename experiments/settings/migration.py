@@ -78,7 +78,7 @@ def migrated_study(stored: Json, folder: Path) -> Json:
     for key in stored["updates"]:
         own = {name.removeprefix(f"{key}."): value for name, value in identity.items() if name.startswith(f"{key}.")}
         prints[key] = own.pop("init_from")
-        entry = {"name": key.rpartition(" (")[0], "k": None} | _training(nested(own))
+        entry: Json = {"name": key.rpartition(" (")[0], "k": None} | _training(nested(own))
         entry["init_from"] = prints[key] and _starting_path(prints[key], runs, stored["command"])
         settings |= {"keep": entry.pop("keep"), "units": {"visible": entry["units"].pop("visible")}}
         settings |= {key: entry.pop(key) for key in ("model_key", "weight_axes", "hidden_type") if key in entry}

@@ -179,7 +179,8 @@ def fit(
 
 def train(data: ArrayLike | Dataset, hidden: int | str = "auto", **settings: Any) -> RBM:
     """The model of `fit`, alone. `data`, `hidden` and the other `settings` are as there."""
-    return fit(data, hidden, **{"score": False} | settings).rbm
+    settings.setdefault("score", False)
+    return fit(data, hidden, **settings).rbm
 
 
 def dataset_for(spec: Spec, data: ArrayLike | Dataset, **options: Any) -> Dataset:
