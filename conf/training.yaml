@@ -13,7 +13,7 @@ schedule: null             # cosine, linear or constant. null is the optimizer's
 centering: null            # Train the centered RBM. null is yes, if the optimizer allows it.
 weight_decay: null         # A penalty on the squares of the weights. null is the optimizer's own.
 l1: null                   # A penalty that makes the weights sparse. null is the optimizer's own.
-l1_squared: auto           # Another, against overfitting. "auto" sets it from the data, unless the optimizer has its own.
+l1_squared: auto           # Another, against overfitting. "auto" sets it from the data, unless an optimizer object has its own.
 step_limit: null           # How far one update may move the model, in nats. 0 is no limit, and null the optimizer's own.
 keep: last                 # The "last" model, or the "best" on the validation rows. Without any, a tenth is held out.
 init_from: null            # A model to start from, or its file or run folder.

@@ -18,7 +18,8 @@ SAMPLERS = {name: build_sampler(option) for name, option in options("sampler").i
 # `gibbs` and `pcd` share one kernel.
 KERNELS = {name: s.markov_kernel for name, s in SAMPLERS.items() if s.markov_kernel and name != "pcd"}
 _TINY = "data=bars_and_stripes hidden=4 batch=8 updates=40 eval.every=10 out=out"
-_TINY += " figures=false wandb.mode=disabled progress=false"
+# Adam compiles sooner than the default, and every penalty is a program of its own.
+_TINY += " optimizer=adam l1_squared=0 figures=false wandb.mode=disabled progress=false"
 
 
 def thorough_except(usual, names):

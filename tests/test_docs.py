@@ -63,7 +63,7 @@ def test_the_stack_page_gives_a_bound_between_independent_pixels_and_the_best_po
 
 def test_the_units_page_finds_its_pairs_of_sites():
     page = run_examples("units.md")
-    assert page.scores[0] > page.scores[1] + 2 and page.letters.shape == (5, 4)
+    assert page.scores[0] > page.scores[1] + 2 and [len(sequence) for sequence in page.letters] == [4] * 5
     assert page.pairs.argmax(1).tolist() == [3, 2, 1, 0]
 
 

@@ -15,7 +15,7 @@ def build_sampler(values: Json) -> rbmjax.Sampler:
 
 def build_kernel(values: Json) -> rbmjax.Kernel:
     if (kernel := build_sampler(values).markov_kernel) is None:
-        markov = [name for name, sampler in SAMPLERS.items() if sampler.markov_kernel]
+        markov = sorted(name for name, sampler in SAMPLERS.items() if sampler.markov_kernel)
         raise InputError(
             f"sampler={values['name']} estimates a gradient, and is no Markov kernel that could draw from a model. "
             f"These are: {', '.join(markov)}."

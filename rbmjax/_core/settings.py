@@ -50,7 +50,7 @@ class Section(pydantic.BaseModel):
         try:
             return cls.model_validate(values)
         except pydantic.ValidationError as failure:
-            error = failure.errors()[0]
+            error, *others = failure.errors()
         path = [part for part in map(str, error["loc"]) if part.isidentifier() and part not in _TYPE_NAMES]
         key = ".".join(path)
         if error["type"] == "extra_forbidden":
@@ -59,7 +59,11 @@ class Section(pydantic.BaseModel):
             raise InputError(f"{key}=... is required.")
         if isinstance(own := error.get("ctx", {}).get("error"), InputError):
             raise own
-        problem = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        words = [
+            each["ctx"]["expected"] for each in others if each["type"] == "literal_error" and each["loc"][0] == key
+        ]
+        problem = error["msg"].removeprefix("Value error, ").removeprefix("Input ").split(", unable to")[0]
+        problem = ", or ".join([problem, *words])
         setting = f"``{key}={error['input']!r}``" if len(path) == 1 else f"{key}={error['input']}"
         raise InputError(f"{setting} is not valid: it {problem}." if key else problem)
 

@@ -1,5 +1,6 @@
 """A natural-gradient step, whose length is set in nats."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Self, TypeVar
 
@@ -60,6 +61,7 @@ class Natural(Optimizer):
     lr: float = 0.003
     momentum: float = 0.8
     rows: float | None = None
+    l1_squared: float | None = dataclasses.field(default=None, kw_only=True, metadata={"static": True})
 
     def check(self) -> None:
         super().check()
@@ -121,6 +123,7 @@ class Natural(Optimizer):
 
             def follow_chains(share: Array) -> Array:
                 # Chains in equilibrium lose no free energy on average. Those that lag are still sliding down.
+                assert seen.chains is not None and seen.earlier_chains is not None
                 lag = (rbm.free_energy(seen.earlier_chains) - rbm.free_energy(seen.chains)).mean()
                 variances = ((rbm.visible_units.features(seen.batch) - seen.marginals) ** 2).mean(0)
                 allowed = _LARGEST_LAG * jnp.minimum(variances, _FAIR_BIT).sum() ** _LAG_POWER + _TINY

@@ -55,7 +55,7 @@ class Optimizer(PyTree):
     weight_decay: float = 0.0
     # Static, so that a penalty that is not used costs nothing.
     l1: float = dataclasses.field(default=0.0, kw_only=True, metadata={"static": True})
-    l1_squared: float | None = dataclasses.field(default=None, kw_only=True, metadata={"static": True})
+    l1_squared: float | None = dataclasses.field(default=0.0, kw_only=True, metadata={"static": True})
     penalty_ramp: float = dataclasses.field(default=0.1, kw_only=True)
 
     def check(self) -> None:
@@ -109,11 +109,11 @@ class Optimizer(PyTree):
         return self
 
     def products(self, rbm: RBM, seen_rows: int) -> int:
-        """Its own work in one update, in products of a row with W."""
+        """Its own work in one update of `rbm` with so many `seen_rows`, in products of a row with W."""
         return 0
 
     def logged(self, state: optax.OptState) -> Info:
-        """Figures of the last update."""
+        """Figures of the last update, from its `state`."""
         return {}
 
     def kept_draws(self, state: optax.OptState) -> dict[int, RBM]:

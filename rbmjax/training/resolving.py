@@ -135,7 +135,9 @@ def _penalty(spec: Spec, data: Dataset) -> float | None:
     if spec.l1_squared not in ("auto", None):
         return float(spec.l1_squared)
     optimizer, _ = _part("optimizer", spec.optimizer, spec.changed(l1_squared=None))
-    if not isinstance(optimizer, Optimizer) or optimizer.l1_squared is not None:
+    # An object that the caller has built is taken at its word, also if that is 0.
+    is_built = not isinstance(spec.optimizer, str | dict)
+    if not isinstance(optimizer, Optimizer) or optimizer.l1_squared or (is_built and optimizer.l1_squared == 0):
         return None
     return auto_penalty(data, spec.hidden_units) if spec.l1_squared and optimizer.allows_centering else 0.0
 

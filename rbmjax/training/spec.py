@@ -44,7 +44,7 @@ class Spec(Section):
         centering: Train the centered RBM. None is yes, if the optimizer allows it.
         weight_decay: A penalty on the squares of the weights. None is the optimizer's own.
         l1: A penalty that makes the weights sparse. None is the optimizer's own.
-        l1_squared: Another, against overfitting. "auto" sets it from the data, unless the optimizer has its own.
+        l1_squared: Another, against overfitting. "auto" sets it from the data, unless an optimizer object has its own.
         step_limit: How far one update may move the model, in nats. 0 is no limit, and None the optimizer's own.
         keep: The "last" model, or the "best" on the validation rows. Without any, a tenth is held out.
         init_from: A model to start from, or its file or run folder.

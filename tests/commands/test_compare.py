@@ -16,7 +16,7 @@ from tests.helpers import contents, finish, random_bits, same_model, spawn, tiny
 from tests.outputs.test_wandb import read_records
 
 SMALL = "data=bars_and_stripes batch=8 hidden=4 seeds=2 curve_points=2 mixing_steps=0 out=out"
-SMALL += " wandb.mode=disabled progress=false"
+SMALL += " optimizer=adam l1_squared=0 wandb.mode=disabled progress=false"
 
 
 @pytest.fixture

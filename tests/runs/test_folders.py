@@ -66,7 +66,7 @@ def test_a_copied_run_goes_on_where_it_lies(run, command):
 
 def test_odd_names_are_kept_as_typed(run, command):
     Path("${x}").mkdir()
-    Path("${x}/d.csv").write_text("'=1+1,a,b,it's\n" + "p,0,1,q\np,1,1,q\n" * 5)
+    Path("${x}/d.csv").write_text("'=1+1,a,b,it's\n" + "p,0,1,q\np,1,1,q\n" * 10)
     run("data=file", "data.path=${x}/d.csv", "data.drop_columns=[\"'=1+1\",it's]", "out=${y}")
     assert rbmjax.load_model("${y}").columns == ("a", "b")
     assert "${x}" not in command("evaluate", "model=${y}", "out=scored").err and Path("scored/summary.json").exists()

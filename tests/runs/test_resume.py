@@ -182,7 +182,7 @@ def test_init_from_starts_at_any_model(run, command):
     np.savez("theirs.npz", W=np.ones((16, 3)), b=np.zeros(16), c=np.zeros(3))
     assert "another init_from model" in command("run", *settings).refusal()
     assert "init_from has 3 hidden" in run("init_from=theirs.npz", "out=b").refusal()
-    assert "9 columns, but init_from has 16" in run("init_from=theirs.npz", "data.side=3", "out=b").refusal()
+    assert "9 columns, but the model has 16" in run("init_from=theirs.npz", "data.side=3", "out=b").refusal()
 
 
 @pytest.mark.parametrize("name", ["config.yaml", "summary.json", "checkpoint.npz"])

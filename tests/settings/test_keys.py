@@ -13,11 +13,11 @@ from tests.helpers import tiny
 
 def test_one_fault_in_both_spellings(run):
     Path("x.csv").write_text("a,b,label\n1,0,1\n0,1,0\n")
-    with pytest.raises(rbmjax.InputError, match=r"with drop_columns=\['label'\], or .* keep_labels=True") as raised:
+    with pytest.raises(rbmjax.InputError, match=r"set drop_columns=\['label'\], or .* keep_labels=True") as raised:
         rbmjax.data.from_file("x.csv")
     assert pickle.loads(pickle.dumps(raised.value)).message.arguments == ("drop_columns", "keep_labels")
     message = run("data=file", "data.path=x.csv").refusal()
-    assert "with data.drop_columns=[label], or model it with data.keep_labels=true" in message
+    assert "set data.drop_columns=[label], or model it with data.keep_labels=true" in message
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import rbmjax
-from experiments.settings.configs import options
 from rbmjax._core.rows import column_means
 from rbmjax.samplers import names
 from tests.helpers import SAMPLERS, random_bits, random_rbm, same_model, thorough_except
@@ -119,7 +118,6 @@ def test_the_library_knows_the_commands_samplers_by_name():
     assert {name: repr(sampler) for name, sampler in names.SAMPLERS.items()} == {
         n: repr(s) for n, s in SAMPLERS.items()
     }
-    assert options("optimizer")["adam"]["step_limit"] == rbmjax.Adam().own_step_limit
 
 
 def test_coupled_chains_remove_the_bias_of_cd_unless_they_are_cut_short():

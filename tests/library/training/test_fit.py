@@ -33,7 +33,7 @@ def test_fit_and_run_give_the_same_model_curves_and_scores(run):
     ],
 )
 def test_fit_and_run_resolve_to_one_spec_and_give_the_same_bits(run, keys, settings):
-    run("data.side=3", *keys.split()).summary()
+    run("data.side=3", "l1_squared=auto", *(keys if "optimizer" in keys else f"{keys} optimizer=natural").split())
     result = rbmjax.fit(BARS, 4, updates=40, batch=8, score=False, **settings)
     assert result.spec == RunFolder(Path("out")).read_config().spec
     assert same_model(result.rbm, rbmjax.load_model("out").rbm)
@@ -43,7 +43,8 @@ def test_fit_and_run_resolve_to_one_spec_and_give_the_same_bits(run, keys, setti
 
 def test_a_run_says_how_good_it_is(run):
     np.save("x.npy", random_bits(0, 200, 9, 0.2))
-    outcome, data = run("data=file", "data.path=x.npy"), rbmjax.data.from_file("x.npy")
+    outcome = run("data=file", "data.path=x.npy", "optimizer=natural", "l1_squared=auto")
+    data = rbmjax.data.from_file("x.npy")
     oracle, means, summary = Oracle(rbmjax.load_model("out").rbm), data.train.mean(0), outcome.summary()
     each = [oracle.log_likelihood(row[None]) for row in data.test]
     assert summary["test_error"] == pytest.approx(np.std(each, ddof=1) / np.sqrt(len(each)), rel=1e-4)

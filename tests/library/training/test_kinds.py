@@ -96,4 +96,4 @@ def test_every_pair_is_stored_whole(tmp_path, visible, hidden):
     rbmjax.save_model(tmp_path / "m.npz", rbmjax.SavedModel(rbm, ladder=(rbm, rbm)))
     loaded = rbmjax.load_model(tmp_path / "m.npz")
     assert all(jax.tree.all(jax.tree.map(np.array_equal, rbm, own)) for own in (loaded.rbm, *loaded.ladder))
-    assert np.load(tmp_path / "m.npz")["format_version"] == (1 if rbm.is_binary else 2)
+    assert np.load(tmp_path / "m.npz")["format_version"] == 3

@@ -82,7 +82,8 @@ def test_overfitting_is_reported_and_the_remedy_works():
 def test_the_test_rows_decide_neither_the_best_model_nor_a_warning(run):
     data = rbmjax.data.Dataset(FEW["data"], FEW["valid"], "")
     first, second = (
-        fit(rows, keep="best", updates=200)[0] for rows in (data, dataclasses.replace(data, test=data.train))
+        fit(rows, keep="best", updates=200, optimizer=rbmjax.Adam(), score=False)[0]
+        for rows in (data, dataclasses.replace(data, test=data.train))
     )
     assert same_model(first.rbm, second.rbm) and first.history[0].valid_log_likelihood is not None
     np.save("train.npy", FEW["data"])

@@ -69,12 +69,12 @@ def test_one_trace_serves_a_training_and_sweeps_over_floats_and_seeds():
         def estimate(self, *arguments):
             return super().estimate(*arguments)
 
-    first = rbmjax.train(ROWS, 3, sampler=Counted(), updates=300)
+    first = rbmjax.train(ROWS, 3, sampler=Counted(), optimizer=rbmjax.Adam(), updates=300)
     second = rbmjax.train(
         ROWS, 3, sampler=Counted(rate=1), optimizer=rbmjax.Adam(0.1, weight_decay=1e-3), updates=70, seed=1
     )
     assert not same_model(first, second)
-    assert same_model(first, rbmjax.train(ROWS, 3, sampler=Counted(), updates=300))
+    assert same_model(first, rbmjax.train(ROWS, 3, sampler=Counted(), optimizer=rbmjax.Adam(), updates=300))
 
 
 @pytest.mark.parametrize(("rows", "batch"), [(1401, 100), (1400, 100), (7, 100), (1, 3), (64, 1)])
@@ -114,7 +114,7 @@ def test_constant_columns_stay_finite():
 
 def test_wide_sparse_rows_do_not_saturate_the_hidden_units():
     rows = rbmjax.data.from_array(scipy.sparse.csr_array(random_bits(0, 200, 2000, 0.005)))
-    activity = np.asarray(rbmjax.train(rows, 8, updates=500).hidden_given(rows))
+    activity = np.asarray(rbmjax.train(rows, 8, updates=500, optimizer=rbmjax.Adam()).hidden_given(rows))
     assert (activity.std(0) > 0.01).sum() >= 4
 
 
@@ -132,10 +132,10 @@ def test_divergence_names_its_update():
     ("data", "options", "words"),
     [
         ([[0, 3.5], [7, 1]], {}, "from 0 to 7"),
-        ([[0, np.nan]], {}, "only 0 and 1"),
+        ([[0, np.nan]], {}, "row 1, column 2"),
         ([0, 1], {}, "rows, columns"),
-        (ROWS, {"hidden": 0}, "hidden must be at least 1"),
-        (ROWS, {"hidden": 10**10}, "GB of memory"),
+        (ROWS, {"hidden": 0}, "hidden=0 is not valid"),
+        (ROWS, {"hidden": 2 * 10**9}, "GB of memory"),
         (ROWS, {"sampler": rbmjax.Persistent(chains=2 * 10**9), "hidden": 1000}, "GB of memory"),
         (ROWS, {"devices": 999}, "devices=999, but JAX sees"),
         (ROWS, {"sampler": rbmjax.Gibbs()}, "Wrap a kernel"),

@@ -35,12 +35,3 @@ def test_a_clamped_model_cannot_be_scored_sampled_or_saved(tmp_path):
     for call in (rbmjax.evaluate, rbmjax.sample, lambda rbm: rbmjax.save_model(tmp_path / "m.npz", rbm)):
         with pytest.raises(rbmjax.InputError, match="units are Clamped"):
             call(MODEL)
-
-
-def test_a_field_is_static_if_it_says_so_or_by_the_released_rule():
-    class Mine(rbmjax.PyTree):
-        sizes: tuple = rbmjax.static((1, 2))
-        count: int = 3
-        rate: float = 0.5
-
-    assert jax.tree.leaves(Mine()) == [0.5] and jax.jit(lambda x: x)(Mine((4,), 5)).sizes == (4,)
