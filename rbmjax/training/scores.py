@@ -49,7 +49,8 @@ def score_lines(
     line += f" ({stated})" if stated else ""
     if baseline is None:
         return line
-    gain = f"{abs(score - baseline):.{digits}f} {'better' if score >= baseline else 'WORSE'}"
+    lead = round(score - baseline, digits)
+    gain = f"{abs(lead):.{digits}f} {'better' if lead > 0 else 'WORSE'}" if lead else "no better"
     return f"{line}\nIndependent columns score {baseline:.{digits}f}, so the model is {gain}."
 
 
