@@ -37,6 +37,7 @@ def test_a_table_comes_back_filled_and_otherwise_intact(command):
     assert any(record.run.job_type == "inpaint" for record in read_records(log))
 
 
+@pytest.mark.thorough
 def test_masks_hide_what_they_say(run, command):
     run("hidden=16", "updates=1500", "lr=0.05", "batch=32", "eval.every=1500", "out=model").summary("model")
     np.save("corner.npy", np.pad([[1]], ((0, 3), (0, 3))))
@@ -124,6 +125,7 @@ def test_sghmc_keeps_and_scores_its_draws(run):
     assert "cannot be centered" in run(*settings, "centering=true", "out=x").refusal()
 
 
+@pytest.mark.thorough
 def test_a_ptt_run_lends_its_ladder_to_sample_and_evaluate(run, command):
     run("sampler=ptt", "out=model").summary("model")
     assert "9 saved earlier models" in command("sample", "model=model", "sampler=ptt", "steps=2", "chains=32").out

@@ -49,6 +49,7 @@ def test_asking_for_a_backend_that_cannot_run_is_refused(run, monkeypatch):
 
 
 @needs_native
+@pytest.mark.thorough
 def test_a_study_says_what_ran_natively_and_is_fair_to_a_users_kernel(command, monkeypatch):
     monkeypatch.setattr("experiments.reporting.sections.saved", lambda *_: None)
     monkeypatch.syspath_prepend(ROOT / "docs/examples")
@@ -74,6 +75,7 @@ def test_a_study_says_what_ran_natively_and_is_fair_to_a_users_kernel(command, m
         shutil.rmtree("out")
 
 
+@pytest.mark.thorough
 def test_the_accelerator_command_outlives_a_failing_peer_and_saves_as_it_goes(command, monkeypatch):
     def out_of_memory(*_):
         raise RuntimeError("CUDA out of memory")

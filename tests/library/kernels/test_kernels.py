@@ -56,6 +56,7 @@ def test_with_no_barriers_a_ladder_makes_one_round_trip_in_two_steps():
     assert info["round_trips"] == 0.5
 
 
+@pytest.mark.thorough
 def test_leapfrog_adapts_to_its_target_acceptance():
     audit = partial(rbmjax.audit_mixing, rbm=random_rbm(0, 30, 12, 1.5), chains=16, steps=600)
     for target in (0.4, 0.8):

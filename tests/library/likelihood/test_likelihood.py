@@ -75,6 +75,7 @@ def test_energies_beyond_float32_are_called_unreliable():
     assert not rbmjax.evaluate(random_rbm(0, scale=1e8)).reliable
 
 
+@pytest.mark.thorough
 def test_figures_do_not_depend_on_the_batch(monkeypatch):
     rbm, rows = random_rbm(0, 150, 4, 0.3), random_bits(0, 95, 150)
 

@@ -53,6 +53,7 @@ def test_weights_from_a_poor_proposal_still_average_to_z(steps):
     assert errors_off(proposal.replace(bias=proposal.bias + 0.5)) > 6
 
 
+@pytest.mark.thorough
 def test_errors_are_calibrated_whichever_layer_is_smaller():
     misses = []
     for seed in range(4):
