@@ -60,6 +60,8 @@ def _members(public: Any) -> list[str]:
 
 
 def _call(name: str, public: Any) -> str:
+    if fields := getattr(public, "model_fields", None):
+        return f"{name}(*, {', '.join(f'{key}={field.default!r}' for key, field in fields.items())})"
     words = []
     for parameter in inspect.signature(public).parameters.values():
         if parameter.name == "self" or parameter.name.startswith("_"):

@@ -43,7 +43,7 @@ class Rules(Section):
     leader_ais_steps: Whole = 64_000
 
     def checked(self, has_updates: bool) -> Self:
-        """These rules with one budget, or with none if the entries state their numbers of updates."""
+        """These rules with one budget, or with none for a study that `has_updates` stated."""
         given = [*(budget.unit for budget in self._budgets()), *["updates"] * has_updates]
         if len(given) > 1:
             raise InputError(f"Give one budget: ``{given[0]}`` or ``{given[1]}``, not both.")
@@ -56,7 +56,7 @@ class Rules(Section):
         return next(iter(self._budgets()), None)
 
     def seeds_from(self, first: int) -> list[int]:
-        """All that an entry may get."""
+        """All that an entry may get, counted from `first`."""
         if isinstance(self.seeds, list):
             return self.seeds
         return list(range(first, first + (self.max_seeds if self.seeds == "auto" else self.seeds)))

@@ -125,7 +125,7 @@ class Dataset:
         return self._holding_out("valid", fraction, seed)
 
     def with_test(self, fraction: float, seed: int = 0) -> "Dataset":
-        """The same for test rows, which replace those that it had."""
+        """Make a `fraction` of the training rows, chosen by `seed`, its only test rows."""
         return self._holding_out("test", fraction, seed)
 
     def moved(self, split: str, kept: np.ndarray, held: np.ndarray) -> "Dataset":

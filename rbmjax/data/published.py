@@ -39,7 +39,10 @@ def silhouettes(path: str | Path | None = None, url: str | None = None) -> Datas
 
 
 def spikes(path: str | Path | None = None, url: str | None = None, split: str = "auto") -> Dataset:
-    """50 neurons in 40,000 time bins (Maoz and Schneidman), split like `genomes`, with the same arguments."""
+    """50 neurons in 40,000 time bins (Maoz and Schneidman), split like `genomes`, with the same arguments.
+
+    `path` is the published file or its folder, and `url` another place to download it from.
+    """
     (file,) = _files("spikes", path, url)
     return dataclasses.replace(from_file(file, row_axis=1, split=split), description="Spikes of 50 neurons")
 

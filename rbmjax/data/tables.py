@@ -72,8 +72,12 @@ def opened(
 
 def places_of(table: Table, wanted: str | int, setting: str | None = None) -> list[int]:
     """A column by name, or by position from 1. It must be there if a `setting` named it."""
-    if table.names and str(wanted) in table.names:
-        return [place for place, name in enumerate(table.names) if name == str(wanted)]
+    for spelling in (
+        str(wanted),
+        str(wanted).removeprefix("'"),
+    ):  # A spreadsheet's escape is read as no part of a name.
+        if table.names and spelling in table.names:
+            return [place for place, name in enumerate(table.names) if name == spelling]
     if str(wanted).isdigit() and 1 <= int(wanted) <= table.width:
         return [int(wanted) - 1]
     if setting:

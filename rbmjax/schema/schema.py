@@ -102,7 +102,7 @@ class Schema:
 
     @classmethod
     def of_layer(cls, units: Units, size: int) -> Self:
-        """For a model that knows nothing of its table."""
+        """For a model that knows nothing of its table, but the `units` and their `size`."""
         require_kind("visible_units", units.name, CODINGS)
         coding: Coding = Bits(units.name)
         if isinstance(units, Categorical):
@@ -113,7 +113,7 @@ class Schema:
 
     @classmethod
     def inferred(cls, splits: Sequence[Any], kind: str | None) -> "Schema":
-        """Of tables in memory, with the training rows first."""
+        """Of `splits` in memory, with the training rows first."""
         if (own := getattr(splits[0], "schema", None)) and isinstance(own, Schema):
             if kind in (None, own.coding.kind):
                 return own
@@ -130,7 +130,7 @@ class Schema:
     def asking(
         self, binarize: Any = None, threshold: Threshold = None, packed: Any = None, alphabet: Any = None
     ) -> Self:
-        """With those settings of `data.from_file` that were given."""
+        """With any `binarize`, `threshold`, `packed` or `alphabet`, as in `data.from_file`."""
         coding = self.coding
         if isinstance(coding, Bits):
             coding = coding.asking(binarize, threshold)
@@ -145,7 +145,7 @@ class Schema:
         return self.replace(coding=coding, packed=bool(packed) or None)
 
     def rows_of(self, columns: Columns, seed: int = 0) -> "Rows":
-        """Those of its own `columns`."""
+        """Those of its own `columns`, with any random binarization by `seed`."""
         is_cut = isinstance(self.coding, Bits) and self.coding.binarize == "threshold"
         return Rows.of(self.coding.complete_rows(columns, seed), self, columns.cells if is_cut else None)
 
@@ -156,7 +156,10 @@ class Schema:
     def places_among(
         self, names: Sequence[str] | None, places: Sequence[int], source: str, owner: str = "the model"
     ) -> list[int]:
-        """Which of a table's `places` hold these columns, in order. Without `names` on both sides, order is trusted."""
+        """Which of a table's `places` hold these columns, in order. Without `names` on both sides, order is trusted.
+
+        Messages call the table `source`, and this schema `owner`.
+        """
         places, wanted = self.without_dropped(names, places), [*map(tidy, self.names or ())]
         own = [names[place] for place in places] if names else []
         if own and wanted and own[0] == f"#{wanted[0]}":  # Some models were stored without that #.
@@ -202,7 +205,7 @@ class Schema:
         return columns_of(table, self.coding.has_words, self.width)
 
     def has_rows_like(self, other: "Schema") -> bool:
-        """Whether its rows need no change. Bits are bits, wherever they were cut."""
+        """Whether the rows of `other` need no change. Bits are bits, wherever they were cut."""
         has_same_order = self.width == other.width and (self.names == other.names or None in (self.names, other.names))
         are_bits = isinstance(self.coding, Bits) and other.coding.kind == self.coding.kind
         return has_same_order and (are_bits or other.coding == self.coding)

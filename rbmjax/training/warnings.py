@@ -8,6 +8,7 @@ from rbmjax.errors import Message
 from rbmjax.kernels.trajectory import TrajectoryTempering
 from rbmjax.samplers.jumping import Jumping
 from rbmjax.training.monitor import Monitor, Point
+from rbmjax.training.natural import Natural
 from rbmjax.training.parameter_sampling import SGHMC
 from rbmjax.training.trainer import Trainer
 
@@ -112,7 +113,10 @@ class Signs:
 
     def _fall(self, curve: list[tuple[int, float]]) -> str | None:
         # An optimizer that samples the parameters goes up and down by design.
-        return None if isinstance(self.trainer.optimizer, SGHMC) else describe_fall(curve, self._scale)
+        optimizer, is_under_way = self.trainer.optimizer, self.history[-1].update < self.trainer.updates
+        # So does the natural step, until its schedule has shortened it.
+        is_unsettled = isinstance(optimizer, Natural) and optimizer.schedule != "constant" and is_under_way
+        return None if isinstance(optimizer, SGHMC) or is_unsettled else describe_fall(curve, self._scale)
 
     @property
     def _scale(self) -> float | None:
