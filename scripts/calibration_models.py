@@ -57,7 +57,6 @@ def _trained(rows: np.ndarray, hidden: int, sampler: str, seed: int) -> rbmjax.R
             hidden,
             sampler=sampler,
             optimizer=optimizer,
-            l1_squared=0,
             updates=_UPDATES,
             step_limit=0,
             seed=seed,

@@ -25,6 +25,7 @@ def main(folder: str, *pairs: str) -> None:
             hidden_units="drelu",
             sampler=rbmjax.Persistent(rbmjax.Gibbs(), k=3, chains=100),
             optimizer=rbmjax.Adam(0.003, l1_squared=float(penalty), penalty_ramp=0),
+            step_limit=1,
         )
         rows, weights = data.valid[is_remote], data.valid_weights[is_remote]
         found = rbmjax.evaluate(rbm, rows, row_weights=weights, marginals=data.marginals, chains=64, max_steps=4000)

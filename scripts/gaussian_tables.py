@@ -12,7 +12,7 @@ TABLES = {"Iris": datasets.load_iris, "Wine": datasets.load_wine, "Breast cancer
 
 
 def scores(train: np.ndarray, test: np.ndarray) -> tuple[float, float]:
-    rbm = rbmjax.train(train, hidden=16, visible_units="gaussian", optimizer="adam", l1_squared=0)
+    rbm = rbmjax.train(train, hidden=16, visible_units="gaussian", optimizer="adam", l1_squared=0, step_limit=1)
     centre, scale = train.mean(0), train.std(0)
     gaussian = multivariate_normal(cov=np.corrcoef(train.T)).logpdf((test - centre) / scale) - np.log(scale).sum()
     return rbmjax.log_probability(rbm, test).mean(), gaussian.mean()

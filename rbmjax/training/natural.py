@@ -112,7 +112,7 @@ class Natural(Optimizer):
         """What is added to the data's means, so that a value that few rows never show does not become impossible."""
         units = rbm.visible_units
         smoothed = units.features(units.mean(units.field_for(marginals)))
-        return (smoothed - marginals) * jnp.minimum(_FEW_ROWS / self.rows, 1)
+        return (smoothed - marginals) * jnp.minimum(_FEW_ROWS / (self.rows or 1), 1)
 
     def _pacing(self, updates: Array | float) -> optax.GradientTransformationExtraArgs:
         def init(rbm: RBM) -> Pace:
