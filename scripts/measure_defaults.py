@@ -9,6 +9,7 @@ import csv
 import functools
 import time
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -18,7 +19,7 @@ import rbmjax
 RESULTS = Path(__file__).parents[1] / "results" / "defaults"
 FOLDERS = {"audio": "baudio", "netflix": "bnetflix", "kunitz": "proteins", "lattice_proteins": "proteins"}
 BENCHMARKS = ["mnist", "silhouettes", "genomes", "mushrooms", "plants", "audio", "netflix", "accidents", "dna", "nips"]
-SETTINGS = {
+SETTINGS: dict[str, dict[str, Any]] = {
     "defaults": {},
     "adam": {"optimizer": "adam", "step_limit": 1, "l1_squared": 0},
     "natural, 500 units": {"hidden": 500, "updates": 4000},
@@ -46,7 +47,7 @@ def dataset(folder: Path, name: str) -> rbmjax.data.Dataset:
         return rbmjax.data.Dataset(rows[:1000], rows[1000:], "Independent columns")
     if name == "mnist_validation":
         data = rbmjax.data.mnist().with_validation(0.1)
-        return rbmjax.data.Dataset(data.train, data.valid, "MNIST, scored on validation rows")
+        return rbmjax.data.Dataset(data.train, np.asarray(data.valid), "MNIST, scored on validation rows")
     return rbmjax.data.mnist() if name == "mnist" else getattr(rbmjax.data, name)(folder / FOLDERS.get(name, name))
 
 
@@ -67,7 +68,7 @@ def scores(data: rbmjax.data.Dataset, rows: int, settings: str, seed: int) -> di
         "log_z_error": f"{found.log_z_error:.3f}",
         "reliable": found.reliable,
         "independent": f"{rbmjax.evaluate(blank, data.test).log_likelihood:.3f}",
-        "l1_squared": fit.spec.l1_squared,
+        "l1_squared": fit.spec and fit.spec.l1_squared,
         "cpu_seconds": f"{seconds:.0f}",
     }
 
@@ -99,11 +100,11 @@ def main() -> None:
     table, measure = RESULTS / f"{arguments.part}.csv", times if arguments.part == "time" else scores
     RESULTS.mkdir(exist_ok=True)
     table.touch()
-    for name, *design in PARTS[arguments.part]:
-        row = dict(zip(("data", "rows", "settings", "seed"), map(str, (name, *design)), strict=True))
+    for name, rows, settings, seed in PARTS[arguments.part]:
+        row: dict[str, object] = {"data": name, "rows": str(rows), "settings": settings, "seed": str(seed)}
         is_done = any(row.items() <= old.items() for old in csv.DictReader(table.read_text().splitlines()))
         if not is_done and name in (arguments.sets or [name]):
-            row |= measure(dataset(arguments.folder, name), *design)
+            row |= measure(dataset(arguments.folder, name), rows, settings, seed)
             with table.open("a", newline="") as file:
                 writer = csv.DictWriter(file, list(row), lineterminator="\n")
                 if not file.tell():
