@@ -25,6 +25,7 @@ def run_examples(page):
     return types.SimpleNamespace(**names)
 
 
+@pytest.mark.thorough
 def test_the_python_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = run_examples("python.md")
@@ -40,6 +41,7 @@ def test_the_inpainting_page_completes_its_stripes():
     assert (rbmjax.inpaint(page.rbm, [page.row]).probabilities > 0.5).tolist() == [[1, 1, 1, 0, 0, 0, 1, 1, 1]]
 
 
+@pytest.mark.thorough
 def test_the_posterior_page_gives_an_ensemble_that_has_learned_the_stripes():
     page = run_examples("posterior.md")
     ensemble = rbmjax.evaluate_ensemble(page.models, page.data.test)
@@ -55,12 +57,14 @@ def test_the_ratings_page_beats_the_mean_rating():
     )
 
 
+@pytest.mark.thorough
 def test_the_stack_page_gives_a_bound_between_independent_pixels_and_the_best_possible():
     page = run_examples("stack.md")
     assert (page.features.shape, page.samples.shape) == ((16, 4), (10, 9))
     assert INDEPENDENT_PIXELS + 1 < page.bound < -41.59 / 16
 
 
+@pytest.mark.thorough
 def test_the_units_page_finds_its_pairs_of_sites():
     page = run_examples("units.md")
     assert page.scores[0] > page.scores[1] + 2 and [len(sequence) for sequence in page.letters] == [4] * 5
@@ -73,6 +77,7 @@ def test_the_page_on_other_tools_runs():
     assert page.features.shape == (1797, 16) and -30 < page.likelihood < -20
 
 
+@pytest.mark.thorough
 def test_the_walkthrough_runs_on_a_file_like_the_genomes(command):
     rows = rbmjax.data.clusters(width=32, rows=300).train
     with zipfile.ZipFile("805_SNP_1000G_real.hapt.zip", "w") as archive:

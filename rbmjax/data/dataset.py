@@ -11,7 +11,7 @@ import numpy as np
 from rbmjax._core.rows import empty_rows
 from rbmjax.data.splits import SPLIT_RULES, relatives_in, split_rows
 from rbmjax.data.weights import weights_of
-from rbmjax.errors import InputError
+from rbmjax.errors import InputError, require_between
 from rbmjax.schema.coding import Coding
 from rbmjax.schema.columns import Columns
 from rbmjax.schema.schema import Rows, Schema
@@ -120,6 +120,7 @@ class Dataset:
         """Hold a `fraction` of the training rows out, chosen by `seed`. A whole distribution validates on all rows."""
         if self.valid is not None:
             raise InputError("This data already has validation rows. Set ``valid_fraction=0``.")
+        require_between("valid_fraction", fraction, 0, 1, strict=True)
         if self.is_whole_distribution:
             return dataclasses.replace(self, valid=self.train, valid_weights=self.train_weights)
         return self._holding_out("valid", fraction, seed)

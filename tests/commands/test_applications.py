@@ -94,6 +94,7 @@ def test_recommend_trains_scores_and_answers(command):
         assert words in command(name, *settings.split()).refusal()
 
 
+@pytest.mark.thorough
 def test_a_stack_is_trained_probed_saved_and_applied(command):
     data = rbmjax.data.clusters(width=16, weights=[1, 1], rows=200)
     lines = [",".join([*map(str, row), "TY"[label]]) for row, label in zip(data.train, data.train_labels, strict=True)]
@@ -110,6 +111,7 @@ def test_a_stack_is_trained_probed_saved_and_applied(command):
     assert "no use for hidden" in command("stack", "hidden=4").refusal()
 
 
+@pytest.mark.thorough
 def test_sghmc_keeps_and_scores_its_draws(run):
     settings = ("optimizer=sghmc", "optimizer.draws=4")
     whole = run(*settings, "out=whole").summary("whole")["ensemble"]

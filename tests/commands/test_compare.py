@@ -89,6 +89,7 @@ def test_an_entry_that_misses_its_seconds_trains_again(compare, no_figures, monk
     assert "updates:100" in json.loads(Path("out/study.json").read_text())["exact_command"]
 
 
+@pytest.mark.thorough
 def test_a_timed_and_tuned_study_resumes_and_can_be_repeated_exactly(compare, command, no_figures, monkeypatch):
     settings = ("samplers=[cd,pcd]", "budget.seconds=0.02", "tune=true", "tuning.factors=[0.01,0.1]", "retimings=0")
     really_finish, calls = RunWriter.finish, []
@@ -129,6 +130,7 @@ def test_diverged_seeds_are_shown_and_wandb_gets_the_table(compare):
     )
 
 
+@pytest.mark.thorough
 def test_seeds_in_one_vmap_give_the_models_of_a_loop(compare, no_figures, monkeypatch):
     settings = ("samplers=[pcd]", "seeds=4", "chains=8", "optimizer=sgd", "updates=30")
     compare(*settings, "out=loop").summary("loop")
@@ -171,6 +173,7 @@ def test_a_study_whose_launcher_fails_says_so(compare, no_figures, monkeypatch):
     assert "2 of 2 runs did not finish" in compare("samplers=[pcd]", "updates=5", "hydra/launcher=local").refusal()
 
 
+@pytest.mark.thorough
 def test_a_study_survives_moved_data_and_takes_more_seeds(compare, no_figures):
     np.save("a.npy", random_bits(0, 30, 5))
     compare("samplers=[pcd]", "updates=10", "data=file", "data.path=a.npy").summary()
@@ -207,6 +210,7 @@ def test_bad_studies_are_refused_before_any_training(compare, settings, words):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.thorough
 def test_report_keeps_unlike_runs_apart_and_lists_the_broken(run, command, no_figures):
     run("-m", "seed=0,1", "updates=20,40", "data.side=3,4")
     for path in Path("out").glob("*/summary.json"):  # Runs this short could take about the same time by chance.
@@ -239,6 +243,7 @@ def test_report_keeps_unlike_runs_apart_and_lists_the_broken(run, command, no_fi
     assert len(Path("report/runs.csv").read_text().splitlines()) == 1 + 8 + 3
 
 
+@pytest.mark.thorough
 def test_report_ranks_each_size_apart_and_spares_other_files(run, command, no_figures):
     run("-m", "hidden=4,8")
     Path("out/runs.csv").write_text("mine")
@@ -253,6 +258,7 @@ def test_report_refuses_an_empty_folder(command):
     assert "not a folder" in command("report", "runs=absent").refusal()
 
 
+@pytest.mark.thorough
 def test_only_an_unreliable_leader_gets_a_longer_ais(compare, no_figures, monkeypatch):
     monkeypatch.setattr("rbmjax.likelihood.draws._ANNEALING_STEPS", 10)
     monkeypatch.setattr("rbmjax.likelihood.estimate._PROPOSAL_UNITS", 0)  # AIS compiles sooner.

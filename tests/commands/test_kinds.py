@@ -25,6 +25,7 @@ def write_family(count=400):
     Path("family.fasta").write_text("".join(f">=s{n}, x\n{''.join(row)}\n" for n, row in enumerate(letters)))
 
 
+@pytest.mark.thorough
 def test_from_an_alignment_to_samples_scores_contacts_and_filled_letters(command, run):
     write_family()
     settings = ("data=file", "data.path=family.fasta", "data.row_weights=similarity", "updates=400", "lr=0.03")
@@ -92,6 +93,7 @@ def test_scores_of_all_rows_sum_to_one_and_keep_names_and_order(command):
     assert table("out/scores.csv") == [["id", "log_probability"], *([f"{n:03}", str(x)] for n, x in enumerate(scores))]
 
 
+@pytest.mark.thorough
 def test_a_run_with_real_units_resumes_exactly(run):
     settings = ("units.visible=spin", "units.hidden=drelu", "schedule=constant", "keep=best", "l1=0.01")
     run(*settings, "out=whole").summary("whole")

@@ -95,6 +95,7 @@ def test_the_report(reproduce):
     assert (claim["verdict"] == "holds") == (expected.low > 0)
 
 
+@pytest.mark.thorough
 def test_the_notebook_resumes_and_gives_its_range(reproduce):
     settings = ("study.protocol.hidden=4", "study.quick.protocol.updates=30", "study.quick.picture_every=20")
     reproduce("notebook", *settings)

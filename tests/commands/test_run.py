@@ -11,7 +11,7 @@ import rbmjax
 from experiments.__main__ import COMMANDS
 from rbmjax.training.monitor import Point
 from rbmjax.training.warnings import describe_fall
-from tests.helpers import SAMPLERS, metrics, random_bits, same_model
+from tests.helpers import SAMPLERS, metrics, random_bits, same_model, thorough_except
 from tests.oracle import Oracle
 
 LOGGED = {
@@ -61,6 +61,7 @@ def test_a_run_folder_is_complete_and_its_numbers_are_right(run):
     assert [path.name for path in Path().iterdir()] == ["out"]
 
 
+@pytest.mark.thorough
 def test_mnist_trains_and_is_scored_by_the_proposal(run):
     summary = run(
         "data=mnist", "hidden=24", "updates=300", "batch=100", "eval.every=300", "ais.max_steps=1000"
@@ -78,7 +79,7 @@ def test_the_model_depends_on_neither_evaluation_nor_the_runner(run, command):
     assert [path.name[-6:-4] for path in sorted(Path("a/snapshots").iterdir())] == ["03", "06", "16"]
 
 
-@pytest.mark.parametrize("name", SAMPLERS)
+@pytest.mark.parametrize("name", thorough_except(("cd", "pcd", "jump", "pt", "hmc", "exact"), SAMPLERS))
 def test_every_sampler_learns(run, name):
     summary = run(f"sampler={name}", "updates=2000", "optimizer=natural", "eval.every=2000").summary()
     assert summary["test_log_likelihood"] > -10  # Independent pixels get -11.09.
@@ -144,6 +145,7 @@ def test_tuning_reads_validation_rows_only(run):
     assert not any(key.startswith("test_log") for record in [summary, *metrics()] for key in record)
 
 
+@pytest.mark.thorough
 def test_a_file_with_an_awkward_path_and_awkward_names(run, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     name = "my data, (é) [1]=x's.csv"

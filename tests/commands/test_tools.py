@@ -116,6 +116,7 @@ def test_audit_fails_a_wrong_kernel(command):
     assert "Is it on PYTHONPATH?" in command("audit", "sampler.kernel._target_=absent.Kernel").refusal()
 
 
+@pytest.mark.thorough
 def test_sample_says_what_it_drew_and_whether_that_is_reliable(run, command):
     run("out=model").summary("model")
     cases = {

@@ -47,6 +47,7 @@ def test_a_bad_start_is_refused(start, words):
         rbmjax.sample(BLOCKS[0], start=start)
 
 
+@pytest.mark.thorough
 def test_chains_that_agree_in_one_mode_fail_the_mixing_audit():
     easy = joined(*(random_rbm(block, 12, 8, scale=0.5) for block in range(3)))
     assert rbmjax.audit_mixing(rbmjax.Gibbs(), easy, steps=1000).mixed

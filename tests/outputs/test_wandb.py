@@ -45,6 +45,7 @@ def values(items):
     return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
 
 
+@pytest.mark.thorough
 def test_each_job_of_a_sweep_leaves_a_full_offline_record(tmp_path):
     # With no mode set and no login, a run must go offline by itself.
     settings = tiny("-m", "sampler=cd,pt", "wandb.mode=auto", "figures=true")
@@ -131,6 +132,7 @@ def test_sharing_all_records_what_the_default_withholds(command, run, clinic):
     assert leaks("clinic", "clinic/model.npz")[0] >= {"column", "path", "picture", "model", "host", "other records"}
 
 
+@pytest.mark.thorough
 def test_a_killed_run_of_an_earlier_release_resumes_with_the_safe_default(command, clinic):
     stored = ROOT / "tests" / "fixtures" / "41a7962"
     shutil.copytree(stored / "killed" / "words", "clinic")

@@ -35,6 +35,7 @@ def test_without_a_compiler_a_run_says_that_it_uses_jax(tmp_path):
 
 
 @needs_native
+@pytest.mark.thorough
 def test_a_finished_native_run_needs_no_compiler(run, monkeypatch):
     run("sampler=cd", "backend=native", "out=out")
     monkeypatch.setattr("experiments.outputs.runtime.obstacle", lambda: "no C++ compiler was found")

@@ -20,6 +20,7 @@ OTHERS = (SAMPLERS.keys() | {"gaussian"}) - USUAL
 
 
 @pytest.mark.parametrize("names", [USUAL, pytest.param(OTHERS, marks=pytest.mark.thorough)], ids=["usual", "others"])
+@pytest.mark.thorough
 def test_every_sampler_gives_the_same_updates_on_eight_devices(names):
     environment = os.environ | ON_CPU | {"JAX_NUM_CPU_DEVICES": "8"}
     result = subprocess.run(

@@ -23,6 +23,7 @@ def no_figures(monkeypatch):
         monkeypatch.setattr(f"experiments.commands.{command}.save", lambda _, path: path)
 
 
+@pytest.mark.thorough
 def test_recommend_keeps_the_model_of_ratings_that_have_changed(command):
     def trained(rating):
         Path("r.csv").write_text(f"user,item,rating\na,x,{rating}\na,y,2\nb,x,3\n")
@@ -35,6 +36,7 @@ def test_recommend_keeps_the_model_of_ratings_that_have_changed(command):
     assert rbmjax.ratings.load_recommender("out").ratings.values[0] == 1
 
 
+@pytest.mark.thorough
 def test_stack_keeps_the_model_with_fewer_layers(command):
     settings = ("data=bars_and_stripes", "batch=8", "updates=2", "samples=2", "figures=false", *QUIET)
     command("stack", "layers=[4]", *settings).summary()
@@ -85,6 +87,7 @@ def test_a_model_binarizes_new_rows_at_its_own_medians(run, command):
     assert outcome.summary("scored")["test_log_likelihood"] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.thorough
 def test_a_pipe_gets_plain_lines_and_any_terminal_prints(run, monkeypatch):
     outcome = run("progress=true", "data=file", f"data.path={ROOT}/tests/cases/bits_cp1251.csv")
     assert "\r" not in outcome.out + outcome.err and "Update 40 of 40" in outcome.out

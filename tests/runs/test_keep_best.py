@@ -13,6 +13,7 @@ def rows(command):
     np.save("rows.npy", random_bits(0, 40, 20))
 
 
+@pytest.mark.thorough
 def test_the_best_model_survives_a_resume(run, command, monkeypatch):
     settings = (*OVERFITS, "keep=best", "checkpoint.seconds=0")
     whole = run(*settings, "out=whole").summary("whole")

@@ -72,6 +72,7 @@ def test_sigterm_saves_and_ends_a_whole_sweep(interrupted):
     assert load_checkpoint(folder / "checkpoint.npz").update == 20
 
 
+@pytest.mark.thorough
 def test_sigkill_loses_nothing(run, tmp_path):
     settings = ("sampler=fpcd", "updates=6000", "eval.every=20", "checkpoint.seconds=0.02")
     run(*settings, "out=whole").summary("whole")

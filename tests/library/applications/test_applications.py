@@ -104,6 +104,7 @@ def test_a_saved_recommender_beats_biases_and_serves_a_new_user(cases, tmp_path)
             ask()
 
 
+@pytest.mark.thorough
 def test_a_stack_too_large_to_enumerate_gives_each_mode_its_weight():
     # Two deep modes, of which the narrow one takes over so late that annealed chains miss its weight.
     modes = rbmjax.RBM(np.full((12, 1), 7.0), np.full(12, -0.5), np.array([-71.3]))

@@ -27,6 +27,7 @@ def ising_bonds(side):
     return bonds | bonds.T
 
 
+@pytest.mark.thorough
 def test_an_ising_model_gives_back_its_bonds():
     rows, bonds = ising_rows(4, 0.3, 6000), ising_bonds(4)
     rbm = rbmjax.train(rows, 32, visible_units="spin", hidden_units="spin", sampler="pcd", updates=4000)

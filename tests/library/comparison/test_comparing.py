@@ -17,6 +17,7 @@ class Blind(rbmjax.Sampler):
         return batch
 
 
+@pytest.mark.thorough
 def test_a_users_sampler_is_compared_and_shown_to_fail():
     data = rbmjax.data.bars_and_stripes(3)
     samplers = {"<mine>": Blind(), "pcd": rbmjax.Persistent()}

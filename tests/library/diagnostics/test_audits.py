@@ -14,6 +14,7 @@ QUICK = ("gibbs", "flip", "hmc", "jump")
 
 
 @pytest.mark.parametrize("name", thorough_except(QUICK, KERNELS))
+@pytest.mark.thorough
 def test_every_shipped_kernel_passes(name):
     assert rbmjax.audit_correctness(KERNELS[name], chains=2000).passed
 

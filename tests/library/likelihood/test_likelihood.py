@@ -61,6 +61,7 @@ def test_a_short_schedule_is_called_unreliable_and_a_longer_one_is_tried():
     assert [attempt.steps for attempt in rbmjax.evaluate(rbm, max_steps=1500, chains=16).rounds] == [1000, 1500]
 
 
+@pytest.mark.thorough
 def test_scouts_notice_a_heavy_mode_that_both_directions_miss():
     # One hidden unit switches on a narrow mode, which outweighs the rest only near β = 1.
     width = 100

@@ -65,6 +65,7 @@ def test_errors_are_calibrated_whichever_layer_is_smaller():
 
 
 @pytest.mark.parametrize("share", [0.5, 0.999])
+@pytest.mark.thorough
 def test_a_needle_that_no_chain_falls_into_is_counted_or_doubted(share):
     base = log_z_of(blocks(0))
     rbm, _ = with_needle(joined(*blocks(0)), share, base)

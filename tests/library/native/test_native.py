@@ -236,5 +236,6 @@ print(hashlib.sha256(b"".join(np.asarray(x).tobytes() for x in jax.tree.leaves(r
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity") or os.cpu_count() < 2, reason="It needs two cores.")
+@pytest.mark.thorough
 def test_results_do_not_depend_on_the_number_of_threads():
     assert len({subprocess.check_output([sys.executable, "-c", DIGEST, cores], cwd=ROOT) for cores in "12"}) == 1

@@ -19,6 +19,7 @@ FITTING = [(*pair, name) for pair in SOME_PAIRS for name in SAMPLERS if SAMPLERS
 
 @pytest.mark.filterwarnings("ignore::rbmjax.TrainingWarning")
 @pytest.mark.parametrize(("visible", "hidden", "sampler"), marked(FITTING, [("categorical", "drelu", "pcd")]))
+@pytest.mark.thorough
 def test_each_sampler_learns_most_of_what_a_model_knows(visible, hidden, sampler):
     truth = random_model(visible, hidden, 1.0)
     if hidden == "relu":  # Its mean would pin the spins, and leave nothing to learn.
@@ -59,6 +60,7 @@ def test_batches_follow_the_weights():
     assert (np.abs(counts - 10_000 * weights) <= 4 * np.sqrt(10_000 * weights)).all()
 
 
+@pytest.mark.thorough
 def test_weights_stand_for_repeated_rows():
     rows, counts = np.unique(random_bits(0, 12, 4), axis=0), np.array([1, 20, 1, 1, 9, 1, 1, 30, 1, 1, 1, 1])
     counts, options = counts[: len(rows)], {"sampler": "exact", "updates": 1500, "every": 1500, "score": True}

@@ -49,6 +49,7 @@ def test_the_defaults_weigh_clusters_rightly_and_give_no_warning():
     assert result.scores.mode_weight_error < 0.05 and not raised and not result.warnings
 
 
+@pytest.mark.thorough
 def test_chains_that_lose_clusters_are_reported_without_a_likelihood():
     reckless = {"sampler": "pcd", "optimizer": rbmjax.Adam(0.1, "constant"), "step_limit": 0, "updates": 3000}
     result, raised = fit(CLUSTERS, likelihood="never", init_from=fit(CLUSTERS, updates=4000)[0].rbm, **reckless)
@@ -70,6 +71,7 @@ def test_the_bound_on_log_z_is_one():
         assert 0 < Oracle(rbm).log_z - log_z_bound(rbm, random_bits(seed, 30, 8).astype(np.float32)) < 2
 
 
+@pytest.mark.thorough
 def test_overfitting_is_reported_and_the_remedy_works():
     last, raised = fit(**FEW, optimizer=rbmjax.Adam(0.02))
     assert "validation likelihood has peaked" in raised and "keep='best'" in raised
@@ -106,6 +108,7 @@ def test_a_sampler_that_stops_working_says_so(sampler, words):
     assert words in fit(CLUSTERS, sampler=sampler, optimizer=rbmjax.Adam(0.02), updates=400)[1]
 
 
+@pytest.mark.thorough
 def test_the_reservoir_keeps_swapping_and_tracks_log_z():
     result, _ = fit(rbmjax.data.bars_and_stripes(4), sampler="ptt_reservoir", optimizer=rbmjax.Adam(0.02), updates=3000)
     last = result.history[-1]

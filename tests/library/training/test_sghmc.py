@@ -58,6 +58,7 @@ def test_predictions_of_an_rbm_match_a_long_metropolis_run():
         assert (np.abs(a.mean(0) - b.mean(0)) < 4.5 * np.sqrt(a.var(0) / len(a) + b.var(0) / len(b))).all()
 
 
+@pytest.mark.thorough
 def test_the_default_burn_in_is_over_before_the_first_draw_and_a_slow_one_is_noticed():
     rows, settings = rbmjax.data.mnist().train[:5000, 300:500], {"sampler": "exact", "updates": 1500}
     with pytest.warns(rbmjax.TrainingWarning, match="burn-in was too short"):

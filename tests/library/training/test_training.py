@@ -102,7 +102,9 @@ def test_a_ragged_last_batch_trains_as_well():
 
 def test_duplicates_are_kept():
     rows = np.array([[1, 1, 0, 0]] * 90 + [[0, 0, 1, 1]] * 10)
-    p = Oracle(rbmjax.train(rows, 4, sampler=rbmjax.Persistent(rbmjax.Tempering()), updates=5000)).p_visible
+    p = Oracle(
+        rbmjax.train(rows, 4, l1_squared=0, sampler=rbmjax.Persistent(rbmjax.Tempering()), updates=5000)
+    ).p_visible
     assert p[index_of(rows[[0, -1]])] == pytest.approx([0.9, 0.1], abs=0.03)
 
 
@@ -112,6 +114,7 @@ def test_constant_columns_stay_finite():
     assert -5 * np.log(2) < result.log_likelihood < 0
 
 
+@pytest.mark.thorough
 def test_wide_sparse_rows_do_not_saturate_the_hidden_units():
     rows = rbmjax.data.from_array(scipy.sparse.csr_array(random_bits(0, 200, 2000, 0.005)))
     activity = np.asarray(rbmjax.train(rows, 8, updates=500, optimizer=rbmjax.Adam()).hidden_given(rows))

@@ -65,6 +65,7 @@ LONGER_AUDITS = {("spin", "gaussian", "langevin"): 16_384, ("spin", "gaussian", 
 
 
 @pytest.mark.parametrize(("visible", "hidden", "name"), marked(AUDITS, USUAL_AUDITS))
+@pytest.mark.thorough
 def test_each_kernel_that_supports_a_pair_passes_the_audit(visible, hidden, name):
     options = {"chains": 8000, "max_steps": LONGER_AUDITS.get((visible, hidden, name), 4096)}
     audit = rbmjax.audit_correctness(KERNELS[name], visible_units=visible, hidden_units=hidden, **options)
