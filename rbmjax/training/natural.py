@@ -61,7 +61,7 @@ class Natural(Optimizer):
     lr: float = 0.003
     momentum: float = 0.8
     rows: float | None = None
-    l1_squared: float | None = dataclasses.field(default=None, kw_only=True, metadata={"static": True})
+    l1_squared: float | None = dataclasses.field(default=None, kw_only=True)
 
     def check(self) -> None:
         super().check()

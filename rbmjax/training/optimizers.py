@@ -55,7 +55,8 @@ class Optimizer(PyTree):
     weight_decay: float = 0.0
     # Static, so that a penalty that is not used costs nothing.
     l1: float = dataclasses.field(default=0.0, kw_only=True, metadata={"static": True})
-    l1_squared: float | None = dataclasses.field(default=0.0, kw_only=True, metadata={"static": True})
+    # A leaf, so that a search over it compiles once. A `Trainer` turns 0 into None, which costs nothing.
+    l1_squared: float | None = dataclasses.field(default=0.0, kw_only=True)
     penalty_ramp: float = dataclasses.field(default=0.1, kw_only=True)
 
     def check(self) -> None:
@@ -78,10 +79,11 @@ class Optimizer(PyTree):
 
         def update(gradient: RBM, state: Any, rbm: RBM, **extra: object) -> tuple[optax.Updates, optax.OptState]:
             pull = self.weight_decay * rbm.W
-            if self.l1 or self.l1_squared:
+            if self.l1 or self.l1_squared is not None:
+                squared = 0 if self.l1_squared is None else self.l1_squared
                 span = _ENDLESS_SPAN if self.schedule == "constant" else updates
                 grown = jnp.minimum((state[-1].count + 1) / (self.penalty_ramp * span + 1), 1)
-                pull += grown * jnp.sign(rbm.W) * (self.l1 + (self.l1_squared or 0) * jnp.abs(rbm.W).mean(0))
+                pull += grown * jnp.sign(rbm.W) * (self.l1 + squared * jnp.abs(rbm.W).mean(0))
             return chain.update(gradient.replace(W=gradient.W + pull), state, rbm, **extra)
 
         return optax.GradientTransformationExtraArgs(chain.init, update)  # type: ignore[arg-type]

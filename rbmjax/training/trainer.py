@@ -84,6 +84,8 @@ class Trainer(PyTree):
             self.__dict__["optimizer"] = _Prebuilt(optimizer=self.optimizer)
         if not isinstance(self.optimizer, Optimizer):
             raise InputError("``optimizer`` must be an instance, such as rbmjax.Adam() or optax.adam(0.003).")
+        if isinstance(self.optimizer.l1_squared, int | float) and self.optimizer.l1_squared == 0:
+            self.__dict__["optimizer"] = self.optimizer.replace(l1_squared=None)
         if self.row_weights is not None and not isinstance(self.row_weights, Lottery):
             self.__dict__["row_weights"] = Lottery.of(self.row_weights)
         if self.step_limit is not None:
