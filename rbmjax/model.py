@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from rbmjax._core.numerics import contract
 from rbmjax._core.pytree import PyTree, untraced
-from rbmjax._core.rows import checked_marginals, numeric_array
+from rbmjax._core.rows import checked_marginals, complete, numeric_array
 from rbmjax._native.backend import operation
 from rbmjax.errors import InputError
 from rbmjax.schema.columns import is_table
@@ -162,7 +162,7 @@ class RBM(PyTree):
         """Concrete rows go through the gate, since traced ones cannot be looked at. Codes become one-hot."""
         units = self.visible_units
         if not isinstance(v, jax.core.Tracer) and units.name in VISIBLE:
-            rows = units.checked_input(numbers_for(self, v), self.visible)
+            rows = units.checked_input(complete(numbers_for(self, v)), self.visible)
             v = v if isinstance(v, jax.Array) else cast(Array, rows)
         return units.states(v) if isinstance(units, Categorical) else v
 

@@ -34,7 +34,7 @@ def train_together(plans: list[Plan]) -> None:
         for plan in plans:
             stack.enter_context(claimed(plan.settings.folder))
         fittings = [plan.fitting() for plan in plans]
-        lockstep = Lockstep([fitting.loop for fitting in fittings], first.training.trainer, first.data.train)
+        lockstep = Lockstep([fitting.loop for fitting in fittings], first.training.trainer, first.training.rows)
         writers = [
             RunWriter(plan, RunFolder(plan.settings.folder), fitting, None, seeds_in_vmap=len(plans))
             for plan, fitting in zip(plans, fittings, strict=True)

@@ -1,4 +1,4 @@
-"""Checking arrays of rows, and walking through them in bounded memory."""
+"""Checking arrays of rows, marking their missing cells, and walking through them in bounded memory."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -16,6 +16,34 @@ _ROUNDING = 1e-6
 def row_blocks(rows: np.ndarray, width: int | None = None) -> Iterator[np.ndarray]:
     size = max(1, _BLOCK_CELLS // max(1, width or rows.shape[1]))
     return (rows[start : start + size] for start in range(0, len(rows), size))
+
+
+def with_gaps(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`rows` as float32, with NaN in each cell that is not `known`. Complete rows keep their type."""
+    return rows if known.all() else np.where(known, rows, np.float32(np.nan)).astype(np.float32, copy=False)
+
+
+def known_cells(rows: np.ndarray) -> np.ndarray:
+    return ~np.isnan(np.asarray(rows)) if rows.dtype.kind == "f" else np.broadcast_to(True, rows.shape)
+
+
+def has_gaps(rows: np.ndarray) -> bool:
+    return rows.dtype.kind == "f" and bool(np.isnan(np.asarray(rows)).any())
+
+
+def complete(rows: np.ndarray) -> np.ndarray:
+    """`rows`, for a use that has no meaning for a missing cell."""
+    if has_gaps(rows):
+        raise InputError(
+            f"This needs complete rows, but the cell {np.argwhere(~known_cells(rows))[0].tolist()} is missing (NaN). "
+            "`rbmjax.log_probability` scores such rows, and `rbmjax.inpaint` fills them in."
+        )
+    return rows
+
+
+def known_weights(rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """For each column, the number of rows that know it, or the sum of their `weights`."""
+    return np.einsum("r,rc->c", np.ones(len(rows)) if weights is None else weights, known_cells(rows))
 
 
 def numeric_array(data: object) -> np.ndarray:

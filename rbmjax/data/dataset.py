@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rbmjax._core.rows import empty_rows
+from rbmjax._core.rows import empty_rows, has_gaps, known_cells
 from rbmjax.data.splits import SPLIT_RULES, relatives_in, split_rows
 from rbmjax.data.weights import weights_of
 from rbmjax.errors import InputError, require_between
@@ -35,6 +35,8 @@ class Modes:
 @dataclasses.dataclass(frozen=True, eq=False)
 class Dataset:
     """Matrices of rows, which know their `schema`: uint8 bits, unless that says otherwise.
+
+    A split with missing cells is float32, with NaN in those cells.
 
     Args:
         train, test, valid: The splits.
@@ -97,7 +99,7 @@ class Dataset:
 
     @functools.cached_property
     def marginals(self) -> np.ndarray:
-        """The means of the training columns. A categorical one has a mean for each value."""
+        """The means of the training columns' known cells. A categorical one has a mean for each value."""
         return self.units.feature_means(self.train, self.train_weights)
 
     @functools.cached_property
@@ -108,7 +110,7 @@ class Dataset:
             if (rows := getattr(self, split)) is None:
                 digest.update(b"none")
             else:
-                cells = np.packbits(rows) if coding.kind == "binary" else rows
+                cells = np.packbits(rows) if coding.kind == "binary" and not has_gaps(rows) else rows
                 digest.update(repr(rows.shape).encode() + cells.tobytes())
             if (weights := self.weights(split)) is not None:
                 digest.update(np.asarray(weights, np.float32).tobytes())
@@ -135,6 +137,10 @@ class Dataset:
         uncut = getattr(self.train, "uncut", None)
         train = Rows.of(np.take(self.train, kept, 0, room, "clip"), self.schema, None if uncut is None else uncut[kept])
         changes: dict[str, Any] = {"train": train, split: self.train[held]}
+        if has_gaps(self.train):  # A part that is complete gets the type of complete rows.
+            changes = {
+                name: Rows.of(self.units.checked_rows(rows), self.schema, rows.uncut) for name, rows in changes.items()
+            }
         for extra in ("labels", "weights", "groups"):
             if (values := getattr(self, f"train_{extra}")) is not None:
                 changes |= {f"train_{extra}": values[kept], f"{split}_{extra}": values[held]}
@@ -145,6 +151,14 @@ class Dataset:
         if self.is_weighted_by_similarity:
             data = dataclasses.replace(data, train_weights=weights_of(data.train, self.units, "similarity"))
         return data
+
+    def without_empty_rows(self) -> "Dataset":
+        """Less the training rows that have no known cell. Every model gives those the probability 1."""
+        if not has_gaps(self.train) or (is_kept := known_cells(self.train).any(1)).all():
+            return self
+        fields = ("train", "train_labels", "train_weights", "train_groups")
+        kept = {field: values[is_kept] for field in fields if (values := getattr(self, field)) is not None}
+        return dataclasses.replace(self, **kept | {"train": self.units.checked_rows(kept["train"])})
 
     def weighted_by_similarity(self) -> "Dataset":
         """Each row counts as 1 over the number of its relatives. Only held-out rows count those of other splits."""

@@ -116,7 +116,8 @@ def _has_unexplained_copies(rows: np.ndarray) -> bool:
         if len(rows) - len(firsts) <= 2 * (len(rows) - len(np.unique(_copies_in(independent)))):
             return False
     # Where draws are dense enough to agree in every column, more of them agree in all but one or two.
-    distinct, repeated = np.asarray(rows)[firsts], np.sort(firsts[counts > 1])
+    rows = np.nan_to_num(np.asarray(rows), nan=np.inf)  # Two missing cells are equal too.
+    distinct, repeated = rows[firsts], np.sort(firsts[counts > 1])
     probes = repeated[:: -(-len(repeated) // _PROBES)]
     near = [np.count_nonzero(np.count_nonzero(distinct != rows[probe], axis=1) <= 2) - 1 for probe in probes]
     return bool(np.median(near) < _FEW_NEIGHBOURS)
@@ -124,8 +125,9 @@ def _has_unexplained_copies(rows: np.ndarray) -> bool:
 
 def overlap_note(train: np.ndarray, test: np.ndarray) -> str | None:
     """Words for test rows that are training rows too, and so flatter a model that memorises."""
+    train, test = (np.asarray(rows, np.result_type(train, test)) for rows in (train, test))  # One may have gaps.
     share = np.isin(_copies_in(test), _copies_in(train)).mean()
-    if share == 1 and np.array_equal(test, train):
+    if share == 1 and np.array_equal(test, train, equal_nan=True):
         return "test rows = training rows"
     is_worth_saying = share >= _LEAST_OVERLAP and _has_unexplained_copies(np.concatenate([train, test]))
     return f"{share:.0%} of the test rows also occur in training" if is_worth_saying else None

@@ -3,14 +3,12 @@
 import dataclasses
 import warnings
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, cast
 
-import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbmjax._core.rows import checked_weights, over_rows
+from rbmjax._core.rows import checked_weights, known_cells, known_weights
 from rbmjax.data.dataset import Dataset
 from rbmjax.errors import InputError
 from rbmjax.likelihood import exact
@@ -18,18 +16,29 @@ from rbmjax.likelihood.annealing import model_marginals
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, auto_method, checked_against, estimate_log_z
 from rbmjax.likelihood.ladder import LadderEstimate
+from rbmjax.missing.marginal import known_free_energies
 from rbmjax.model import RBM, checked_model, rows_for
 from rbmjax.units.gaussian import Gaussian
 
-_free_energy = jax.jit(RBM.free_energy)
+_NOTABLE_ERROR = 0.1
 
 
 def free_energies(rbm: RBM, rows: np.ndarray) -> np.ndarray:
-    return over_rows(partial(_free_energy, rbm), rows, max(rbm.W.shape))
+    return known_free_energies(rbm, rows)[0]
 
 
-def mean_free_energy(rbm: RBM, rows: np.ndarray, weights: np.ndarray | None = None) -> float:
-    return float(np.average(free_energies(rbm, rows), weights=weights))
+def row_scores(rbm: RBM, rows: np.ndarray, log_z: float) -> tuple[np.ndarray, np.ndarray]:
+    """log p of each row's known cells, and the standard error that its missing cells add. An empty row has 0."""
+    scores, errors = np.zeros((2, len(rows)))
+    if (is_scored := known_cells(rows).any(1)).any():
+        values, errors[is_scored] = known_free_energies(rbm, rows if is_scored.all() else rows[is_scored])
+        scores[is_scored] = -values - log_z
+    return scores, errors
+
+
+def error_of_mean(errors: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """That of a weighted mean of figures with these independent `errors`."""
+    return float(np.linalg.norm(errors / len(errors) if weights is None else errors * weights / np.sum(weights)))
 
 
 def error_over_rows(scores: np.ndarray, weights: np.ndarray | None, relatives: np.ndarray | None) -> float | None:
@@ -58,7 +67,7 @@ def evaluate(
 
     Args:
         rbm: The model.
-        data: Rows of the kind that the model was trained on.
+        data: Rows of the kind that the model was trained on. One with missing cells is scored on its known ones.
         method: "exact", "proposal", "ais" or "auto", which goes by the smaller layer: exact up to 27 units, the
             proposal up to 100, and AIS beyond.
         marginals: The means that AIS starts from. By default those of `data`, or of the model's own samples.
@@ -78,7 +87,9 @@ def evaluate(
         result = checked_against(ladder, result)
     if rows is None:
         return result
-    return dataclasses.replace(result, log_likelihood=-mean_free_energy(rbm, rows, weights) - result.log_z)
+    scores, errors = row_scores(rbm, rows, result.log_z)
+    mean = float(np.average(scores, weights=weights))
+    return dataclasses.replace(result, log_likelihood=mean, missing_error=error_of_mean(errors, weights))
 
 
 def log_probability(
@@ -94,7 +105,9 @@ def log_probability(
 ) -> np.ndarray:
     """log p of each of the `rows` under `rbm`, in nats. For real values, it is a density in the rows' own units.
 
-    All rows share one log Z, so their differences are exact. If its estimate is not reliable, there is a warning.
+    All rows share one log Z, so the differences of complete ones are exact. If its estimate is not reliable, there is
+    a warning. A row with missing cells is scored on its known ones, with an error of its own if too many are missing
+    to list their values. A warning states any such error above 0.1 nats.
     Pass a known `log_z` to save that work. `chains`, `max_steps`, `seed` and `progress` are as in `evaluate`, and
     so are `marginals`, except that they default to the model's own: the rows may be outliers.
     """
@@ -105,7 +118,21 @@ def log_probability(
         if not found.reliable:
             warnings.warn(f"These figures may all be off by the same amount. {found.reason}", stacklevel=2)
         log_z = found.log_z
-    return -free_energies(rbm, rows) - log_z
+    scores, errors = row_scores(rbm, rows, log_z)
+    if note := errors_note(errors):
+        warnings.warn(note, stacklevel=2)
+    return scores
+
+
+def errors_note(errors: np.ndarray) -> str | None:
+    """Words for the errors of `row_scores`, if some are worth knowing."""
+    if not (count := np.count_nonzero(errors > _NOTABLE_ERROR)):
+        return None
+    typical = np.sqrt(np.mean(errors[errors > _NOTABLE_ERROR] ** 2))
+    return (
+        f"{count:,} row(s) have so many missing cells that each one's score is good to about ±{typical:.1g} nats, and "
+        f"the mean of all to ±{error_of_mean(errors):.1g}. Fewer rows at a time get more chains each."
+    )
 
 
 def log_z_for_scoring(rbm: RBM, rows: np.ndarray, marginals: ArrayLike | None, effort: Effort, seed: int) -> Evaluation:
@@ -131,7 +158,7 @@ def evaluate_ensemble(models: Sequence[RBM], data: ArrayLike, **options: Any) ->
         raise InputError("An ensemble needs at least one model.")
     rows = rows_for(checked_model(models[0]), data)
     scores = [evaluate(rbm, rows, **options) for rbm in models]
-    log_p = np.array([-free_energies(rbm, rows) - score.log_z for rbm, score in zip(models, scores, strict=True)])
+    log_p = np.array([row_scores(rbm, rows, score.log_z)[0] for rbm, score in zip(models, scores, strict=True)])
     weights = options.get("row_weights")
     running = np.average(np.logaddexp.accumulate(log_p), 1, weights) - np.log(np.arange(1, len(models) + 1))
     reliable = all(score.reliable for score in scores)
@@ -141,13 +168,15 @@ def evaluate_ensemble(models: Sequence[RBM], data: ArrayLike, **options: Any) ->
 def independent_log_likelihood(data: Dataset, split: str) -> float:
     """The score on `split` that any model has to beat: of independent columns with the training rows' statistics."""
     units, rows, weights = data.units, getattr(data, split), data.weights(split)
+    shares = known_weights(rows, weights) / (len(rows) if weights is None else np.sum(weights))
     if not units.is_discrete:
         # The best independent Gaussians, whatever precisions a model has learned since.
-        train, features = (units.features(x).astype(np.float64) for x in (data.train, rows))
-        variances = np.average((train - data.marginals) ** 2, 0, data.train_weights)
-        squares = np.average((features - data.marginals) ** 2, 0, weights)
-        scales = cast(Gaussian, units).scale
-        return float(-(squares / variances + np.log(2 * np.pi * variances)).sum() / 2 - np.log(scales).sum())
+        train, squares = ((units.features(x).astype(np.float64) - data.marginals) ** 2 for x in (data.train, rows))
+        totals = np.ones(len(train)) if data.train_weights is None else data.train_weights
+        variances = totals @ np.nan_to_num(train) / known_weights(data.train, totals)
+        log_norms = np.log(2 * np.pi * variances) / 2 + np.log(cast(Gaussian, units).scale)
+        return float(-(np.average(np.nan_to_num(squares), 0, weights) / variances).sum() / 2 - shares @ log_norms)
     field = units.field_for(data.marginals)
     means = data.marginals if split == "train" else units.feature_means(rows, weights)
-    return float(means @ np.asarray(field, np.float64) - float(units.log_partition(field)))
+    log_sums = np.asarray(units.column_log_partitions(field), np.float64)
+    return float((units.per_unit(shares) * means) @ np.asarray(field, np.float64) - shares @ log_sums)

@@ -11,7 +11,7 @@ _MOST_ROWS = 10_000
 
 def with_neighbours(rbm: RBM, rows: np.ndarray) -> RBM:
     """Tie each hidden unit of a binary `rbm` to one column, the most variable first, and to those most like it."""
-    sample = np.asarray(rows[:: -(-len(rows) // _MOST_ROWS)], np.float32)
+    sample = np.asarray(rbm.visible_units.known_features(rows[:: -(-len(rows) // _MOST_ROWS)]), np.float32)
     means, spreads = sample.mean(0), sample.std(0)
     standard = (sample - means) / np.where(spreads > 0, spreads, 1)
     centres = np.resize(np.argsort(-spreads, kind="stable"), rbm.hidden)

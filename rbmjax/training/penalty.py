@@ -46,7 +46,7 @@ def _effective_rows(weights: np.ndarray) -> float:
 
 def _covariance_sums(data: Dataset, rows: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """The trace of the features' covariance and the sum of its squares, without a matrix of features by features."""
-    features, shares = np.asarray(data.units.features(rows), np.float64), weights / weights.sum()
+    features, shares = np.asarray(data.units.known_features(rows), np.float64), weights / weights.sum()
     deviations = np.sqrt(shares)[:, None] * (features - shares @ features)
     products = deviations @ deviations.T
     return float(np.trace(products)), float((products**2).sum())

@@ -12,11 +12,13 @@ from jax.typing import ArrayLike
 
 from rbmjax._core.descriptions import Description, built, described
 from rbmjax._core.pytree import PyTree
+from rbmjax._core.rows import has_gaps, known_cells, known_weights
 from rbmjax.data.dataset import Dataset
-from rbmjax.errors import InputError, require_instance
+from rbmjax.errors import InputError, require_instance, warn_about_data
 from rbmjax.model import RBM, initial_rbm
 from rbmjax.samplers.base import Sampler
 from rbmjax.samplers.names import AUTO_SAMPLERS, SAMPLERS, require_fitting
+from rbmjax.schema.schema import listed
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.neighbours import with_neighbours
 from rbmjax.training.optimizers import Optimizer
@@ -41,10 +43,12 @@ class Training:
     start: RBM | None
     # Whether validation rows were taken from the training rows for `keep="best"`.
     holds_rows_out: bool
+    # The training rows that have a known cell.
+    rows: np.ndarray
 
     def loop(self, devices: int | str = 1) -> TrainingLoop:
         start, initial = self.start or int(self.spec.hidden), functools.partial(_first_model, self.spec, self.data)
-        return TrainingLoop(self.trainer, self.data.train, start, self.spec.seed, devices, initial)
+        return TrainingLoop(self.trainer, self.rows, start, self.spec.seed, devices, initial)
 
     @functools.cached_property
     def shapes(self) -> RBM:
@@ -72,13 +76,14 @@ def resolve(spec: Spec, data: Dataset) -> Training:
     """Settle every "auto" and None, and refuse settings that do not go together. A resolved Spec stays as it is."""
     if holds_rows_out := spec.keep == "best" and data.valid is None:
         data = data.with_validation(VALID_FRACTION)
+    taught = _teaching_rows(data)
     start = saved.rbm if (saved := spec.start()) else None
     spec = spec.changed(**_layers(spec, data, start))
     shapes = start or _shapes(spec.changed(hidden=1), data)
     sampler, of_sampler = _part("sampler", _fitting_sampler(spec.sampler, shapes), spec)
     require_instance("sampler", sampler, Sampler, "Wrap a kernel in rbmjax.Persistent.")
     require_fitting(sampler, shapes)
-    spec = spec.changed(l1_squared=_penalty(spec, data))
+    spec = spec.changed(l1_squared=_penalty(spec, taught))
     optimizer, of_optimizer = _part("optimizer", spec.optimizer, spec)
     is_recipe = isinstance(optimizer, Optimizer)
     for key in () if is_recipe else LIFTED["optimizer"]:
@@ -91,8 +96,9 @@ def resolve(spec: Spec, data: Dataset) -> Training:
         step_limit=(optimizer.own_step_limit if is_recipe else 0.0) if spec.step_limit is None else spec.step_limit,
     )
     options = spec.model_dump(include={"updates", "batch", "centering", "replacement", "step_limit"})
-    trainer = Trainer(sampler, data.marginals, optimizer, row_weights=data.train_weights, **options)
-    return Training(spec, data, trainer, start, holds_rows_out)
+    missing = ~known_cells(taught.train) if has_gaps(taught.train) else None
+    trainer = Trainer(sampler, data.marginals, optimizer, row_weights=taught.train_weights, missing=missing, **options)
+    return Training(spec, data, trainer, start, holds_rows_out, taught.train)
 
 
 def description_of(section: str, name: str) -> Description:
@@ -101,6 +107,22 @@ def description_of(section: str, name: str) -> Description:
     if name not in table:
         raise InputError(f"``{section}`` must be one of {', '.join(table)}, or an object, not {name!r}.")
     return {"name": name} | described(table[name])
+
+
+def _teaching_rows(data: Dataset) -> Dataset:
+    """`data` less its empty training rows, or an error if a column is empty."""
+    if not has_gaps(data.train):
+        return data
+    if empty := np.flatnonzero(known_weights(data.train, data.train_weights) == 0).tolist():
+        names = listed([data.columns[column] if data.columns else str(column + 1) for column in empty])
+        raise InputError(
+            f"Column {names} has no known cell in any training row, so nothing can be learned about it. Drop it; for a "
+            "file, ``drop_columns`` does that."
+        )
+    taught = data.without_empty_rows()
+    if count := len(data.train) - len(taught.train):
+        warn_about_data(f"{count:,} training row(s) have no known cell. Such a row teaches nothing, and scores 0.")
+    return taught
 
 
 def _layers(spec: Spec, data: Dataset, start: RBM | None) -> dict[str, Any]:

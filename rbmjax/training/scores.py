@@ -7,7 +7,13 @@ import numpy as np
 from rbmjax.diagnostics.coverage import mode_weights
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, auto_method
-from rbmjax.likelihood.evaluation import EnsembleEvaluation, error_over_rows, evaluate_ensemble, free_energies
+from rbmjax.likelihood.evaluation import (
+    EnsembleEvaluation,
+    error_of_mean,
+    error_over_rows,
+    evaluate_ensemble,
+    row_scores,
+)
 from rbmjax.model import RBM
 from rbmjax.training.monitor import Monitor, Samples
 
@@ -35,15 +41,16 @@ class Scores:
 
     def __str__(self) -> str:
         found, score = self.evaluation, self.log_likelihoods[self.split]
-        return score_lines(self.split, score, self.test_error, found.log_z_error, found.reliable, self.baseline)
+        return score_lines(self.split, score, self.test_error, found.log_z_error, found.reliable, self.baseline, found.missing_error)
 
 
 def score_lines(
-    split: str, score: float, rows_error: float | None, log_z_error: float, reliable: bool, baseline: float | None
+    split: str, score: float, rows_error: float | None, log_z_error: float, reliable: bool, baseline: float | None, missing_error: float = 0
 ) -> str:
-    """A score with both of its errors, beside that of independent columns."""
+    """A score with its errors, beside that of independent columns."""
     errors = {"over rows": rows_error, "from log Z": log_z_error}
     digits = 3 if log_z_error < 0.01 else 2
+    errors["from missing cells"] = round(missing_error, digits)
     stated = ", ".join(f"± {error:.{digits}f} {source}" for source, error in errors.items() if error)
     line = f"{_SPLIT_WORDS[split]} log-likelihood: {score:.{digits}f}{'' if reliable else ' UNRELIABLE'} nats per row"
     line += f" ({stated})" if stated else ""
@@ -59,13 +66,14 @@ def final_scores(monitor: Monitor, rbm: RBM, draws: list[RBM], effort: Effort) -
     data, estimate = monitor.data, monitor.estimate(rbm, effort)
     splits = {"train": data.train, "valid": data.valid, "test": data.test if monitor.watch.test else None}
     scored = {name: rows for name, rows in splits.items() if rows is not None}
-    each = {name: -free_energies(rbm, rows) for name, rows in scored.items()}
-    log_z, split = estimate.evaluation.log_z, list(scored)[-1]
-    likelihoods = {name: float(np.average(each[name], weights=data.weights(name))) - log_z for name in scored}
+    each = {name: row_scores(rbm, rows, estimate.evaluation.log_z) for name, rows in scored.items()}
+    likelihoods = {name: float(np.average(each[name][0], weights=data.weights(name))) for name in scored}
+    split = list(scored)[-1]
+    evaluation = dataclasses.replace(estimate.evaluation, missing_error=error_of_mean(each[split][1], data.weights(split)))
     is_whole = data.is_whole_distribution
-    error = 0.0 if is_whole else error_over_rows(each[split], data.weights(split), data.relatives(split))
+    error = 0.0 if is_whole else error_over_rows(each[split][0], data.weights(split), data.relatives(split))
     baseline = monitor.independent_log_likelihood(split)
-    scores = Scores(estimate.evaluation, likelihoods, monitor.samples(estimate), split, baseline, error)
+    scores = Scores(evaluation, likelihoods, monitor.samples(estimate), split, baseline, error)
     if draws:
         options = vars(effort) | {"method": auto_method(rbm, effort), "marginals": data.marginals, "seed": monitor.seed}
         options["row_weights"] = data.weights(split)

@@ -19,6 +19,7 @@ from rbmjax.model import RBM
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.samplers.names import require_fitting
 from rbmjax.training.batches import Cursor, Lottery, drawn_batch, next_batch
+from rbmjax.training.gaps import Gaps
 from rbmjax.training.hidden_scale import toward_unit_variance
 from rbmjax.training.optimizers import Adam, Optimizer, Seen
 from rbmjax.training.step_limit import limited
@@ -27,7 +28,7 @@ _BEYOND_ANY_UPDATE = np.uint32(2**32 - 1)
 
 
 class TrainState(PyTree):
-    """All that the next update depends on, besides the trainer and the rows."""
+    """All that the next update depends on, besides the trainer and the rows. `fills` are their missing cells."""
 
     key_data: Array
     update: Array
@@ -36,6 +37,7 @@ class TrainState(PyTree):
     optimizer: optax.OptState
     sampler: object
     info_total: Info
+    fills: Array | None = None
 
 
 class _Prebuilt(Optimizer):
@@ -64,6 +66,7 @@ class Trainer(PyTree):
         replacement: Draw batches independently, and not through shuffled epochs.
         step_limit: How far one update may move the model, in nats. 0 is no limit, and None the optimizer's own.
         row_weights: One for each row. Batches are then drawn in proportion to them, with replacement.
+        missing: `np.isnan(rows)`, if they have missing cells. Each such row then gets a chain that draws them.
     """
 
     sampler: Sampler
@@ -75,6 +78,7 @@ class Trainer(PyTree):
     replacement: bool = static(False)
     step_limit: float | None = static(None)
     row_weights: np.ndarray | Lottery | None = None
+    missing: np.ndarray | Gaps | None = None
 
     def check(self) -> None:
         whole_number("batch", self.batch, 1)
@@ -86,6 +90,9 @@ class Trainer(PyTree):
             raise InputError("``optimizer`` must be an instance, such as rbmjax.Adam() or optax.adam(0.003).")
         if isinstance(self.optimizer.l1_squared, int | float) and self.optimizer.l1_squared == 0:
             self.__dict__["optimizer"] = self.optimizer.replace(l1_squared=None)
+        if self.missing is not None and not isinstance(self.missing, Gaps):
+            weights = None if isinstance(self.row_weights, Lottery) else self.row_weights
+            self.__dict__["missing"] = Gaps.of(self.missing, weights)
         if self.row_weights is not None and not isinstance(self.row_weights, Lottery):
             self.__dict__["row_weights"] = Lottery.of(self.row_weights)
         if self.step_limit is not None:
@@ -102,7 +109,8 @@ class Trainer(PyTree):
         seen_rows = self.batch + (getattr(self.sampler, "chains", None) or self.batch)
         products = 2 * self.batch + self.optimizer.products(rbm, seen_rows) + (seen_rows if self._limit else 0)
         rest = in_sweeps(rbm, products=products, functions=(self.batch + rbm.visible) * rbm.hidden)
-        return self.sampler.work(rbm, self.batch, logged or {}) + rest
+        filling = self.missing.work(self.batch) if isinstance(self.missing, Gaps) else 0
+        return self.sampler.work(rbm, self.batch, logged or {}) + rest + filling
 
     @property
     def _limit(self) -> float:
@@ -113,11 +121,15 @@ class Trainer(PyTree):
         """The state before the first update on `rows`, from the model `rbm` and the random `key`."""
         require_fitting(self.sampler, rbm)
         key, sampler_key = jax.random.split(key)
-        batch = split_rows(rbm.visible_units.states(self._next_batch(key, Cursor.start(), rows)[0]))
+        fills = None
+        if isinstance(self.missing, Gaps):
+            fills = self.missing.first_fills(_filling_key(key, _BEYOND_ANY_UPDATE), rbm, self.marginals, rows)
+        stored, _, fills = self._next_batch(key, Cursor.start(), rows, rbm, fills, _BEYOND_ANY_UPDATE - 1)
+        batch = split_rows(rbm.visible_units.states(stored))
         sampler_state = self.sampler.with_marginals(jnp.asarray(self.marginals)).init(sampler_key, rbm, batch)
         optimizer_state = self._optax(key, rows).init(rbm)
         state = TrainState(
-            jax.random.key_data(key), jnp.int32(0), Cursor.start(), rbm, optimizer_state, sampler_state, {}
+            jax.random.key_data(key), jnp.int32(0), Cursor.start(), rbm, optimizer_state, sampler_state, {}, fills
         )
         _, info = jax.eval_shape(Trainer._update, self, state, rows)
         return gathered(state.replace(info_total=jax.tree.map(lambda x: jnp.zeros(x.shape, jnp.float32), info)))
@@ -135,7 +147,7 @@ class Trainer(PyTree):
     @jax.jit
     def _update(self, state: TrainState, rows: Array) -> tuple[TrainState, Info]:
         key, rbm = jax.random.wrap_key_data(state.key_data), state.rbm
-        stored, cursor = self._next_batch(key, state.cursor, rows)
+        stored, cursor, fills = self._next_batch(key, state.cursor, rows, rbm, state.fills, state.update)
         batch, stored = split_rows(rbm.visible_units.states(stored)), rbm.visible_units.features(stored)
         phase = Phase(batch, rbm.moments(batch), state.update)
         sampler, sampler_key = (
@@ -154,16 +166,28 @@ class Trainer(PyTree):
         rbm = sampler.next_model(rbm, step, sampler_state)
         if self.optimizer.allows_centering:  # One that samples the parameters must be left alone.
             rbm = toward_unit_variance(rbm, phase.moments)
-        return TrainState(state.key_data, state.update + 1, cursor, rbm, optimizer_state, sampler_state, {}), info
+        parts = rbm, optimizer_state, sampler_state
+        return TrainState(state.key_data, state.update + 1, cursor, *parts, {}, fills), info
 
-    def _next_batch(self, key: Array, cursor: Cursor, rows: Array) -> tuple[Array, Cursor]:
+    def _next_batch(
+        self, key: Array, cursor: Cursor, rows: Array, rbm: RBM, fills: Array | None, update: ArrayLike
+    ) -> tuple[Array, Cursor, Array | None]:
+        """Complete rows, with their missing cells drawn anew, and the cursor and the fills after them."""
         evenly = drawn_batch if self.replacement else next_batch
         pick = self.row_weights.batch if isinstance(self.row_weights, Lottery) else evenly
         numbers, cursor = pick(key, cursor, len(rows), self.batch)
-        return rows.at[split_rows(numbers)].get(mode="promise_in_bounds"), cursor
+        batch = rows.at[split_rows(numbers)].get(mode="promise_in_bounds")
+        if isinstance(self.missing, Gaps) and fills is not None:
+            fills = self.missing.redrawn(_filling_key(key, update), rbm, rows, fills, numbers)
+            batch = self.missing.filled(batch, fills, numbers)
+        return batch, cursor, fills
 
     def _optax(self, key: Array, rows: Array) -> optax.GradientTransformationExtraArgs:
         own_key = jax.random.fold_in(key, _BEYOND_ANY_UPDATE)
         # An optimizer that samples the parameters centers its burn-in alone.
         marginals = jnp.asarray(self.marginals) if self.centering or not self.optimizer.allows_centering else None
         return self.optimizer.with_training(own_key, len(rows)).steps(self.updates, marginals)
+
+
+def _filling_key(key: Array, update: ArrayLike) -> Array:
+    return jax.random.fold_in(jax.random.fold_in(key, _BEYOND_ANY_UPDATE - 1), update)

@@ -1,7 +1,7 @@
 """What every kind of unit provides."""
 
 import math
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,17 @@ from numpy.typing import ArrayLike
 
 from rbmjax._core.numerics import contract
 from rbmjax._core.pytree import PyTree
-from rbmjax._core.rows import row_blocks
+from rbmjax._core.rows import has_gaps, known_cells, known_weights, row_blocks, row_matrix, with_gaps
+
+
+class Choices(NamedTuple):
+    """Each column has so many `sizes`. Column after column, each value has its `cells`, and gives one of the `units`
+    one of the `features`."""
+
+    sizes: np.ndarray
+    cells: np.ndarray
+    units: np.ndarray
+    features: np.ndarray
 
 
 class Units(PyTree):
@@ -19,6 +29,7 @@ class Units(PyTree):
 
     Its leaves are the parameters of U. A layer's values take three forms, which are all one for bits:
     *rows* are what users give and get, *states* are what chains hold, and *features* are what multiplies W.
+    Rows with missing cells are float32, with NaN in those cells, whose features are NaN too.
 
     In every method, `x` and `other` are states of this layer and of the other, `size` counts this layer's units, and
     `key` is a random key. `parameters` are `W` or `b`. `shape` is that of the result, and `weights` are the rows'.
@@ -92,10 +103,18 @@ class Units(PyTree):
         return rows
 
     def feature_means(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Over each column's known cells. They are 0 for a column without any."""
         weights, total, first = np.ones(len(rows)) if weights is None else weights, np.float64(0), 0
         for block in row_blocks(rows, self.features(rows[:1]).shape[1]):
-            total, first = total + weights[first : first + len(block)] @ self.features(block), first + len(block)
-        return np.clip(total / weights.sum(), *self.span).astype(np.float32)
+            features = np.nan_to_num(self.features(block)) if has_gaps(block) else self.features(block)
+            total, first = total + weights[first : first + len(block)] @ features, first + len(block)
+        known = self.per_unit(known_weights(rows, weights)) if has_gaps(rows) else weights.sum()
+        return np.clip(total / np.where(known > 0, known, 1), *self.span).astype(np.float32)
+
+    def known_features(self, rows: np.ndarray) -> np.ndarray:
+        """With its column's means for each missing cell. That serves rough figures, and never a likelihood."""
+        features = self.features(rows)
+        return np.where(np.isnan(features), self.feature_means(rows), features) if has_gaps(rows) else features
 
     def columns(self, size: int) -> int:
         """The length of a row, for a layer of `size` units."""
@@ -103,11 +122,44 @@ class Units(PyTree):
 
     def checked_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
         """`data` as a matrix of rows for a layer of `size` units, or an error that says why it is not one."""
+        rows = row_matrix(data, None)
+        if not has_gaps(rows):
+            return self.checked_complete_rows(rows, size)
+        known = known_cells(row_matrix(rows, size and self.columns(size)))
+        return with_gaps(self.checked_complete_rows(self.with_placeholders(rows), size), known)
+
+    def checked_complete_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
         raise NotImplementedError
+
+    def with_placeholders(self, rows: np.ndarray) -> np.ndarray:
+        """With some valid value in each missing cell."""
+        return np.where(known_cells(rows), rows, 1)
 
     def checked_input(self, x: Any, size: int) -> Any:
         """What a model's methods may be given outside `jit`: rows, states or their means, with any leading axes."""
         return x
+
+    # Column by column, for rows of which some cells are missing.
+
+    def per_unit(self, per_column: Any) -> Any:
+        """The last axis with an entry for each unit, which is that of its column."""
+        return per_column
+
+    def part(self, is_kept: np.ndarray) -> Self:
+        """The layer of some of its columns."""
+        return self
+
+    def column_log_partitions(self, field: Array) -> Array:
+        """The terms of `log_partition`."""
+        return self.log_partition(field[..., None])
+
+    def column_potentials(self, x: Array) -> Array | float:
+        """The terms of `potential`."""
+        return 0.0
+
+    def choices(self, size: int) -> Choices:
+        """Every value of every column of a discrete layer."""
+        raise NotImplementedError
 
     # Enumeration.
 

@@ -1,8 +1,9 @@
 """Sites that each take one of several values."""
 
 import functools
+import itertools
 import math
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +13,10 @@ from numpy.typing import ArrayLike
 
 from rbmjax._core.pytree import static, untraced
 from rbmjax._core.random import uniform
-from rbmjax._core.rows import probabilities, row_blocks, row_matrix
+from rbmjax._core.rows import has_gaps, known_cells, probabilities, row_blocks, row_matrix
 from rbmjax._native.backend import operation
 from rbmjax.errors import InputError
+from rbmjax.units.base import Choices
 from rbmjax.units.sparse import Sparse
 
 # The probability that a site's values share beyond their frequencies, which keeps every bias finite.
@@ -104,6 +106,12 @@ class Categorical(Sparse):
     def features(self, rows: Any) -> Any:
         if rows.shape[-1] != len(self.sizes):
             return rows
+        # Traced rows cannot be looked at, so their type alone says that they may have gaps.
+        if has_gaps(rows) if isinstance(rows, np.ndarray) else rows.dtype.kind == "f":
+            return self._one_hot(rows) + self.per_unit(rows * 0)
+        return self._one_hot(rows)
+
+    def _one_hot(self, rows: Any) -> Any:
         if (self.sizes == self.sizes[0]).all():
             matches = rows[..., None] == self.codes.reshape(len(self.sizes), -1)
             return matches.reshape(*rows.shape[:-1], len(self.codes)).astype(np.uint8)
@@ -116,17 +124,32 @@ class Categorical(Sparse):
     def columns(self, size: int) -> int:
         return len(self.sizes)
 
-    def checked_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
+    def checked_complete_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
         rows = row_matrix(data, len(self.sizes))
         for block in row_blocks(rows, len(self.codes)):
             for row, site in np.argwhere(np.add.reduceat(self.features(block), self.starts, axis=1) == 0)[:1]:
                 raise InputError(f"Column {site + 1} holds {block[row, site]}, a code that the model lacks there.")
         return rows.astype(self.codes.dtype, copy=False)
 
+    def with_placeholders(self, rows: np.ndarray) -> np.ndarray:
+        return np.where(known_cells(row_matrix(rows, len(self.sizes))), rows, self.codes[self.starts])
+
     def checked_input(self, x: Any, size: int) -> Any:
         if x.shape[-1:] == (size,):
             return probabilities(x)
         return self.checked_rows(x.reshape(-1, *x.shape[-1:])).reshape(x.shape)
+
+    def per_unit(self, per_column: Any) -> Any:
+        return per_column[..., self.sites]
+
+    def part(self, is_kept: np.ndarray) -> Self:
+        return type(self)(tuple(itertools.compress(self.values, is_kept)))
+
+    def column_log_partitions(self, field: Array) -> Array:
+        return jax.nn.logsumexp(self.by_site(field, -jnp.inf), axis=-1)
+
+    def choices(self, size: int) -> Choices:
+        return Choices(self.sizes, self.codes, np.arange(size), np.ones(size))
 
     def count(self, size: int) -> float:
         return math.prod(self.sizes.tolist())
@@ -146,4 +169,4 @@ class Categorical(Sparse):
 
     @operation("site_sums")
     def _log_partition(self, field: Array) -> Array:
-        return jax.nn.logsumexp(self.by_site(field, -jnp.inf), axis=-1).sum(-1)
+        return self.column_log_partitions(field).sum(-1)

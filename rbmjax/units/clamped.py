@@ -1,7 +1,7 @@
 """Units of which some are held fixed."""
 
 import dataclasses
-from typing import Any
+from typing import Any, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -19,6 +19,11 @@ class Clamped(Units):
     known: Array
     values: Array
     free: Units = dataclasses.field(default=Binary())
+
+    @classmethod
+    def of(cls, units: Units, rows: Any, known: Any) -> Self:
+        """These `units` with the `known` cells of `rows` held. The other cells need some valid value."""
+        return cls(jnp.asarray(units.per_unit(known)), units.states(rows), units)
 
     def held(self, x: Array) -> Array:
         return jnp.where(self.known, self.values, x)

@@ -41,8 +41,17 @@ class Gaussian(Real):
         return self._from_features(spread * (spread * field + ndtri(uniform(key, field.shape))))
 
     def log_partition(self, field: Array) -> Array:
-        doubled = field**2 * jnp.exp(-self.log_precision) - self.log_precision + np.float32(np.log(2 * np.pi))
-        return doubled.sum(-1) / 2
+        return self.column_log_partitions(field).sum(-1)
+
+    def part(self, is_kept: np.ndarray) -> Self:
+        centre, scale = (tuple(np.broadcast_to(x, is_kept.shape)[is_kept].tolist()) for x in (self.centre, self.scale))
+        return type(self)(self.log_precision[is_kept], centre, scale)
+
+    def column_log_partitions(self, field: Array) -> Array:
+        return (field**2 * jnp.exp(-self.log_precision) - self.log_precision + np.float32(np.log(2 * np.pi))) / 2
+
+    def column_potentials(self, x: Array) -> Array:
+        return jnp.exp(self.log_precision) * self.features(x) ** 2 / 2 + np.log(self.scale).astype(np.float32)
 
     def potential(self, x: Array) -> Array:
         return (jnp.exp(self.log_precision) * self.features(x) ** 2).sum(-1) / 2 + np.float32(np.log(self.scale).sum())
@@ -65,7 +74,7 @@ class Gaussian(Real):
     def features(self, rows: Any) -> Any:
         return (rows - np.array(self.centre, np.float32)) / np.array(self.scale, np.float32)
 
-    def checked_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
+    def checked_complete_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
         return real_rows(data, size)
 
     def checked_input(self, x: Any, size: int) -> Any:

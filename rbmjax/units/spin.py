@@ -21,7 +21,7 @@ class Spin(TwoValued):
     def rows(self, states: Any) -> Any:
         return states.astype(np.int8)
 
-    def checked_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
+    def checked_complete_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
         """Rows of bits are taken too, with 0 for -1."""
         rows = row_matrix(data, size)
         if not any(np.isin(rows, (off, 1)).all() for off in (-1, 0)):

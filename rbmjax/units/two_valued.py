@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from rbmjax._core.random import bernoulli, coin_flips, uniform
 from rbmjax._core.rows import probabilities
 from rbmjax.errors import InputError
-from rbmjax.units.base import Units
+from rbmjax.units.base import Choices, Units
 
 # Keeps the bias of a constant column finite.
 _MARGINAL_CLIP = 1e-3
@@ -56,6 +56,10 @@ class TwoValued(Units):
         if x.shape[-1:] != (size,):
             raise InputError(f"The rows have shape {x.shape}, but the model has {size} visible units.")
         return x
+
+    def choices(self, size: int) -> Choices:
+        values = np.tile(self.from_bits(np.arange(2)), size)
+        return Choices(np.full(size, 2), values, np.arange(2 * size) // 2, values)
 
     def count(self, size: int) -> float:
         return 2**size

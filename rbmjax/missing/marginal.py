@@ -1,0 +1,81 @@
+"""The free energy of a row's known cells, F = -log Σ exp(-F(v)) over every value of its missing ones."""
+
+import math
+from functools import partial
+
+import jax
+import numpy as np
+from scipy.special import logsumexp
+
+from rbmjax._core.rows import has_gaps, known_cells, over_rows
+from rbmjax.missing.annealed import Annealer, fewest_stages, sweep_work
+from rbmjax.missing.enumerated import exact_ways, solved
+from rbmjax.model import RBM
+
+# The multiply-adds that all incomplete rows share, in a score and in a point of a curve.
+_WORK, _CURVE_WORK = 1e11, 2e9
+_FEWEST_CHAINS, _MOST_CHAINS, _MOST_SWEEPS = 4, 64, 30_000
+# While a block's log weights vary by more than this, it is done again with four times the stages.
+_LARGEST_VARIANCE, _MOST_SLOWNESS = 0.5, 16
+_FEWEST_CURVE_ROWS = 100
+
+_free_energy = jax.jit(RBM.free_energy)
+
+
+def known_free_energies(rbm: RBM, rows: np.ndarray, is_rough: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """F of each row, and its standard error, which is 0 where the sum is exact. `is_rough` spends the least."""
+    values, errors = np.zeros((2, len(rows)))
+    if not has_gaps(rows):
+        return over_rows(partial(_free_energy, rbm), rows, max(rbm.W.shape)), errors
+    rows, known, generator = np.asarray(rows), known_cells(rows), np.random.default_rng(0)
+    unknown = (~known).sum(1)
+    if (is_whole := unknown == 0).any():
+        values[is_whole] = known_free_energies(rbm, rbm.visible_units.checked_rows(rows[is_whole]))[0]
+
+    work = 0 if is_rough else _WORK
+    allowance = max(work / np.count_nonzero(unknown), _least_work(rbm, unknown[~is_whole]))
+    ways = exact_ways(rbm, known, allowance, any_hidden=not is_rough)
+    for block in solved(rbm, rows, ways, 0, generator):
+        values[block.numbers] = block.free_energies
+    if not (rest := np.flatnonzero(~(is_whole | ways[0] | ways[1]))).size:
+        return values, errors
+
+    # A row's effort never depends on its own weights, which would bias its estimate.
+    rest, annealer = rest[np.argsort(unknown[rest], kind="stable")], Annealer(rbm, rows, None, generator)
+    sweeps = min(work / len(rest) / sweep_work(rbm), _MOST_SWEEPS)
+    chains = int(np.clip(math.sqrt(sweeps / 4), _FEWEST_CHAINS, _MOST_CHAINS))
+    multiple, slowness = max(sweeps / chains / fewest_stages(unknown[rest]).mean(), 1), 1
+    for numbers in annealer.blocks(rest, chains):
+        stages = int(multiple * fewest_stages(unknown[numbers[0]]).mean())
+        log_weights = annealer.run(numbers, chains, stages * slowness).log_weights[..., 0]
+        while not is_rough and slowness < _MOST_SLOWNESS and log_weights.var(0, ddof=1).mean() > _LARGEST_VARIANCE:
+            slowness *= 4
+            log_weights = annealer.run(numbers, chains, stages * slowness).log_weights[..., 0]
+        log_means, errors[numbers[0]] = _jackknifed(log_weights.astype(np.float64))
+        values[numbers[0]] = -log_means
+    return values, errors
+
+
+def rough_mean_free_energy(rbm: RBM, rows: np.ndarray) -> float:
+    """For a curve. If many rows are incomplete, the same evenly spread few stand for them at every point."""
+    if not has_gaps(rows):
+        return float(np.average(known_free_energies(rbm, rows)[0]))
+    unknown = (~known_cells(rows)).sum(1)
+    whole, others = np.split(np.argsort(unknown, kind="stable"), [np.count_nonzero(unknown == 0)])
+    count = min(max(int(_CURVE_WORK / _least_work(rbm, unknown[others])), _FEWEST_CURVE_ROWS), len(others))
+    chosen = others[((np.arange(count) + 0.5) * len(others) / count).astype(int)]
+    values = known_free_energies(rbm, rows[np.append(whole, chosen)], is_rough=True)[0]
+    return float(values[: len(whole)].sum() + len(others) * values[len(whole) :].mean()) / len(rows)
+
+
+def _least_work(rbm: RBM, unknown: np.ndarray) -> float:
+    """What annealing would cost for the average row."""
+    return float(_FEWEST_CHAINS * fewest_stages(unknown).mean() * sweep_work(rbm))
+
+
+def _jackknifed(log_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The logarithm of the mean weight, less the bias of order 1 / chains that a logarithm has, and its error."""
+    count = len(log_weights)
+    others = np.where(np.eye(count, dtype=bool)[..., None], -np.inf, log_weights)
+    whole, without = logsumexp(log_weights, axis=0) - np.log(count), logsumexp(others, axis=1) - np.log(count - 1)
+    return count * whole - (count - 1) * without.mean(0), np.sqrt((count - 1) * without.var(0))
