@@ -20,6 +20,7 @@ from rbmjax.likelihood.annealing import model_marginals
 from rbmjax.likelihood.draws import draw_blocks, kind_of_draws
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, estimate_log_z
+from rbmjax.missing.conditionals import completed
 from rbmjax.model import RBM, checked_model, in_table_units, marginals_for, rows_for
 
 _BLOCK_CELLS = 2**21
@@ -76,6 +77,7 @@ def begin_sampling(
         if rows is None:
             raise InputError("``start='data'`` needs rows to start from. Give ``data``.")
         starts = np.resize(np.random.default_rng(seed).permutation(rows), (chains, rows.shape[1]))
+        starts = completed(rbm, starts, seed)
     elif start == "equilibrium":
         estimate = estimate_log_z(rbm, rows, marginals, effort, seed)
         starts, evaluation = np.concatenate(list(draw_blocks(estimate, chains, seed))), estimate.evaluation

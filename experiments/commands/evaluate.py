@@ -14,7 +14,7 @@ from experiments.runs.model_data import AppliesModel, data_for, names_data, run_
 from experiments.settings.base import AISSettings, Backend
 from experiments.settings.configs import Json
 from rbmjax._core.settings import Count, Section, Whole
-from rbmjax.likelihood.evaluation import error_over_rows, free_energies
+from rbmjax.likelihood.evaluation import error_over_rows, row_scores
 
 
 class LadderSettings(Section):
@@ -57,7 +57,7 @@ def main(values: Json) -> Json:
         )
         results = {"test_log_likelihood": evaluation.log_likelihood} | log_z_keys(evaluation) | results
         if data is not None:
-            scores = free_energies(model.rbm, data.test)
+            scores, _ = row_scores(model.rbm, data.test, evaluation.log_z)
             error = error_over_rows(scores, data.test_weights, data.relatives("test"))
             results["test_error"] = 0.0 if data.is_whole_distribution else error
         for attempt in evaluation.rounds:

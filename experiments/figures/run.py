@@ -13,6 +13,7 @@ from experiments.figures.sequences import logos_figure
 from experiments.figures.style import BLUE, GREY, ORANGE, VERMILION, panels, save, titled_panels
 from experiments.settings.configs import Json
 from rbmjax.diagnostics.quality import leading_components, pair_correlations
+from rbmjax.missing.conditionals import completed
 from rbmjax.training.monitor import Monitor
 from rbmjax.units.base import Units
 from rbmjax.units.categorical import Categorical
@@ -39,7 +40,7 @@ def save_run_figures(
 ) -> list[Path]:
     shape, columns, units = monitor.data.image_shape, monitor.data.columns, monitor.data.units
     assert fit.scores is not None
-    rbm, samples, shown = fit.rbm, fit.scores.samples.rows, monitor.held_out[:_RECONSTRUCTED_ROWS]
+    rbm, samples, shown = fit.rbm, fit.scores.samples.rows, completed(fit.rbm, monitor.held_out[:_RECONSTRUCTED_ROWS])
     figures = {
         "learning_curves": learning_curves(
             rows, monitor.split, scores, monitor.independent_log_likelihood(monitor.split), name
@@ -49,11 +50,11 @@ def save_run_figures(
         "receptive_fields": receptive_fields_figure(np.asarray(rbm.W), shape, _unit_names(units, columns)),
     }
     if isinstance(units, Categorical) and units.alphabet:
-        figures["logos"] = logos_figure(rbm, units, monitor.held_out)
+        figures["logos"] = logos_figure(rbm, units, completed(rbm, monitor.held_out))
     if "ensemble" in scores:
         figures["ensemble"] = ensemble_figure(scores["ensemble"])
     if shape is None:
-        features = units.features(monitor.held_out), units.features(samples)
+        features = monitor.features_beside(samples)
         figures["moments"] = moments_figure(*features)
         figures["principal_components"] = principal_components_figure(*features)
     return [save(figure, folder / f"{stem}.png") for stem, figure in figures.items()]

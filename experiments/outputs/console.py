@@ -46,6 +46,7 @@ def say_scores(summary: Json) -> None:
     for split in splits:
         error, baseline = (summary.get(key) if split == splits[-1] else None for key in ("test_error", "baseline"))
         score = summary[f"{split}_log_likelihood"]
-        say(score_lines(split, score, error, summary["log_z_error"], summary["reliable"], baseline))
+        missing_error = summary.get("missing_error", 0) if split == splits[-1] else 0
+        say(score_lines(split, score, error, summary["log_z_error"], summary["reliable"], baseline, missing_error))
     if not summary["reliable"]:
         say(f"Warning: do not quote these figures. {summary['reason']}")

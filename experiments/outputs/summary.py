@@ -51,6 +51,8 @@ def read_summary(folder: Path) -> Json:
 def log_z_keys(evaluation: rbmjax.Evaluation) -> Json:
     keys = {name: getattr(evaluation, name) for name in ("log_z", "log_z_error", "log_z_method", "reliable")}
     keys["reason"] = evaluation.reason and under("ais", evaluation.reason)
+    if evaluation.missing_error:
+        keys["missing_error"] = evaluation.missing_error
     if ladder := evaluation.ladder:
         keys["ladder"] = vars(ladder) | {"reason": ladder.reason and under("ladder", ladder.reason)}
     for name, rounds in (("ais", evaluation.rounds), ("proposal", evaluation.proposal_rounds)):

@@ -18,6 +18,7 @@ from rbmjax.data.readers.table import ReadOptions
 from rbmjax.data.tables import kept_places, read_columns
 from rbmjax.data.weights import resampled
 from rbmjax.errors import InputError
+from rbmjax.missing.conditionals import completed
 from rbmjax.model import RBM, checked_model, rows_for
 from rbmjax.schema.alphabets import GAP
 from rbmjax.units.base import Units
@@ -66,6 +67,7 @@ def couplings(rbm: RBM, rows: ArrayLike, *, row_weights: ArrayLike | None = None
     require_memory(24 * rbm.visible**2, "A matrix of couplings", "Model fewer columns.")
     if len(rows) > _MOST_ROWS:
         rows, weights = resampled(rows, weights, _MOST_ROWS), np.ones(_MOST_ROWS)
+    rows = completed(rbm, rows)
     count = max(_BUDGET // (_DEGREE * rbm.visible**2 * rbm.hidden), _FEWEST_ROWS)
     total, fields = np.zeros((rbm.visible, rbm.visible)), np.asarray(jax.jit(RBM.hidden_field)(rbm, rows))
     for unit in progress_bar("Couplings", progress, range(rbm.hidden), unit="unit"):

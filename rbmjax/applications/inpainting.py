@@ -11,7 +11,7 @@ from rbmjax.generation import prepared_kernel, sample
 from rbmjax.kernels.base import Kernel
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.missing.conditionals import conditionals, warning_about
-from rbmjax.missing.enumerated import clamped_rows
+from rbmjax.missing.enumerated import clamped_rows, completions
 from rbmjax.model import RBM, as_given_to, checked_model, in_table_units, marginals_for, schema_of
 from rbmjax.units.base import Units
 
@@ -50,6 +50,7 @@ def best_guess(units: Units, means: np.ndarray) -> np.ndarray:
 
 def fill_error(units: Units, filled: np.ndarray, truth: np.ndarray, known: np.ndarray) -> float:
     """The share of the missing cells that are wrong or, if real, their root mean square error in deviations."""
+    known = known | ~known_cells(truth)
     if units.is_discrete:
         return float((filled != truth)[~known].mean())
     return float(np.sqrt(((units.features(filled) - units.features(truth))[~known] ** 2).mean()))
@@ -101,7 +102,8 @@ def sample_given(
     """
     rbm, row, count = checked_model(rbm), np.asarray(row).reshape(1, -1), whole_number("count", count, 1)
     units, is_free = rbm.visible_units, ~known_cells(row)[0]
-    if not is_free.any() or (units.is_discrete and np.log(units.choices(rbm.visible).sizes) @ is_free <= np.log(_LISTED)):
+    is_short_list = units.is_discrete and completions(units.choices(rbm.visible), ~is_free[None]) <= _LISTED
+    if is_short_list or not is_free.any():
         return conditionals(rbm, row, count, seed=seed).draws[:, 0]
     own, c = units.per_unit(is_free), rbm.c + np.nan_to_num(units.features(row))[0] @ rbm.W
     rest = RBM(rbm.W[own], rbm.b[own], c, visible_units=units.part(is_free), hidden_units=rbm.hidden_units)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from rbmjax._core.numerics import sum_softplus
 from rbmjax._core.random import bernoulli, seed_key
-from rbmjax._core.rows import column_means, row_blocks
+from rbmjax._core.rows import column_means, complete, row_blocks
 from rbmjax.data.for_training import training_data
 from rbmjax.errors import InputError, whole_number
 from rbmjax.generation import sample
@@ -88,7 +88,7 @@ class Stack:
         return tuple(layer.rbm for layer in self.layers)
 
     def _rows(self, data: ArrayLike) -> np.ndarray:
-        return rows_for(self.layers[0].rbm, data)
+        return complete(rows_for(self.layers[0].rbm, data))
 
 
 def hidden_rows(rbm: RBM, rows: np.ndarray, seed: int) -> np.ndarray:
@@ -106,7 +106,7 @@ def train_stack(data: ArrayLike, layers: Sequence[int] = (500, 500), *, seed: in
     if options.keys() & {"visible_units", "hidden_units", "row_weights"}:
         raise InputError("A stack needs binary units in every layer, and rows without weights.")
     options = {"sampler": "pcd", "optimizer": "adam", "centering": False, "step_limit": 0, "l1_squared": None} | options
-    rows, trained = training_data(data, kind="binary").train, list[SavedModel]()
+    rows, trained = complete(training_data(data, kind="binary").train), list[SavedModel]()
     for depth, size in enumerate([whole_number("layers", size, 1) for size in layers]):
         rows = hidden_rows(trained[-1].rbm, rows, seed + depth) if trained else rows
         trained.append(SavedModel(train(rows, size, seed=seed + depth, **options), column_means(rows)))

@@ -14,6 +14,7 @@ from rbmjax._core.random import seed_key
 from rbmjax.diagnostics.small_models import draw_exactly, small_models
 from rbmjax.errors import InputError, require_instance, whole_number
 from rbmjax.likelihood.exact import ROUTINE_UNITS, require_enumerable
+from rbmjax.missing.conditionals import completed
 from rbmjax.model import RBM, checked_model, rows_for
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.samplers.exact import exact_moments
@@ -74,7 +75,7 @@ def audit_gradient(
     rbm = checked_model(rbm)
     require_fitting(sampler, rbm)
     require_enumerable(rbm, ROUTINE_UNITS, "The gradient audit", "Leave the model out to use a small one.")
-    rows = rows_for(rbm, data)
+    rows = completed(rbm, rows_for(rbm, data))
     sampler, exact = (
         sampler.with_marginals(jnp.asarray(rbm.visible_units.feature_means(rows))),
         _flat(jax.jit(exact_moments)(rbm)),

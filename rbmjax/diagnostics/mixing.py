@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from rbmjax._core.numerics import contract
 from rbmjax._core.random import seed_key
+from rbmjax._core.rows import complete
 from rbmjax.diagnostics.small_models import small_models
 from rbmjax.errors import whole_number
 from rbmjax.generation import prepared_kernel
@@ -82,7 +83,11 @@ def audit_mixing(
     rbm = small_models()["moderate"] if rbm is None else checked_model(rbm)
     kernel = prepared_kernel(kernel, rbm, marginals, seed)
     draws = np.asarray(reference_draws(rbm, None, marginals, seed) if draws is None else draws)
-    draws = np.asarray(rbm.visible_units.states(rows_for(rbm, draws))) if draws.size else np.empty((0, rbm.visible))
+    draws = (
+        np.asarray(rbm.visible_units.states(complete(rows_for(rbm, draws))))
+        if draws.size
+        else np.empty((0, rbm.visible))
+    )
     start_key, warm_key, watch_key = jax.random.split(seed_key(seed), 3)
     state = jax.block_until_ready(
         advance_chains(warm_key, kernel, rbm, random_start(start_key, kernel, rbm, chains), 0, 1, steps)

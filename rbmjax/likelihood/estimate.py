@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbmjax._core.random import next_key
+from rbmjax._core.rows import has_gaps
 from rbmjax.errors import InputError, Message, checked_seed
 from rbmjax.kernels.heating import independent_states
 from rbmjax.likelihood.ais import AIS, AISRound
@@ -14,6 +15,7 @@ from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.exact import ROUTINE_LOG_Z_UNITS, exact_log_z, smaller_layer
 from rbmjax.likelihood.ladder import LadderEstimate
 from rbmjax.likelihood.learned import LearnedAnnealing, ProposalRound, proposal_units
+from rbmjax.missing.conditionals import completed
 from rbmjax.model import RBM, marginals_for
 
 # Measured: the proposal is calibrated up to 100 units, and loses to AIS at 128.
@@ -41,6 +43,7 @@ class Evaluation:
         rounds: Each AIS schedule that was tried. Beside a proposal, a short one gives a second opinion.
         ladder: The second opinion from a saved ladder.
         proposal_rounds: Each set of draws from the proposal that was checked.
+        missing_error: The standard error that the rows' missing cells add to the likelihood, 0 when summed exactly.
     """
 
     log_z: float
@@ -52,6 +55,7 @@ class Evaluation:
     rounds: tuple[AISRound, ...] = ()
     ladder: LadderEstimate | None = None
     proposal_rounds: tuple[ProposalRound, ...] = ()
+    missing_error: float = 0.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,6 +89,8 @@ def estimate_log_z(
     if method == "exact":
         found = Estimate(rbm, Evaluation(exact_log_z(rbm, effort.progress), 0.0, method, reliable=True))
     elif method in ("ais", "proposal"):
+        if rows is not None and has_gaps(rows):
+            rows = completed(rbm, rows[:: -(-len(rows) // _GUIDES)], seed)
         if marginals is None:
             marginals = model_marginals(rbm, seed) if rows is None else rbm.visible_units.feature_means(rows)
         means = marginals_for(rbm, marginals)

@@ -9,8 +9,9 @@ import numpy as np
 from jax import Array
 
 from rbmjax._core.random import bits, uniform
-from rbmjax._core.rows import over_rows, probabilities, row_matrix
+from rbmjax._core.rows import has_gaps, over_rows, probabilities, row_matrix
 from rbmjax.errors import InputError, require_instance
+from rbmjax.missing.conditionals import completed
 from rbmjax.model import RBM, numbers_for, rows_for
 from rbmjax.units.binary import Binary
 from rbmjax.units.categorical import Categorical
@@ -29,7 +30,8 @@ def reconstruction_error(rbm: RBM, rows: np.ndarray) -> float:
 def pseudo_log_likelihood(rbm: RBM, rows: np.ndarray) -> float:
     """Σᵢ log p(vᵢ | the other units) under `rbm`, as a mean over `rows` in nats (Besag 1975).
 
-    Past 128 columns, 8 units a row estimate it. For categorical data, 2 sites a row do past 8.
+    Past 128 columns, 8 units a row estimate it. For categorical data, 2 sites a row do past 8. A missing cell
+    takes a draw from the model.
     """
     rows = _checked_rows(rbm, rows)
     if not rbm.visible_units.is_discrete:
@@ -41,7 +43,9 @@ def pseudo_log_likelihood(rbm: RBM, rows: np.ndarray) -> float:
 def _checked_rows(rbm: RBM, rows: np.ndarray) -> np.ndarray:
     require_instance("rbm", rbm, RBM, "A loaded model has it as `.rbm`.")
     is_binary = isinstance(rbm.visible_units, Binary)
-    return probabilities(row_matrix(numbers_for(rbm, rows), rbm.visible)) if is_binary else rows_for(rbm, rows)
+    if is_binary and not has_gaps(numbers := row_matrix(numbers_for(rbm, rows), rbm.visible)):
+        return probabilities(numbers)
+    return completed(rbm, rows_for(rbm, rows))
 
 
 def _row_keys(v: Array, is_real: bool = False) -> Array:

@@ -43,7 +43,7 @@ def exact_ways(rbm: RBM, known: np.ndarray, allowance: float, any_hidden: bool) 
     hidden_work = states * (2 * rbm.visible + UNIT_WORK) if states <= _MOST_CELLS // rbm.visible else math.inf
     by_cells = np.zeros(len(known), bool)
     if rbm.visible_units.is_discrete:
-        fields = _completions(rbm.visible_units.choices(rbm.visible), known) * rbm.hidden
+        fields = completions(rbm.visible_units.choices(rbm.visible), known) * rbm.hidden
         by_cells = (unknown == 1) | (fields <= min(_MOST_CELLS, allowance / UNIT_WORK, hidden_work / UNIT_WORK))
     has_hidden_way = hidden_work < (math.inf if any_hidden else allowance)
     return by_cells & (unknown > 0), ~by_cells & (unknown > 0) & has_hidden_way
@@ -69,7 +69,7 @@ def clamped_rows(units: Units, rows: np.ndarray) -> Clamped:
     return Clamped.of(units, units.checked_rows(units.with_placeholders(rows)), known_cells(rows))
 
 
-def _completions(choices: Choices, known: np.ndarray) -> np.ndarray:
+def completions(choices: Choices, known: np.ndarray) -> np.ndarray:
     """How many complete rows agree with each row, up to more than can ever be listed."""
     return np.round(np.exp2(np.minimum(np.einsum("rc,c->r", ~known, np.log2(choices.sizes)), 40)))
 
@@ -79,7 +79,7 @@ def _over_cells(
 ) -> Iterator[Solved]:
     units, known = rbm.visible_units, known_cells(rows[numbers])
     choices, unknown = units.choices(rbm.visible), (~known).sum(1)
-    cells = _completions(choices, known) * rbm.hidden + rbm.visible
+    cells = completions(choices, known) * rbm.hidden + rbm.visible
     # With b as one more column of W, one sum gives both the hidden field and b·v.
     weights, start = np.column_stack([rbm.W, rbm.b]), np.append(rbm.c, np.float32(0))
     terms = weights[choices.units] * choices.features[:, None].astype(np.float32)

@@ -25,19 +25,36 @@ _free_energy = jax.jit(RBM.free_energy)
 def known_free_energies(rbm: RBM, rows: np.ndarray, is_rough: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """F of each row, and its standard error, which is 0 where the sum is exact. `is_rough` spends the least."""
     values, errors = np.zeros((2, len(rows)))
-    if not has_gaps(rows):
-        return over_rows(partial(_free_energy, rbm), rows, max(rbm.W.shape)), errors
-    rows, known, generator = np.asarray(rows), known_cells(rows), np.random.default_rng(0)
-    unknown = (~known).sum(1)
-    if (is_whole := unknown == 0).any():
-        values[is_whole] = known_free_energies(rbm, rbm.visible_units.checked_rows(rows[is_whole]))[0]
+    is_whole = known_cells(rows).all(1) if has_gaps(rows) else np.ones(len(rows), bool)
+    if is_whole.any():
+        whole = rows if is_whole.all() else rbm.visible_units.checked_rows(rows[is_whole])
+        values[is_whole] = over_rows(partial(_free_energy, rbm), whole, max(rbm.W.shape))
+    if not is_whole.all():
+        values[~is_whole], errors[~is_whole] = _summed_out(rbm, np.asarray(rows)[~is_whole], is_rough)
+    return values, errors
 
+
+def rough_mean_free_energy(rbm: RBM, rows: np.ndarray) -> float:
+    """For a curve. If many rows are incomplete, the same evenly spread few stand for them at every point."""
+    if not has_gaps(rows):
+        return float(np.average(known_free_energies(rbm, rows)[0]))
+    unknown = (~known_cells(rows)).sum(1)
+    whole, others = np.split(np.argsort(unknown, kind="stable"), [np.count_nonzero(unknown == 0)])
+    count = min(max(int(_CURVE_WORK / _least_work(rbm, unknown[others])), _FEWEST_CURVE_ROWS), len(others))
+    chosen = others[((np.arange(count) + 0.5) * len(others) / count).astype(int)]
+    values = known_free_energies(rbm, rows[np.append(whole, chosen)], is_rough=True)[0]
+    return float(values[: len(whole)].sum() + len(others) * values[len(whole) :].mean()) / len(rows)
+
+
+def _summed_out(rbm: RBM, rows: np.ndarray, is_rough: bool) -> tuple[np.ndarray, np.ndarray]:
+    (values, errors), known, generator = np.zeros((2, len(rows))), known_cells(rows), np.random.default_rng(0)
+    unknown = (~known).sum(1)
     work = 0 if is_rough else _WORK
-    allowance = max(work / np.count_nonzero(unknown), _least_work(rbm, unknown[~is_whole]))
+    allowance = max(work / len(rows), _least_work(rbm, unknown))
     ways = exact_ways(rbm, known, allowance, any_hidden=not is_rough)
     for block in solved(rbm, rows, ways, 0, generator):
         values[block.numbers] = block.free_energies
-    if not (rest := np.flatnonzero(~(is_whole | ways[0] | ways[1]))).size:
+    if not (rest := np.flatnonzero(~np.logical_or(*ways))).size:
         return values, errors
 
     # A row's effort never depends on its own weights, which would bias its estimate.
@@ -54,18 +71,6 @@ def known_free_energies(rbm: RBM, rows: np.ndarray, is_rough: bool = False) -> t
         log_means, errors[numbers[0]] = _jackknifed(log_weights.astype(np.float64))
         values[numbers[0]] = -log_means
     return values, errors
-
-
-def rough_mean_free_energy(rbm: RBM, rows: np.ndarray) -> float:
-    """For a curve. If many rows are incomplete, the same evenly spread few stand for them at every point."""
-    if not has_gaps(rows):
-        return float(np.average(known_free_energies(rbm, rows)[0]))
-    unknown = (~known_cells(rows)).sum(1)
-    whole, others = np.split(np.argsort(unknown, kind="stable"), [np.count_nonzero(unknown == 0)])
-    count = min(max(int(_CURVE_WORK / _least_work(rbm, unknown[others])), _FEWEST_CURVE_ROWS), len(others))
-    chosen = others[((np.arange(count) + 0.5) * len(others) / count).astype(int)]
-    values = known_free_energies(rbm, rows[np.append(whole, chosen)], is_rough=True)[0]
-    return float(values[: len(whole)].sum() + len(others) * values[len(whole) :].mean()) / len(rows)
 
 
 def _least_work(rbm: RBM, unknown: np.ndarray) -> float:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import StrictBool
 
+from rbmjax._core.rows import has_gaps, known_cells, with_gaps
 from rbmjax._core.settings import Count, Section
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.weights import resampled
@@ -16,9 +17,11 @@ from rbmjax.errors import InputError
 from rbmjax.likelihood.draws import display_method, display_samples, kind_of_draws, rows_at_hand
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Estimate, estimate_log_z
-from rbmjax.likelihood.evaluation import independent_log_likelihood, mean_free_energy
+from rbmjax.likelihood.evaluation import independent_log_likelihood
 from rbmjax.likelihood.exact import is_enumerable, smaller_layer
 from rbmjax.likelihood.proxies import log_z_bound, pseudo_log_likelihood, reconstruction_error
+from rbmjax.missing.conditionals import completed
+from rbmjax.missing.marginal import rough_mean_free_energy
 from rbmjax.model import RBM
 from rbmjax.training.spec import Spec
 
@@ -26,7 +29,7 @@ from rbmjax.training.spec import Spec
 _CHEAP_CELLS = 2**30
 _CURVE_EFFORT = Effort(chains=64, max_steps=1000)
 _FIGURE_SAMPLES, _MOMENT_SAMPLES = 100, 5000
-_PROXY_ROWS = 5000
+_PROXY_ROWS, _COMPLETED_ROWS = 5000, 1000
 _DEFAULT_POINTS = 20
 _EARLY_HALVINGS = range(1, 5)
 _CLUSTERED_ROWS, _BOUND_ROWS = 2000, 100
@@ -107,7 +110,7 @@ class Monitor:
         self._last_estimate: Estimate | None = None
 
     def measured(self, rbm: RBM, chains: np.ndarray | None, update: int, seconds: float, sweeps: float) -> Point:
-        train, held_out = mean_free_energy(rbm, self._train), mean_free_energy(rbm, self._all_held_out)
+        train, held_out = (rough_mean_free_energy(rbm, rows) for rows in (self._train, self._all_held_out))
         units = rbm.visible_units
         found: dict = {"free_energy_gap": None if self.split == "train" else held_out - train}
         is_cheap = is_enumerable(rbm) and 2 ** smaller_layer(rbm) * max(rbm.W.shape) <= _CHEAP_CELLS
@@ -120,15 +123,22 @@ class Monitor:
             if is_cheap and self.has_moments:
                 found |= self.moment_errors(self.samples(self._last_estimate).rows)
         else:
-            starts = [units.states(_subset(rows, _BOUND_ROWS)) for rows in (self._train, chains) if rows is not None]
+            few = [_subset(rows, _BOUND_ROWS) for rows in (self._train, chains) if rows is not None]
+            starts = [units.states(completed(rbm, rows)) for rows in few]
             found["likelihood_bound"] = -train - float(log_z_bound(rbm, np.concatenate(starts)))
         if chains is not None:
             found["lost_share"] = self._coverage.lost_share(units.features(chains))
-        pseudo = pseudo_log_likelihood(rbm, self.held_out) if units.is_discrete else None
-        return Point(update, seconds, sweeps, reconstruction_error(rbm, self.held_out), pseudo, **found)
+        whole = completed(rbm, _subset(self.held_out, _COMPLETED_ROWS)) if has_gaps(self.held_out) else self.held_out
+        pseudo = pseudo_log_likelihood(rbm, whole) if units.is_discrete else None
+        return Point(update, seconds, sweeps, reconstruction_error(rbm, whole), pseudo, **found)
 
     def moment_errors(self, samples: np.ndarray) -> dict:
-        return moment_errors(*map(self.data.units.features, (self.held_out, samples)))
+        return moment_errors(*self.features_beside(samples))
+
+    def features_beside(self, samples: np.ndarray) -> list[np.ndarray]:
+        """Those of the held-out rows and of `samples`, which get the same gaps so that like meets like."""
+        masked = with_gaps(samples, np.resize(known_cells(self.held_out), samples.shape))
+        return [self.data.units.known_features(rows) for rows in (self.held_out, masked)]
 
     def estimate(self, rbm: RBM, effort: Effort, earlier: Estimate | None = None) -> Estimate:
         return estimate_log_z(rbm, self._train, self.data.marginals, effort, self.seed, earlier=earlier)
@@ -146,7 +156,7 @@ class Monitor:
 
     @functools.cached_property
     def _coverage(self) -> Coverage:
-        return Coverage(self.data.units.features(_subset(self._train, _CLUSTERED_ROWS)))
+        return Coverage(self.data.units.known_features(_subset(self._train, _CLUSTERED_ROWS)))
 
 
 def _subset(rows: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:

@@ -41,11 +41,19 @@ class Scores:
 
     def __str__(self) -> str:
         found, score = self.evaluation, self.log_likelihoods[self.split]
-        return score_lines(self.split, score, self.test_error, found.log_z_error, found.reliable, self.baseline, found.missing_error)
+        return score_lines(
+            self.split, score, self.test_error, found.log_z_error, found.reliable, self.baseline, found.missing_error
+        )
 
 
 def score_lines(
-    split: str, score: float, rows_error: float | None, log_z_error: float, reliable: bool, baseline: float | None, missing_error: float = 0
+    split: str,
+    score: float,
+    rows_error: float | None,
+    log_z_error: float,
+    reliable: bool,
+    baseline: float | None,
+    missing_error: float = 0,
 ) -> str:
     """A score with its errors, beside that of independent columns."""
     errors = {"over rows": rows_error, "from log Z": log_z_error}
@@ -69,7 +77,9 @@ def final_scores(monitor: Monitor, rbm: RBM, draws: list[RBM], effort: Effort) -
     each = {name: row_scores(rbm, rows, estimate.evaluation.log_z) for name, rows in scored.items()}
     likelihoods = {name: float(np.average(each[name][0], weights=data.weights(name))) for name in scored}
     split = list(scored)[-1]
-    evaluation = dataclasses.replace(estimate.evaluation, missing_error=error_of_mean(each[split][1], data.weights(split)))
+    evaluation = dataclasses.replace(
+        estimate.evaluation, missing_error=error_of_mean(each[split][1], data.weights(split))
+    )
     is_whole = data.is_whole_distribution
     error = 0.0 if is_whole else error_over_rows(each[split][0], data.weights(split), data.relatives(split))
     baseline = monitor.independent_log_likelihood(split)

@@ -30,7 +30,9 @@ class Binary(TwoValued, Sparse):
         return states.astype(np.uint8)
 
     def feature_means(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        return column_means(rows) if weights is None and rows.dtype.kind != "f" else super().feature_means(rows, weights)
+        return (
+            column_means(rows) if weights is None and rows.dtype.kind != "f" else super().feature_means(rows, weights)
+        )
 
     def checked_complete_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
         return binary_rows(data, size)
