@@ -23,7 +23,8 @@ SCORES = re.compile(
     r"""
     status | updates | kept_update | diverged_at | sweeps | work | reliable | log_z | log_z_method | baseline | winner
     | (train | valid | test)_log_likelihood | (log_z | test | mean | correlation | baseline | lower_bound)_error
-    | (train | compile)_seconds | error | missing_error | rmse | mae | disagreement | lower_bound | (probe | raw)_accuracy
+    | (train | compile)_seconds | error | rmse | mae | disagreement | lower_bound | (probe | raw)_accuracy
+    | missing_error
     | ranking\.(rank | sampler | label | hidden | k | lr | updates | mean | low | high | worst | failed | contender)
     """,
     re.VERBOSE,

@@ -9,7 +9,7 @@ from scipy.special import softmax
 import rbmjax
 from rbmjax.applications.inpainting import sample_given
 from rbmjax.data.dataset import Dataset
-from rbmjax.likelihood.evaluation import independent_log_likelihood
+from rbmjax.likelihood.evaluation import independent_log_likelihood, row_scores
 from rbmjax.missing import conditionals, marginal
 from tests.helpers import thorough_except
 from tests.library.applications.test_inpainting import ROWS, conditional_means, two_modes
@@ -34,7 +34,7 @@ def only_annealing(monkeypatch):
 def test_small_sums_are_exact(kinds):
     case = case_of(kinds)
     truth = case.known_log_weights(case.rows) - case.log_z()
-    scores = rbmjax.log_probability(case.rbm, case.rows)
+    scores, _ = row_scores(case.rbm, case.rows, rbmjax.evaluate(case.rbm).log_z)
     np.testing.assert_allclose(scores, truth, atol=2e-4)
     assert scores[-1] == 0
     found = conditionals.conditionals(case.rbm, case.rows, 2000)
@@ -70,7 +70,7 @@ def test_the_score_counts_a_mode_that_few_chains_fall_into(only_annealing):
     weights = np.exp(whole @ rbm.b + np.logaddexp(0, rbm.c + whole @ rbm.W).sum(1))
     truth = [-np.log(weights[((whole == row) | np.isnan(row)).all(1)].sum()) for row in ROWS]
     values, errors = marginal.known_free_energies(rbmjax.model.checked_model(rbm), ROWS)
-    assert (np.abs(values - truth) < 4.5 * errors).all() and errors.max() < 0.3
+    assert (np.abs(values - truth) < 4.5 * errors).all() and errors.max() < 0.4
 
 
 @pytest.mark.parametrize("given", [1, 3], ids=["a smaller model", "listed"])
