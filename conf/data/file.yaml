@@ -12,6 +12,7 @@ split: auto  # related rows stay on one side when rows are held out; or random, 
 groups: null  # a column, which is not modelled: rows with the same value are related
 seed: 0  # of the test split and of stochastic binarization
 drop_columns: []  # names, or positions from 1
+kinds: null  # of a mixed table's columns, in place of those inferred: {zip:categorical,age:numeric}
 keep_labels: false  # true: model a column named label, target or id
 label_column: null  # class labels for the probe of `stack`; it is not modelled
 binarize: null  # threshold or stochastic

@@ -50,7 +50,7 @@ def main(values: Json) -> Json:
     if settings.data["_target_"] is None:
         raise InputError("score needs rows. Give data.path=FILE.")
     found = (_rows_of_file if is_own_file(settings.data) else _rows_of_set)(settings.data, model)
-    rbm, rows = model.rbm, np.asarray(found.values)
+    rbm, rows = model.rbm, found.values
     say(f"Scoring {len(rows):,} rows: {found.description}.")
 
     output = Output("score", settings)
@@ -75,7 +75,7 @@ def _rows_of_file(section: Json, model: rbmjax.SavedModel) -> _Rows:
     schema = schema_of(model.rbm)
     columns = columns_of_file(section, schema)
     with keys_under("data"):
-        rows = schema.coding.settled(columns).complete_rows(columns, section["seed"])
+        rows = schema.replace(coding=schema.coding.settled(columns)).rows_of(columns, section["seed"])
     return _Rows(rows, columns.describe(), _names(columns))
 
 

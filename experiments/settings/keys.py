@@ -73,6 +73,8 @@ def _as_typed(assignment: str) -> str:
         value = ast.literal_eval(assignment[1:])
     except (ValueError, SyntaxError):
         return assignment
+    if isinstance(value, dict):
+        return "={" + ",".join(f"{key}:{item}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return f"=[{','.join(f'{item!r}' if ',' in str(item) else str(item) for item in value)}]"
     return f"={value}" if isinstance(value, str) else assignment.lower()

@@ -172,7 +172,7 @@ def read_contacts(path: str | Path, sites: int, key: str | None = None) -> np.nd
     if table.width == 2 and table.names == ["1", "2"]:  # That is a pair, and no header.
         table = open_table(path, ReadOptions(key, header=False))
     columns = [0, 1] if table.width == 2 else kept_places(table, ())
-    values = read_columns(table, columns, has_words=False).cells
+    values = read_columns(table, columns).cells
     if np.isnan(values).any():
         raise InputError(f"{path} has an empty cell. Write 0 where there is no contact.")
     if values.shape == (sites, sites):

@@ -96,7 +96,7 @@ def _load(source: _Source, path: str | Path | None, url: str | None, binarize: s
             )
         contents.append(np.frombuffer(content, np.uint8))
     rule = Bits(binarize=binarize, threshold=127.0, grey_range=(0, 255))
-    train, test = (rule.complete_rows(Columns(x[16:].reshape(-1, 784)), seed) for seed, x in enumerate(contents[::2]))
+    train, test = (rule.rows(Columns(x[16:].reshape(-1, 784)), seed) for seed, x in enumerate(contents[::2]))
     return Dataset(
         train, test, description, image_shape=(28, 28), train_labels=contents[1][8:], test_labels=contents[3][8:]
     )

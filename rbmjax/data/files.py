@@ -1,7 +1,8 @@
 """Your own data, from a file or an array."""
 
 import dataclasses
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from rbmjax.data.tables import (
     FileColumns,
     column_text,
     columns_for,
+    is_mixed,
     kept_places,
     numbers_in,
     opened,
@@ -28,7 +30,8 @@ from rbmjax.io.storage import MAX_CELLS
 from rbmjax.schema.bits import Bits, Threshold
 from rbmjax.schema.columns import columns_of
 from rbmjax.schema.labels import Labels
-from rbmjax.schema.schema import CODINGS, Schema
+from rbmjax.schema.mixed import Mixed
+from rbmjax.schema.schema import CODINGS, Schema, kind_given
 from rbmjax.units.kinds import require_kind
 
 # Each split has a seed of its own for stochastic binarization.
@@ -38,9 +41,9 @@ _SEED_OFFSETS = {"train": 0, "test": 1, "valid": 2}
 def from_array(
     array: ArrayLike, *, binarize: str | float | None = None, threshold: Threshold = None, seed: int = 0
 ) -> np.ndarray:
-    """An `array`, sparse matrix or DataFrame as uint8 rows. `binarize`, `threshold` and `seed`: see `from_file`."""
-    columns = dataclasses.replace(columns_of(array, False), array_type=None, has_any_spelling=True)
-    return Bits().asking(binarize, threshold).learned(columns).complete_rows(columns, seed)
+    """An `array`, sparse matrix or DataFrame as rows of bits. `binarize`, `threshold` and `seed`: see `from_file`."""
+    columns = dataclasses.replace(columns_of(array), array_type=None, has_any_spelling=True)
+    return Bits().asking(binarize, threshold).learned(columns).rows(columns, seed)
 
 
 def from_file(
@@ -67,6 +70,7 @@ def from_file(
     encoding: str | None = None,
     packed: bool | int | None = None,
     visible_units: str = "auto",
+    kinds: Mapping[str | int, str] | None = None,
     alphabet: str | None = None,
     row_weights: str | int | Path | None = None,
     missing: Sequence[str] | None = None,
@@ -94,8 +98,9 @@ def from_file(
         image_shape: The height and width of a row, to draw it as an image.
         max_cells: A larger file is refused before it is loaded.
         packed: The values are bytes of eight bits each. A number says how many bits a row has.
-        visible_units: "binary", "spin", "categorical" or "gaussian". "auto" is categorical for sequences, and else
-            binary.
+        visible_units: "binary", "spin", "categorical", "gaussian" or "mixed". "auto" is categorical for sequences,
+            mixed for a text table, workbook or Parquet file that is not all bits, and else binary.
+        kinds: For some columns of a mixed table, "binary", "categorical" or "numeric" in place of what is inferred.
         alphabet: Of sequences: "protein", "dna", "rna" or your own letters. By default it is detected.
         row_weights: A column, a file with a number for each row of `path`, or "similarity".
         missing: The words that mean a missing cell, in place of NA, null and the like.
@@ -106,18 +111,22 @@ def from_file(
     """
     seed, key = whole_number("seed", seed, 0), None if key is None else str(key)
     form: dict = {"missing": missing, "decimal": decimal, "keeps_text": bool(label_column or groups)}
-    form["has_words"] = visible_units == "categorical" or alphabet is not None
     options = ReadOptions(key, header, delimiter, skip_rows, row_axis, max_cells, encoding, **form)
-    table = opened(path, options, schema)
-    weight_column = row_weights if _is_weight_column(table, row_weights) else None
-    aside: list[tuple] = [("label_column", label_column), ("groups", groups), ("row_weights", weight_column)]
+    aside: list[tuple] = [("label_column", label_column), ("groups", groups), ("row_weights", row_weights)]
     aside += [("drop_columns", column) for column in np.array(drop_columns or (), object).reshape(-1)]
     aside = [(setting, column) for setting, column in aside if column is not None]
+    kind = kind_given(visible_units, kinds) or ("categorical" if alphabet is not None else "auto")
+    asks_for_bits = split == "format_1" or any(own is not None for own in (binarize, threshold, packed))
+    if kind == "auto" and not (schema or asks_for_bits) and is_mixed(path, options, [own for _, own in aside]):
+        kind = "mixed"
+    table = opened(path, options := options.for_kind(kind), schema)
+    weight_column = row_weights if _is_weight_column(table, row_weights) else None
+    aside = [(setting, column) for setting, column in aside if setting != "row_weights" or weight_column is not None]
     dropped = [place for setting, column in aside for place in places_of(table, column, setting)]
 
-    own = schema or _first_schema(table, dropped, visible_units, options, packed)
+    own = schema or _first_schema(table, dropped, kind, options, packed)
     own = own.asking(binarize, threshold, packed, alphabet)
-    if schema is None and not keep_labels:
+    if schema is None and not keep_labels and kind != "mixed":
         refuse_labels(table, kept_places(table, dropped), is_grey=own.coding not in (Bits(), Bits("spin"), Labels()))
     files = {"train": (train := columns_for(own, table, dropped))}
     own = _described(own, train, image_shape)
@@ -130,12 +139,14 @@ def from_file(
             files[name] = columns_for(own, other, dropped, table.source)
     if own.coding == Labels():
         own = own.replace(coding=Labels.inferred(list(files.values()), alphabet, split == "format_1"))
+    elif own.coding == Mixed():
+        own = own.replace(coding=Mixed.inferred(list(files.values()), kinds, ("?",) if missing is None else ()))
 
     # The rows are split before any scale or threshold is learned from them.
     row_groups = None if groups is None else column_text(table, groups, "groups")
     kept, held, note = np.arange(len(train)), None, "test rows = training rows"
     if "test" not in files and test_fraction != 0:
-        cells = own.coding.encode(train)[0] if own.coding.has_words else train.cells
+        cells = _comparable(own, train)
         kept, held, how = split_rows(cells, test_fraction, seed, "test_fraction", split, row_groups, own.units.alphabet)
         note = f"a seeded {100 * test_fraction:g}% held out as test rows{how}"
     rule, learn = (None, own.coding.settled) if schema else (own.coding, own.coding.learned)
@@ -162,7 +173,7 @@ def from_file(
 def _first_schema(table: Table, dropped: list[int], kind: str, options: ReadOptions, packed: Any) -> Schema:
     """The kind and the number of the columns, before any row is read."""
     if kind == "auto":
-        kind = "categorical" if table.sequence_names or options.has_words else "binary"
+        kind = "categorical" if table.sequence_names else "binary"
     require_kind("visible_units", kind, CODINGS)
     if table.sequence_names and kind != "categorical":
         raise InputError(f"{table.source} holds FASTA or Stockholm sequences, which need categorical units.")
@@ -170,6 +181,14 @@ def _first_schema(table: Table, dropped: list[int], kind: str, options: ReadOpti
     if packed:
         width = 8 * width if packed is True else whole_number("packed", packed, 1)
     return Schema(CODINGS[kind](kind), width, header=options.header, missing=options.missing)  # type: ignore[arg-type]
+
+
+def _comparable(schema: Schema, columns: FileColumns) -> np.ndarray:
+    """A matrix in which equal rows of the table are equal, before any cut or scale is learned."""
+    if isinstance(schema.coding, Mixed):
+        return schema.coding.uncut(columns)
+    with warnings.catch_warnings(action="ignore"):  # They are given when the rows are made.
+        return schema.coding.rows(columns) if schema.coding.has_words else columns.cells
 
 
 def _described(schema: Schema, train: FileColumns, image_shape: Any) -> Schema:
@@ -213,7 +232,7 @@ def _is_weight_column(table: Table, asked: Any) -> bool:
 def _weights(columns: FileColumns, split: str, asked: Any, column: Any) -> np.ndarray | None:
     """From a column or, for the training rows, from a file of one column or one row."""
     if column is not None:
-        values = read_columns(columns.table, places_of(columns.table, column, "row_weights")[:1], False).cells
+        values = read_columns(columns.table, places_of(columns.table, column, "row_weights")[:1]).cells
     elif asked in (None, "similarity") or split != "train":
         return None
     else:
@@ -224,7 +243,7 @@ def _weights(columns: FileColumns, split: str, asked: Any, column: Any) -> np.nd
 def _remarks(data: Dataset, row_weights: Any) -> list[str | None]:
     """On the test rows and the weights."""
     units, has_own_test = data.units, data.test is not data.train
-    if has_own_test and isinstance(coding := data.schema.coding, Labels) and not coding.alphabet:
+    if has_own_test and isinstance(coding := data.schema.coding, Labels | Mixed) and not units.alphabet:
         new = np.flatnonzero((units.feature_means(data.train) == 0) & (units.feature_means(data.test) > 0))
         for unit in new[:1]:
             column, label = [(n, label) for n, own in enumerate(coding.values, 1) for label in own][unit]

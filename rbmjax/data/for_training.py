@@ -1,6 +1,7 @@
 """The rows that a training is given, and what its model keeps of them."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,16 @@ def training_data(
     valid: ArrayLike | None = None,
     split: str = "auto",
     groups: ArrayLike | str | None = None,
+    kinds: Mapping | None = None,
 ) -> Dataset:
     """`data` for a visible layer of this `kind`, or for that of a `model` to go on with.
 
     `split` and `groups` govern any rows that are held out later. `groups` labels each row, or names a column.
     """
-    if model is not None and kind not in (None, model.visible_units.name):
-        raise InputError(f"``visible_units={kind!r}``, but those of ``init_from`` are {model.visible_units.name}.")
+    if model is not None and kind not in (None, own := schema_of(model).coding.kind):
+        raise InputError(f"``visible_units={kind!r}``, but those of ``init_from`` are {own}.")
+    if kinds and (model is not None or isinstance(data, Dataset)):
+        raise InputError("``kinds`` comes too late for a model or a Dataset. Give it where the table is first read.")
     dropped: tuple[str, ...] = ()
     # A model without a schema takes that of its data.
     schema = model and (model.schema or (data.schema if isinstance(data, Dataset | Rows) else None) or schema_of(model))
@@ -42,7 +46,7 @@ def training_data(
         dataset = data.encoded_by(schema or kind or data.schema)
         dataset.units.checked_rows(dataset.train)
     else:
-        schema = schema or Schema.inferred([data] if valid is None else [data, valid], kind)
+        schema = schema or Schema.inferred([data] if valid is None else [data, valid], kind, kinds)
         rows = schema.encode(data)
         dataset = Dataset(rows, rows, "", schema=schema.replace(dropped=dropped or None), rule=schema.coding)
     if model is not None:

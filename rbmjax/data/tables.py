@@ -1,7 +1,9 @@
 """From an open table to the typed columns that are modelled."""
 
 import contextlib
+import warnings
 import dataclasses
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,8 +13,9 @@ import numpy as np
 from rbmjax.data.readers import open_table
 from rbmjax.data.readers.table import Block, ReadOptions, Table, require_options_apply
 from rbmjax.errors import InputError
-from rbmjax.schema.columns import Columns, Words, tidy
-from rbmjax.schema.schema import Schema, listed
+from rbmjax.schema.bits import are_bits
+from rbmjax.schema.columns import Columns, Words, listed, tidy
+from rbmjax.schema.schema import Schema
 
 _LABEL_AMONG_BITS = re.compile(r"labels?|target|id", re.IGNORECASE)
 # Among grey values nothing but its name gives a label away, so more names count.
@@ -31,6 +34,12 @@ class FileColumns(Columns):
 
     def label(self, column: int) -> str:
         return self.table.column_label(self.places[column])
+
+    def key(self, column: int) -> str | int:
+        return (self.table.names and self.table.names[self.places[column]]) or self.places[column] + 1
+
+    def as_missing(self, words: Sequence[str]) -> str:
+        return f"set ``missing={list(dict.fromkeys([*(self.table.missing or ('NA', '?')), *words]))}``"
 
     def place(self, row: int, column: int) -> str:
         if names := self.table.sequence_names:
@@ -63,11 +72,24 @@ def opened(
         # A header may be numbers, so only words vouch for a row.
         labels = {tidy(own) for column in getattr(schema.coding, "values", ()) for own in column}
         left_open |= {"names": schema.names or (), "labels": {word for word in labels if not word.isdigit()}}
-        options = dataclasses.replace(options, has_words=schema.coding.has_words, **left_open)
+        options = dataclasses.replace(options, **left_open).for_kind(schema.coding.kind)
     table = open_table(path, options)
+    table.missing = options.missing
     require_options_apply(table, checked)
     table.names = table.names and list(map(tidy, table.names))
     return table
+
+
+def is_mixed(path: str | Path, options: ReadOptions, aside: Sequence[str | int]) -> bool:
+    """Whether a file is a table of text whose first rows are not all bits, the columns that are set `aside` apart."""
+    with warnings.catch_warnings(action="ignore"):  # The reading that counts gives them, and any error.
+        for own in (options, options.for_kind("mixed")):
+            with contextlib.suppress(InputError):
+                if not (table := opened(path, own)).lines or own.has_words:
+                    return bool(table.lines)
+                kept = kept_places(table, [place for column in aside for place in places_of(table, column)])
+                return not all(are_bits(block.values[:, kept]) for block in itertools.islice(table.blocks(), 1))
+    return False
 
 
 def places_of(table: Table, wanted: str | int, setting: str | None = None) -> list[int]:
@@ -116,23 +138,23 @@ def columns_for(schema: Schema, table: Table, dropped: Sequence[int], owner: str
         kept = kept_places(table, dropped)
     kept = kept_places(table, [*dropped, *set(kept) - set(schema.without_dropped(table.names, kept))])
     if schema.packed and len(kept) != schema.width:
-        return _unpacked(read_columns(table, kept, False), schema.width)
+        return _unpacked(read_columns(table, kept), schema.width)
     if len(kept) != schema.width and table.names and not any(map(str.isalpha, "".join(table.names))):
         counts = f"{table.source} has {len(kept)} columns, but {owner} has {schema.width}"
         raise InputError(f"{counts}. If its first row is data, set ``header=False``.")
     if (places := schema.places_among(table.names, kept, table.source, owner)) != kept:
         table.notes["order"] = f"columns reordered by name to match {owner}"
-    return read_columns(table, places, schema.coding.has_words)
+    return read_columns(table, places, schema.coding.column_type)
 
 
-def read_columns(table: Table, places: list[int], has_words: bool) -> FileColumns:
+def read_columns(table: Table, places: list[int], column_type: type[Words] | None = None) -> FileColumns:
     """A block at a time, so that the text is never all in memory."""
-    words, parts, numbers, array_type = [Words() for _ in places if has_words], [], [], None
+    words, parts, numbers, array_type = [column_type() for _ in places if column_type], [], [], None
     for block in table.blocks():
         _require_empty_margins(table, block)
         numbers.append(np.asarray(block.row_numbers))
         array_type = block.values.dtype if block.cells is None and not table.names else None
-        if has_words:
+        if words:
             cells = block.values * 1 if block.cells is None else np.asarray(block.cells, object)
             for place, column in zip(places, words, strict=True):
                 column.add(cells[:, place], block.values[:, place])
@@ -159,12 +181,12 @@ def numbers_in(path: str | Path) -> np.ndarray:
         if (array := np.lib.format.open_memmap(Path(path).expanduser(), "r")).ndim == 1:
             return array[None]
     table = opened(path, ReadOptions())
-    return read_columns(table, kept_places(table, ()), False).cells
+    return read_columns(table, kept_places(table, ())).cells
 
 
 def column_text(table: Table, wanted: str | int, setting: str) -> np.ndarray:
     """A column that is not modelled, such as each row's label."""
-    column = read_columns(table, places_of(table, wanted, setting)[:1], True)
+    column = read_columns(table, places_of(table, wanted, setting)[:1], Words)
     (words,) = column.cells
     for missing in (word for word in words.numbers if word.lower() in ("", "na", "nan")):
         raise InputError(f"{column.place(words.first_row(missing), 0)}: the cell of ``{setting}`` is missing.")
@@ -213,11 +235,11 @@ def _describe_text_cell(table: Table, block: Block, places: list[int], is_text: 
     if place in text_places and len(text_places) < len(places):
         labels = " and ".join(map(table.column_label, text_places[:8])) + " and more" * (len(text_places) > 8)
         which = f"columns {labels} hold labels or ids" if len(text_places) > 1 else "this is a label or an id"
-        remedy = f"{_removal(table, text_places)}; for categories, ``visible_units='categorical'``"
+        remedy = f"{_removal(table, text_places)}; to model it too, ``visible_units='mixed'``"
         return f"{where}: {text} is not a number. If {which}, {remedy}."
     hint = " If this row is a header or a title, set ``header=True`` or ``skip_rows``." if row == 0 else ""
     if place in text_places:
-        hint += " If the cells are categories, set ``visible_units='categorical'``."
+        hint += " If the cells are categories, set ``visible_units='mixed'``."
     if place == 0 and text.startswith("'# "):
         hint += " A # line with the cells of a row is no comment: remove it."
     return f"{where}: {text} is not a finite number.{hint}"

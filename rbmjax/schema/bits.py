@@ -59,9 +59,10 @@ class Bits(Coding):
     def learned(self, columns: Columns, training_rows: Any = slice(None)) -> Self:
         if not self.binarize:
             return self
-        if not (known := columns.known_numbers()[1]).all():
-            self.meet_gaps(columns, known)
-        values, found = columns.cells[training_rows], self
+        values, known = (own[training_rows] for own in columns.known_numbers())
+        found = self
+        if not known.all():  # A column's own median moves neither its median nor its range.
+            values = np.where(known, values, np.ma.median(np.ma.array(values, mask=~known), axis=0).filled(0))
         if self.threshold is None or self.binarize == "stochastic":
             low, high = self.grey_range or _grey_range(values, columns)
             middle = (low + high) / 2 if self.binarize == "threshold" else None
@@ -79,10 +80,10 @@ class Bits(Coding):
 
     def encode(self, columns: Columns, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
         values, known = columns.known_numbers()
-        are_bits = self.binarize and not all(_strays(values, pair).any() for pair in {(0, 1), self.layer(0).span})
-        if self.binarize and not (are_bits and columns.array_type is not None):
+        is_cut = self.binarize and not all(_strays(values, pair).any() for pair in {(0, 1), self.layer(0).span})
+        if self.binarize and not (is_cut and columns.array_type is not None):
             bits, note = self._cut(values, seed), self._rule()
-            if are_bits and (bits != (values > 0.5)).any():
+            if is_cut and (bits != (values > 0.5)).any():
                 warn_about_data(
                     f"{columns.source} holds bits alone, and was cut like the training rows ({note}). If it had been "
                     "cut already, give it as an array, or set ``threshold=0.5``."
@@ -93,6 +94,9 @@ class Bits(Coding):
             return self.layer(0).checked_rows(values), known
         columns.notes["values"] = note if self.kind == "binary" else f"{note.removesuffix(' → 0/1')}, as spins"
         return bits if self.kind == "binary" else Spin().from_bits(bits.view(np.int8)), known
+
+    def uncut(self, columns: Columns) -> np.ndarray | None:
+        return columns.cells if self.binarize == "threshold" else None
 
     def require_same_cut(self, other: "Bits") -> None:
         rules = {(own.binarize, own.grey_range if own.threshold is None else own.threshold) for own in (self, other)}
@@ -118,6 +122,14 @@ class Bits(Coding):
             return "one seeded draw, with probability 0 at {:g} and 1 at {:g}".format(*self.grey_range or (0, 1))
         limit = "their column's threshold" if isinstance(self.threshold, tuple) else f"{self.threshold:g}"
         return f"values above {limit} → 1"
+
+
+def are_bits(values: np.ndarray) -> bool:
+    """Whether all known cells are, in one of their spellings. A lone word in a column counts as a slip of the pen."""
+    if (np.isinf(values).sum(0) > (len(values) > 2)).any():
+        return False
+    numbers = np.unique(snapped_to_bits(values[np.isfinite(values)]))
+    return any(np.isin(numbers, pair).all() for pair in _SPELLINGS)
 
 
 def _strays(values: np.ndarray, pair: tuple[float, float]) -> np.ndarray:
@@ -148,7 +160,7 @@ def _spelling(values: np.ndarray, columns: Columns) -> str:
     if columns.notes.get("header") == "no header":
         hints.append("If its first row is a header, set ``header=True``.")
     other = "categorical" if is_whole and high - low <= _MOST_CODES else "gaussian"
-    hints.append(f"To model the values as they are, set ``visible_units='{other}'``.")
+    hints.append(f"To model the values as they are, set ``visible_units='{other}'``, or ``visible_units='mixed'``.")
     found = f"{columns.source} holds values from {low:.8g} to {high:.8g}, which are not bits. Set {remedy}."
     raise InputError(" ".join(filter(None, [found, *hints])))
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from rbmjax.errors import InputError
-from rbmjax.schema.columns import Columns
+from rbmjax._core.rows import with_gaps
+from rbmjax.schema.columns import Columns, Words
 from rbmjax.units.base import Units
 
 
@@ -14,8 +14,13 @@ from rbmjax.units.base import Units
 class Coding:
     """The rule between some columns' cells and the rows of one `kind` of unit. Its fields are stored as JSON."""
 
-    has_words: ClassVar[bool] = False
+    # What holds a column's cells, unless they are all numbers in one matrix.
+    column_type: ClassVar[type[Words] | None] = None
     kind: str
+
+    @property
+    def has_words(self) -> bool:
+        return self.column_type is not None
 
     def layer(self, width: int) -> Units:
         """The visible units of `width` such columns, before any training."""
@@ -33,21 +38,21 @@ class Coding:
         """The rows, with any valid value where a cell is missing, and where none is."""
         raise NotImplementedError
 
-    def decode(self, rows: np.ndarray) -> np.ndarray:
+    def rows(self, columns: Columns, seed: int = 0) -> np.ndarray:
+        """The same as one matrix, with NaN where a cell is missing."""
+        rows, known = self.encode(columns, seed)
+        if count := known.size - np.count_nonzero(known):
+            columns.notes["missing"] = f"{count:,} missing cell(s)"
+        return with_gaps(rows, known)
+
+    def uncut(self, columns: Columns) -> np.ndarray | None:
+        """The numbers behind the rows, if a threshold or bins made those."""
+        return None
+
+    def unseen(self, columns: Columns) -> np.ndarray:
+        """Where a cell holds a label that `encode` would refuse."""
+        return np.zeros((len(columns), columns.width), bool)
+
+    def decode(self, rows: np.ndarray, seed: Any = 0) -> np.ndarray:
         """The cells that `rows` stand for."""
         return rows
-
-    def complete_rows(self, columns: Columns, seed: int = 0) -> np.ndarray:
-        rows, known = self.encode(columns, seed)
-        if not known.all():
-            self.meet_gaps(columns, known)
-        return rows
-
-    def meet_gaps(self, columns: Columns, known: np.ndarray) -> None:
-        row, column = divmod(int(known.argmin()), columns.width)
-        word = columns.cells[column].text()[row] if self.has_words else ""
-        hint = f" If {word!r} is a value, train with ``missing=[]``." if len(word) > 1 else ""
-        raise InputError(
-            f"{columns.place(row, column)}: the cell is {repr(word) if word else 'empty or NaN'}, and a missing value "
-            f"is never guessed. Fill it in, as `inpaint` does, remove the row, or {columns.removal([column])}.{hint}"
-        )

@@ -13,6 +13,7 @@ import numpy as np
 from rbmjax._core.rows import numeric_array, row_matrix
 from rbmjax.errors import InputError
 
+_MOST_SPELLINGS = 10_000
 _TRUTHS = dict.fromkeys(("true", "yes", "t", "y"), 1.0) | dict.fromkeys(("false", "no", "f", "n"), 0.0)
 
 
@@ -59,8 +60,36 @@ class Words:
     def text(self) -> np.ndarray:
         return self.by_row(np.array(list(self.numbers), object))
 
+    def values(self) -> np.ndarray:
+        return self.by_row(list(self.numbers.values()))
+
     def first_row(self, word: str) -> int:
         return int(self.by_row([own == word for own in self.numbers]).argmax())
+
+    def hiding(self, is_hidden: np.ndarray) -> Self:
+        return type(self)().add(np.where(is_hidden, "", self.text()), np.where(is_hidden, np.nan, self.values()))
+
+
+class Entries(Words):
+    """A column that may be words or numbers. Once it `is_crowded` with numbers, their spellings are not kept."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.is_crowded, self._values = False, list[np.ndarray]()
+
+    def add(self, cells: Any, numbers: np.ndarray | None = None) -> Self:
+        if numbers is None:
+            numbers = numeric_array(cells) if cells.dtype.kind in "iuf" else Words().add(cells).values()
+        self._values.append(np.array(numbers, np.float64))
+        is_number = np.isfinite(numbers)
+        self.is_crowded |= len(self.numbers) + len(np.unique(numbers[is_number])) > _MOST_SPELLINGS
+        if self.is_crowded:
+            cells, numbers = np.array(cells, object), np.where(is_number, 0.5, numbers)
+            cells[is_number] = f"one of over {_MOST_SPELLINGS} numbers"
+        return super().add(cells, numbers)
+
+    def values(self) -> np.ndarray:
+        return np.concatenate(self._values)
 
 
 @dataclasses.dataclass(eq=False)
@@ -90,6 +119,13 @@ class Columns:
     def label(self, column: int) -> str:
         return repr(self.names[column]) if self.names else str(column + 1)
 
+    def key(self, column: int) -> str | int:
+        """What a setting calls it."""
+        return (self.names and self.names[column]) or column + 1
+
+    def column_of(self, key: str | int, setting: str) -> int:
+        return column_among([str(self.key(column)) for column in range(self.width)], key, setting)
+
     def place(self, row: int, column: int) -> str:
         if self.are_sequences:
             return f"Sequence {row + 1}, site {column + 1}"
@@ -98,6 +134,10 @@ class Columns:
     def removal(self, columns: Sequence[int]) -> str:
         """What to tell a user who is to leave these `columns` out."""
         return f"drop column {', '.join(map(self.label, columns))}"
+
+    def as_missing(self, words: Sequence[str]) -> str:
+        """What to tell a user for whom these `words` are missing cells."""
+        return "replace it by NaN"
 
     def chosen(self, places: list[int]) -> "Columns":
         if places == list(range(self.width)):
@@ -109,9 +149,7 @@ class Columns:
         """With those cells missing, whatever they held."""
         if not isinstance(self.cells, list):
             return dataclasses.replace(self, cells=np.where(is_hidden, np.nan, self.cells))
-        cells = [
-            Words().add(np.where(hides, "", own.text())) for own, hides in zip(self.cells, is_hidden.T, strict=True)
-        ]
+        cells = [own.hiding(hides) if hides.any() else own for own, hides in zip(self.cells, is_hidden.T, strict=True)]
         return dataclasses.replace(self, cells=cells)
 
     def known_numbers(self) -> tuple[np.ndarray, np.ndarray]:
@@ -120,10 +158,21 @@ class Columns:
         if values.dtype.kind != "f" or np.isfinite(values).all():
             return values, np.broadcast_to(True, values.shape)
         for row, column in np.argwhere(np.isinf(values))[:1].tolist():
-            remedy = "Drop any column of text or, for categories, set ``visible_units='categorical'``."
+            remedy = "Drop any column of text, or set ``visible_units='mixed'``."
             raise InputError(f"{self.place(row, column)} is not a finite number. {remedy}")
         known = ~np.isnan(values)
         return np.where(known, values, next(iter(values[known]), 1)), known
+
+
+def column_among(keys: Sequence[str], key: str | int, setting: str) -> int:
+    """The place of the column that a `setting` names."""
+    if tidy(key) not in keys:
+        raise InputError(f"``{setting}`` names {str(key)!r}, which is no modelled column. Those are {listed(keys, 30)}.")
+    return keys.index(tidy(key))
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(map(repr, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def are_sequences(data: Any) -> bool:
@@ -136,33 +185,29 @@ def is_table(data: Any) -> bool:
     return hasattr(data, "columns") or getattr(data, "schema", None) is not None or are_sequences(data)
 
 
-def columns_of(data: Any, has_words: bool, sites: int | None = None) -> Columns:
-    """An array, a sparse matrix, a DataFrame or, with `has_words`, a list of sequences of so many `sites`."""
-    if has_words and are_sequences(data):
+def columns_of(data: Any, words: type[Words] | None = None, sites: int | None = None) -> Columns:
+    """An array, a sparse matrix, a DataFrame or, as `words`, a list of sequences of so many `sites`."""
+    if words and are_sequences(data):
         return _of_sequences([sequence.strip().upper().replace(".", "-") for sequence in data], sites)
     data = data.to_pandas() if hasattr(data, "to_pandas") else data
     if hasattr(data, "iloc") and data.ndim == 2 and data.size:
-        return _of_cells([data.iloc[:, n] for n in range(data.shape[1])], list(map(tidy, data.columns)), has_words)
+        return _of_cells([data.iloc[:, n] for n in range(data.shape[1])], list(map(tidy, data.columns)), words)
     with contextlib.suppress(ValueError):  # Ragged lists get their message below.
         data = np.asarray(data) if isinstance(data, list | tuple) else data
     if isinstance(data, np.ndarray) and data.dtype.names:
-        return _of_cells([data[name] for name in data.dtype.names], data.dtype.names, has_words)
+        return _of_cells([data[name] for name in data.dtype.names], data.dtype.names, words)
     if isinstance(data, np.ndarray) and data.dtype.kind in "USO" and data.ndim == 2 and data.size:
-        return _of_cells(list((data.astype(str) if data.dtype.kind == "S" else data).T), None, has_words)
+        return _of_cells(list((data.astype(str) if data.dtype.kind == "S" else data).T), None, words)
     matrix = row_matrix(data, None)
-    cells = [Words().add(own * 1) for own in matrix.T] if has_words else matrix
+    cells = [words().add(own * 1) for own in matrix.T] if words else matrix
     return Columns(cells, array_type=matrix.dtype, has_any_spelling=False)
 
 
-def _of_cells(columns: list[Any], names: Sequence[str] | None, has_words: bool) -> Columns:
-    def numbers(cells: Any) -> np.ndarray:
-        if cells.dtype.kind in "biuf":
-            return numeric_array(cells)
-        return (words := Words().add(cells)).by_row(list(words.numbers.values()))
-
-    return Columns(
-        [Words().add(own) for own in columns] if has_words else np.column_stack([*map(numbers, columns)]), names
-    )
+def _of_cells(columns: list[Any], names: Sequence[str] | None, words: type[Words] | None) -> Columns:
+    if words:
+        return Columns([words().add(own) for own in columns], names)
+    numbers = [numeric_array(own) if own.dtype.kind in "biuf" else Words().add(own).values() for own in columns]
+    return Columns(np.column_stack(numbers), names)
 
 
 def _of_sequences(sequences: list[str], sites: int | None) -> Columns:

@@ -5,11 +5,12 @@ import dataclasses
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
 
 import numpy as np
 
+from rbmjax._core.rows import known_cells
 from rbmjax.errors import InputError, warn_about_data
 from rbmjax.schema.alphabets import ALPHABETS, GAP, ambiguous_letters, guessed_alphabet, kind_of
 from rbmjax.schema.coding import Coding
@@ -18,7 +19,7 @@ from rbmjax.units.categorical import Categorical
 
 # A column's labels: all whole numbers, or all words.
 Values = tuple[int, ...] | tuple[str, ...]
-_MOST_VALUES, _FEW_VALUES = 1000, 25
+MOST_VALUES, _FEW_VALUES = 1000, 25
 # Where a column has no such label, these mark a cell to be filled in.
 _GAP_MARKS = ("?", "na", "n/a", "null")
 
@@ -27,28 +28,31 @@ _GAP_MARKS = ("?", "na", "n/a", "null")
 class Labels(Coding):
     """Rows hold codes: a whole number stands for itself, and a word for its place among its column's `values`.
 
-    The sites of an alignment all have the letters of one `alphabet`.
+    The sites of an alignment all have the letters of one `alphabet`. An ambiguous letter is a missing cell, but models
+    and runs of earlier formats read it as a gap, which `fills_with_gaps` says.
     """
 
-    has_words = True
+    column_type = Words
     kind: str = "categorical"
     values: tuple[Values, ...] = ()
     alphabet: str = ""
+    fills_with_gaps: bool = False
 
     @classmethod
     def of_alphabet(cls, alphabet: str, sites: int) -> Self:
         return cls(values=(tuple(alphabet),) * sites, alphabet=alphabet)
 
     @classmethod
-    def inferred(cls, splits: Sequence[Columns], alphabet: str | None = None, merges_numbers: bool = False) -> Self:
+    def inferred(cls, splits: Sequence[Columns], alphabet: str | None = None, is_format_1: bool = False) -> Self:
         """The labels of all `splits`, so that every row has a probability. The training rows come first."""
         train = splits[0]
         if not (train.are_sequences or alphabet):
-            return cls(values=tuple(_values_of(splits, column, merges_numbers) for column in range(train.width)))
+            return cls(values=tuple(values_of(splits, column, is_format_1) for column in range(train.width)))
         letters = _letters(alphabet, train)
         found = {word for split in splits for site in split.cells for word in site.numbers}
-        has_gaps = bool(found - set(letters + "TU" * (kind_of(letters) in ("dna", "rna"))))
-        return cls.of_alphabet(GAP * has_gaps + letters, train.width)
+        others = found - set(letters + "TU" * (kind_of(letters) in ("dna", "rna")))
+        has_gaps = bool(others) if is_format_1 else GAP in others
+        return dataclasses.replace(cls.of_alphabet(GAP * has_gaps + letters, train.width), fills_with_gaps=is_format_1)
 
     def lettered(self, alphabet: str) -> Self:
         """For a model from elsewhere, which numbers its values and does not know their letters."""
@@ -68,22 +72,41 @@ class Labels(Coding):
         if columns.are_sequences and not any(isinstance(own[0], str) for own in self.values):
             self.lettered("")
         dtype = self.layer(columns.width).codes.dtype
-        holds_codes, codes, known = self._holds_codes(columns, dtype), [], []
-        for column, (own, words) in enumerate(zip(self.values, columns.cells, strict=True)):
-            labels = _codes_of(own) if holds_codes[column] else own
-            found = self._looked_up(columns, column, dict(zip(map(str, labels), _codes_of(own), strict=True)))
+        codes, known = [], []
+        for column, (own, found) in enumerate(zip(self.values, self._codes(columns), strict=True)):
+            if np.isinf(found).any():
+                refuse_unseen(columns, column, found, own)
             filler = self.alphabet.index(GAP) if GAP in self.alphabet else _codes_of(own)[0]
-            codes.append(words.by_row(np.array([filler if code is None else code for code in found], dtype)))
-            known.append(words.by_row([code is not None for code in found]))
+            codes.append(np.nan_to_num(found, nan=filler).astype(dtype))
+            known.append(~np.isnan(found))
         low, high = min(map(len, self.values)), max(map(len, self.values))
         sizes = f"categories, {f'{low} to ' * (low < high)}{high} values a column"
         letters = f"{kind_of(self.alphabet) or 'letters'}{' with gaps' * (GAP in self.alphabet)}"
         columns.notes["values"] = letters if self.alphabet else sizes
         return np.column_stack(codes), np.column_stack(known)
 
-    def decode(self, rows: np.ndarray) -> np.ndarray:
-        pairs = zip(self.values, np.moveaxis(np.asarray(rows), -1, 0), strict=True)
-        return np.stack([np.array(own, object)[np.searchsorted(_codes_of(own), codes)] for own, codes in pairs], -1)
+    def rows(self, columns: Columns, seed: int = 0) -> np.ndarray:
+        if not self.fills_with_gaps or GAP not in self.alphabet or any("" in site.numbers for site in columns.cells):
+            return super().rows(columns)
+        rows, known = self.encode(columns)
+        if count := np.count_nonzero(~known):
+            letters = ", ".join(sorted({word for site in columns.cells for word in site.numbers} - set(self.alphabet)))
+            warn_about_data(f"{columns.source} has {count:,} ambiguous letter(s) ({letters}), read as gaps.")
+        return rows
+
+    def unseen(self, columns: Columns) -> np.ndarray:
+        return np.column_stack([np.isinf(codes) for codes in self._codes(columns)])
+
+    def decode(self, rows: np.ndarray, seed: Any = 0) -> np.ndarray:
+        pairs = zip(self.values, np.moveaxis(np.nan_to_num(rows, nan=-1), -1, 0), strict=True)
+        cells = [np.array(own, object)[np.searchsorted(_codes_of(own)[:-1], codes)] for own, codes in pairs]
+        return np.where(known_cells(rows), np.stack(cells, -1), "?" if self.alphabet else None)  # type: ignore[arg-type]
+
+    def _codes(self, columns: Columns) -> Iterator[np.ndarray]:
+        holds_codes = self._holds_codes(columns, self.layer(columns.width).codes.dtype)
+        for column, own in enumerate(self.values):
+            labels = map(str, _codes_of(own) if holds_codes[column] else own)
+            yield codes_of_words(columns, column, dict(zip(labels, _codes_of(own), strict=True)), self.alphabet)
 
     def _holds_codes(self, columns: Columns, own_type: np.dtype) -> list[bool]:
         """For each column, whether its cells are codes and not labels."""
@@ -102,41 +125,51 @@ class Labels(Coding):
             )
         return is_worded
 
-    def _looked_up(self, columns: Columns, column: int, code_of: dict[str, int]) -> list[int | None]:
-        """The code of each of a column's words, or None if it is missing."""
-        words: Words = columns.cells[column]
-        if words.numbers.keys() <= code_of.keys():
-            return [code_of[word] for word in words.numbers]
-        by_meaning = collections.defaultdict(list)
-        for label, code in code_of.items():
-            by_meaning[_meaning(tidy(label))].append(code)
 
-        def code_for(word: str, number: float) -> int | None:
-            if self.alphabet and word in ("T", "U") and kind_of(self.alphabet) in ("dna", "rna"):
-                word = self.alphabet[-1]
-            if word in code_of:
-                return code_of[word]
-            if math.isnan(number) or word.lower() in _GAP_MARKS:
-                return None
-            if len(alike := by_meaning[_meaning(word, number)]) == 1:
-                return alike[0]
-            place = columns.place(words.first_row(word), column)
-            if self.alphabet and ambiguous_letters(np.array([[word]]), self.alphabet.strip(GAP), lambda *_: place):
-                return None
-            known = ", ".join(list(code_of)[:_FEW_VALUES]) + ", ..." * (len(code_of) > _FEW_VALUES)
-            raise InputError(
-                f"{place} is {word!r}, a value that the model does not have there ({known}). Remove the row, or train "
-                "on data that holds the value."
-            )
+def codes_of_words(columns: Columns, column: int, code_of: dict[str, int], alphabet: str = "") -> np.ndarray:
+    """Each row's code in one column: NaN if its cell is missing, and infinity if `code_of` has no such label."""
+    words: Words = columns.cells[column]
+    if words.numbers.keys() <= code_of.keys():
+        return words.by_row([float(code_of[word]) for word in words.numbers])
+    by_meaning = collections.defaultdict(list)
+    for label, code in code_of.items():
+        by_meaning[_undotted(_meaning(tidy(label)))].append(code)
 
-        return [code_for(word, number) for word, number in words.numbers.items()]
+    def code_for(word: str, number: float) -> float:
+        if alphabet and word in ("T", "U") and kind_of(alphabet) in ("dna", "rna"):
+            word = alphabet[-1]
+        if word in code_of:
+            return code_of[word]
+        if math.isnan(number) or word.lower() in _GAP_MARKS:
+            return math.nan
+        if len(alike := by_meaning[_undotted(_meaning(word, number))]) == 1:
+            return alike[0]
 
-    def meet_gaps(self, columns: Columns, known: np.ndarray) -> None:
-        found = {word for site in columns.cells for word in site.numbers} - set(self.alphabet)
-        if GAP not in self.alphabet or "" in found:
-            super().meet_gaps(columns, known)
-        count, letters = np.count_nonzero(~known), ", ".join(sorted(found))
-        warn_about_data(f"{columns.source} has {count:,} ambiguous letter(s) ({letters}), read as gaps.")
+        def place(*_: int) -> str:
+            return columns.place(words.first_row(word), column)
+
+        return math.nan if alphabet and ambiguous_letters(np.array([[word]]), alphabet.strip(GAP), place) else math.inf
+
+    return words.by_row([float(code_for(word, number)) for word, number in words.numbers.items()])
+
+
+def refuse_unseen(columns: Columns, column: int, codes: np.ndarray, labels: Values) -> None:
+    row = int(np.isinf(codes).argmax())
+    known = ", ".join(map(str, labels[:_FEW_VALUES])) + ", ..." * (len(labels) > _FEW_VALUES)
+    raise InputError(
+        f"{columns.place(row, column)} is {columns.cells[column].text()[row]!r}, a value that the model does not have "
+        f"there ({known}). Remove the row, or train on data that holds the value."
+    )
+
+
+def most_values(rows: int) -> float:
+    """The most that a column of so many `rows` can have, and still be taken for categories."""
+    return min(MOST_VALUES, max(_FEW_VALUES, rows / 2))
+
+
+def _undotted(meaning: float | str) -> float | str:
+    """Some programs end each line with a full stop."""
+    return meaning.removesuffix(".") if isinstance(meaning, str) else meaning
 
 
 def _codes_of(values: Values) -> tuple[int, ...]:
@@ -151,24 +184,29 @@ def _meaning(word: str, number: float | None = None) -> float | str:
     return word.lower() if word.lower() in ("true", "false") else word
 
 
-def _values_of(splits: Sequence[Columns], column: int, merges_numbers: bool) -> Values:
+def values_of(
+    splits: Sequence[Columns], column: int, is_format_1: bool = False, gap_words: Sequence[str] = (), most: float | None = None
+) -> Values:
     """Whole numbers where each has one spelling, without leading zeros. Otherwise the words as they were typed."""
     meanings: dict[str, float | str] = {}
     for split in splits:
         earlier, cells = set(meanings.values()), split.cells[column].numbers.items()
-        own = {word: _meaning(word, number) for word, number in cells if not math.isnan(number)}
+        own = {word: _meaning(word, number) for word, number in cells if not (math.isnan(number) or word in gap_words)}
+        if not is_format_1:
+            undotted = set(map(_undotted, earlier))
+            earlier |= {meaning for meaning in own.values() if _undotted(meaning) in undotted}
         meanings |= {word: meaning for word, meaning in own.items() if meaning not in earlier}
     train, rows = splits[0], sum(map(len, splits))
-    if len(meanings) > min(_MOST_VALUES, max(_FEW_VALUES, rows / 2)):
+    if len(meanings) > (most_values(rows) if most is None else most):
         raise InputError(
             f"Column {train.label(column)} has {len(meanings):,} different values in {rows:,} rows, so it is no "
-            f"category. Round a measurement to a few values; for an id, {train.removal([column])}."
+            f"category. For a measurement, set ``visible_units='mixed'``; for an id, {train.removal([column])}."
         )
     whole = {word: int(x) for word, x in meanings.items() if isinstance(x, float) and x % 1 == 0 and abs(x) < 2**24}
     is_plain = len(set(whole.values())) == len(whole) and not any(re.match(r"0\d", word) for word in whole)
-    if len(whole) == len(meanings) and (is_plain or merges_numbers):
+    if len(whole) == len(meanings) and (is_plain or is_format_1):
         return tuple(sorted(set(whole.values()))) or (0,)
-    if merges_numbers:
+    if is_format_1:
         return tuple(sorted({str(whole.get(word, word)) for word in meanings}))
     alike = collections.defaultdict(list)
     for word, meaning in meanings.items():

@@ -30,23 +30,25 @@ class Numbers(Coding):
         return Gaussian.standard(width).replace(centre=self.centre, scale=self.scale)
 
     def learned(self, columns: Columns, training_rows: Any = slice(None)) -> Self:
-        self.complete_rows(columns)
+        columns.known_numbers()  # Refuses text.
         values = columns.cells[training_rows].astype(np.float64)
-        for column in np.flatnonzero(np.ptp(values, axis=0) == 0).tolist():
+        lows, highs = np.fmin.reduce(values), np.fmax.reduce(values)
+        for column in np.flatnonzero(~(lows < highs)).tolist():
+            found = "empty" if np.isnan(lows[column]) else f"constant ({lows[column]:g})"
             raise InputError(
-                f"Column {columns.label(column)} is constant ({values[0, column]:g}) in the training rows, so it has "
-                f"no density: {columns.removal([column])}."
+                f"Column {columns.label(column)} is {found} in the training rows, so it has no density: "
+                f"{columns.removal([column])}."
             )
-        coarse = [column for column, own in enumerate(values.T) if len(np.unique(own)) <= _FEW_VALUES]
+        coarse = [column for column, own in enumerate(values.T) if len(np.unique(own[~np.isnan(own)])) <= _FEW_VALUES]
         if coarse and len(values) >= _MANY_ROWS:
             warn_about_data(
                 f"{len(coarse)} column(s) take at most {_FEW_VALUES} values. A density can grow without limit on such "
                 f"a column, and flatter the likelihood. Add noise, or {columns.removal(coarse)}."
             )
-        is_far = np.abs(values.mean(0)) > _FARTHEST_CENTRE * values.std(0)
-        offset = np.array(self.offset or np.where(is_far, values.mean(0), 0))  # Learning again leaves the rows alone.
-        rows = real_rows(values - offset).astype(np.float64)
-        centre, scale = (tuple(own.astype(np.float32).tolist()) for own in (rows.mean(0), rows.std(0)))
+        is_far = np.abs(means := np.nanmean(values, 0)) > _FARTHEST_CENTRE * np.nanstd(values, 0)
+        offset = np.array(self.offset or np.where(is_far, means, 0))  # Learning again leaves the rows alone.
+        rows = self.layer(columns.width).checked_rows(values - offset).astype(np.float64)
+        centre, scale = (tuple(own.astype(np.float32).tolist()) for own in (np.nanmean(rows, 0), np.nanstd(rows, 0)))
         return type(self)(self.kind, centre, scale, tuple(offset.tolist()) if offset.any() else None)
 
     def encode(self, columns: Columns, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -58,5 +60,5 @@ class Numbers(Coding):
             values = values if are_rows else shifted
         return real_rows(values), known
 
-    def decode(self, rows: np.ndarray) -> np.ndarray:
+    def decode(self, rows: np.ndarray, seed: Any = 0) -> np.ndarray:
         return rows + np.array(self.offset) if self.offset else rows

@@ -4,24 +4,25 @@ import dataclasses
 import functools
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from rbmjax._core.rows import numeric_array
-from rbmjax.errors import InputError
-from rbmjax.schema.bits import Bits, Threshold
+from rbmjax._core.rows import has_gaps, known_cells, numeric_array, with_gaps
+from rbmjax.errors import InputError, warn_about_data
+from rbmjax.schema.bits import Bits, Threshold, are_bits
 from rbmjax.schema.coding import Coding
-from rbmjax.schema.columns import Columns, are_sequences, columns_of, tidy
+from rbmjax.schema.columns import Columns, are_sequences, columns_of, listed, tidy
 from rbmjax.schema.labels import Labels
+from rbmjax.schema.mixed import Mixed
 from rbmjax.schema.numbers import Numbers
 from rbmjax.units.base import Units
 from rbmjax.units.categorical import Categorical
 from rbmjax.units.gaussian import Gaussian
 from rbmjax.units.kinds import require_kind
 
-CODINGS: dict[str, type[Coding]] = {"binary": Bits, "spin": Bits, "categorical": Labels, "gaussian": Numbers}
+CODINGS: dict[str, type[Coding]] = {"binary": Bits, "spin": Bits, "categorical": Labels, "gaussian": Numbers, "mixed": Mixed}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Schema:
     """How a table becomes a model's rows, and back. It is inferred once, and then applies to every later table.
 
     Args:
-        coding: The columns' kind, with their labels, scales or thresholds.
+        coding: The columns' kind, with their labels, bins, scales or thresholds.
         width: The number of columns.
         names: Theirs, by which later tables are matched.
         image_shape: The height and width of a row, if it is an image.
@@ -59,33 +60,37 @@ class Schema:
         return self.coding.layer(self.width)
 
     def encode(self, data: Any) -> np.ndarray:
-        """`data` as the model's rows: an array, a DataFrame, a list of sequences, or the rows of a `Dataset`."""
-        is_own = isinstance(data, np.ndarray) and self.has_rows_like(getattr(data, "schema", None) or self)
-        if is_own and isinstance(self.units, Categorical) and data.dtype == self.units.codes.dtype:
-            return self.units.checked_rows(data)
-        return self.coding.complete_rows(self._matched(self._columns(data)))
+        """`data` as the model's rows: an array, a DataFrame, a list of sequences, or the rows of a `Dataset`.
+
+        If any cell is missing, the rows are float32, with NaN there.
+        """
+        if self._holds_codes(data):
+            return Rows.of(self.units.checked_rows(data), self, getattr(data, "uncut", None))
+        rows = self.rows_of(self._matched(self._columns(data)))
+        return rows if has_gaps(rows) or isinstance(self.coding, Mixed) else np.asarray(rows)
 
     def encode_with_gaps(self, data: Any, known: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        """The same for `data` with missing cells, and where it has none. A mask of the `known` cells overrides that."""
+        """The same with some valid value in each missing cell, and where `data` has none. A cell also counts as missing
+        if a mask of the `known` ones leaves it out, or if it holds a category that the model never saw."""
         columns = self._columns(data)
-        if known is None:
-            return self.coding.encode(self._matched(columns))
-        mask, shape = numeric_array(known), (len(columns), columns.width)
-        if mask.shape not in (shape, shape[1:], getattr(data, "shape", shape), getattr(data, "shape", shape)[1:]):
-            raise InputError(f"The mask has shape {mask.shape}, but it must be {shape[1:]} or {shape}.")
-        if not np.isin(mask, (0, 1)).all():
-            raise InputError("The mask must hold only true and false, or 1 and 0.")
-        hidden = np.broadcast_to(mask.reshape(-1, shape[1]) == 0, shape)
-        places = self.places_among(columns.names, range(shape[1]), columns.source)
-        columns, hidden = columns.chosen(places), hidden[:, places]
-        rows, found = self.coding.encode(columns.hiding(hidden))
-        if not (found | hidden).all():
-            self.coding.meet_gaps(columns, found | hidden)
-        return rows, ~hidden
+        if known is not None:
+            mask, shape = numeric_array(known), (len(columns), columns.width)
+            if mask.shape not in (shape, shape[1:], getattr(data, "shape", shape), getattr(data, "shape", shape)[1:]):
+                raise InputError(f"The mask has shape {mask.shape}, but it must be {shape[1:]} or {shape}.")
+            if not np.isin(mask, (0, 1)).all():
+                raise InputError("The mask must hold only true and false, or 1 and 0.")
+            columns = columns.hiding(np.broadcast_to(mask.reshape(-1, shape[1]) == 0, shape))
+        return self.coding.encode(self.without_unseen(self._matched(columns))[0])
 
-    def decode(self, rows: np.ndarray) -> Any:
-        """The model's `rows` as its table was: a list of sequences, a DataFrame if it had names, or else an array."""
-        cells = self.coding.decode(np.asarray(rows))
+    def decode(self, rows: np.ndarray, seed: int = 0) -> Any:
+        """The model's `rows` as its table was: a list of sequences, a DataFrame if it had names, or else an array.
+
+        A number of which only the bin is known is drawn from that, by `seed`.
+        """
+        if isinstance(self.coding, Mixed) and isinstance(rows, Rows) and rows.uncut is not None:
+            cells = self.coding.cells_of(rows.uncut)
+        else:
+            cells = self.coding.decode(np.asarray(rows), seed)
         if self.units.alphabet:
             return ["".join(letters) for letters in cells]
         if not self.names:
@@ -112,17 +117,23 @@ class Schema:
         return cls(coding, units.columns(size))
 
     @classmethod
-    def inferred(cls, splits: Sequence[Any], kind: str | None) -> "Schema":
-        """Of `splits` in memory, with the training rows first."""
+    def inferred(cls, splits: Sequence[Any], kind: str | None, kinds: Mapping | None = None) -> "Schema":
+        """Of `splits` in memory, with the training rows first. `kinds` are those of a mixed table's columns."""
+        kind = kind_given(kind, kinds)
         if (own := getattr(splits[0], "schema", None)) and isinstance(own, Schema):
-            if kind in (None, own.coding.kind):
+            if kind in (None, own.coding.kind) and not kinds:
                 return own
             splits = [own.decode(split) if isinstance(split, Rows) else split for split in splits]
-        kind = kind or ("categorical" if are_sequences(splits[0]) else "binary")
+        kind = kind or _kind_of_table(splits[0])
         require_kind("visible_units", kind, CODINGS)
-        train, *others = (columns_of(split, CODINGS[kind].has_words) for split in splits)
+        train, *others = (columns_of(split, CODINGS[kind].column_type) for split in splits)
         shape = np.shape(splits[0])[1:] if train.array_type is not None and np.ndim(splits[0]) == 3 else None
         found = cls(CODINGS[kind](kind), train.width, train.names)  # type: ignore[arg-type]
+        if kind == "mixed":
+            if train.array_type == np.uint8:
+                raise InputError("A mixed model takes a uint8 array for its own codes. Pass a DataFrame, or .astype(int).")
+            coding = Mixed.inferred([train, *map(found._matched, others)], _with_declared(kinds, splits[0]))
+            return found.replace(coding=coding)
         if found.coding.has_words:
             return found.replace(coding=Labels.inferred([train, *map(found._matched, others)]))
         return found.replace(coding=found.coding.learned(train), image_shape=getattr(own, "image_shape", shape))
@@ -146,8 +157,18 @@ class Schema:
 
     def rows_of(self, columns: Columns, seed: int = 0) -> "Rows":
         """Those of its own `columns`, with any random binarization by `seed`."""
-        is_cut = isinstance(self.coding, Bits) and self.coding.binarize == "threshold"
-        return Rows.of(self.coding.complete_rows(columns, seed), self, columns.cells if is_cut else None)
+        return Rows.of(self.coding.rows(columns, seed), self, self.coding.uncut(columns))
+
+    def without_unseen(self, columns: Columns) -> tuple[Columns, np.ndarray]:
+        """Its own `columns`, with each category that the model never saw as a missing cell, and where those were."""
+        if not (is_unseen := self.coding.unseen(columns)).any():
+            return columns, is_unseen
+        row, column = np.argwhere(is_unseen)[0].tolist()
+        warn_about_data(
+            f"{np.count_nonzero(is_unseen):,} cell(s) hold a category that the model never saw, and count as unknown. "
+            f"{columns.place(row, column)} is the first: {columns.cells[column].text()[row][:40]!r}."
+        )
+        return columns.hiding(is_unseen), is_unseen
 
     def without_dropped(self, names: Sequence[str] | None, places: Sequence[int]) -> list[int]:
         dropped = set(self.dropped if len(places) != self.width else ())
@@ -189,6 +210,13 @@ class Schema:
         coding = {name: as_tuples(value) for name, value in fields["coding"].items()}
         return cls(**fields | {"coding": CODINGS[coding["kind"]](**coding)})
 
+    def _holds_codes(self, data: Any) -> bool:
+        if not isinstance(data, np.ndarray) or not isinstance(self.units, Categorical):
+            return False
+        if own := getattr(data, "schema", None):
+            return self.has_rows_like(own)
+        return data.dtype == self.units.codes.dtype
+
     def _matched(self, columns: Columns) -> Columns:
         return columns.chosen(self.places_among(columns.names, range(columns.width), columns.source))
 
@@ -199,10 +227,12 @@ class Schema:
             if data.uncut is not None and self.coding.binarize == "threshold" and self.coding != other.coding:
                 return Columns(data.uncut, other.names)
             self.coding.require_same_cut(other.coding)  # Bits must not be cut again.
-            rows = data if other.coding.kind == self.coding.kind else data > 0
-            return dataclasses.replace(columns_of(rows, False), names=other.names)
-        table = other.decode(data) if other and not self.has_rows_like(other) else data
-        return columns_of(table, self.coding.has_words, self.width)
+            rows = data if other.coding.kind == self.coding.kind else with_gaps(data > 0, known_cells(data))
+            return dataclasses.replace(columns_of(rows), names=other.names)
+        if self._holds_codes(data):
+            other = self
+        table = other.decode(data) if other and (other.coding.has_words or not self.has_rows_like(other)) else data
+        return columns_of(table, self.coding.column_type, self.width)
 
     def has_rows_like(self, other: "Schema") -> bool:
         """Whether the rows of `other` need no change. Bits are bits, wherever they were cut."""
@@ -214,7 +244,7 @@ class Schema:
 class Rows(np.ndarray):
     """An array that knows its `schema`, so that no model takes its codes for its own.
 
-    So does a choice of its rows, a copy, and a concatenation. Rows that a threshold made keep their `uncut` values.
+    So does a choice of its rows, a copy, and a concatenation. Rows that a threshold or bins made keep their `uncut` values.
     """
 
     schema: Schema | None = None
@@ -244,7 +274,13 @@ class Rows(np.ndarray):
         others = {part.schema for part in args[0] if isinstance(part, Rows) and part.schema} - {self.schema}
         if self.schema.coding.has_words and not all(map(self.schema.has_rows_like, others)):
             raise InputError("These rows have different codes for their labels. Read both files with one ``schema``.")
-        return Rows.of(result, self.schema) if not others and result.dtype == self.dtype else np.asarray(result)
+        if others or not (result.dtype == self.dtype or all(isinstance(part, Rows) for part in args[0])):
+            return np.asarray(result)
+        uncut = [getattr(part, "uncut", None) for part in args[0]]
+        return Rows.of(result, self.schema, None if any(own is None for own in uncut) else np.concatenate(uncut))
+
+    def copy(self, order: Any = "C") -> "Rows":  # type: ignore[override]
+        return Rows.of(np.array(self, order=order), self.schema, self.uncut)
 
     def __array_wrap__(self, array: np.ndarray, context: Any = None, return_scalar: bool = False) -> Any:  # type: ignore[override]
         return np.asarray(array)[()]
@@ -257,8 +293,31 @@ def _is_whole(index: tuple) -> bool:
     return all(own is Ellipsis or (isinstance(own, slice) and own == slice(None)) for own in index)
 
 
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:8])) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+def log_densities(rows: np.ndarray) -> np.ndarray:
+    """What each row's numbers add to the log-probability of its bins. That is 0 for all but a mixed table's rows."""
+    if isinstance(rows, Rows) and rows.schema and isinstance(rows.schema.coding, Mixed) and rows.uncut is not None:
+        return rows.schema.coding.log_density(rows.uncut)
+    return np.zeros(len(rows))
+
+
+def kind_given(kind: str | None, kinds: Mapping | None) -> str | None:
+    if kinds and kind not in (None, "auto", "mixed"):
+        raise InputError(f"``kinds`` are for a mixed table, but ``visible_units={kind!r}``. Leave one of them out.")
+    return "mixed" if kinds else None if kind == "auto" else kind
+
+
+def _kind_of_table(data: Any) -> str:
+    if are_sequences(data):
+        return "categorical"
+    is_text = getattr(data, "dtype", np.dtype(float)).kind in "USOV"
+    return "mixed" if (hasattr(data, "columns") or is_text) and not are_bits(columns_of(data).cells) else "binary"
+
+
+def _with_declared(kinds: Mapping | None, data: Any) -> Mapping | None:
+    """A DataFrame's own categorical columns stay that."""
+    types = data.dtypes.items() if hasattr(data, "iloc") else ()
+    declared = {tidy(name): "categorical" for name, own in types if own == "category"}
+    return declared | dict(kinds) if isinstance(kinds, Mapping) else kinds or declared
 
 
 def _are_placeholders(names: Sequence[str]) -> bool:

@@ -81,6 +81,8 @@ class _Numbers:
         signs += ((point == 0) & ~np.signbit(point), (point == 0) & np.signbit(point))  # type: ignore[assignment]
         is_read = ~np.isin(range(table.width), [*table.dropped_columns, *table.index_columns])
         self._shown |= np.array([_columns_with(sign, codes) for sign in signs]) & is_read
+        has_commas = self._shown[1].any() and not self._shown[0].any()
+        table.decimal = self._options.decimal or ("," if has_commas else ".")
         values = np.where(np.isinf(point), comma, point)[codes]
         is_open = np.isfinite(point) & np.isfinite(comma) & (point != comma)
         for column in np.flatnonzero(_columns_with(is_open, codes) & is_read).tolist():
@@ -107,7 +109,7 @@ class _Numbers:
         usual = "," if table.delimiter == ";" else "."
         # Beside 914, the cell 1.250 is likelier to be a thousand. A comma between cells says that it is not.
         has_hundreds = table.delimiter != "," and any(len(cell) == 3 and cell.isdigit() for cell in cells)
-        if self._options.has_words or (usual in cells[row] and not has_hundreds):
+        if (self._options.has_words and not self._options.has_amounts) or (usual in cells[row] and not has_hundreds):
             return usual
         raise InputError(
             f"{table.source}, {table.row_word} {number}, column {table.column_label(column)}: {cells[row]!r} could "

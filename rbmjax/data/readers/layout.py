@@ -52,7 +52,7 @@ class Layout:
             number, cells = plain[-1]
             raise InputError(
                 f"{source} has no rows of numbers: line {number} starts with {cells[0][:30]!r}. Save numbers without $ "
-                "or %. If a delimiter was missed, set ``delimiter``; for words, ``visible_units='categorical'``."
+                "or %. If a delimiter was missed, set ``delimiter``; for words, ``visible_units='mixed'``."
             )
         # numpy.savetxt writes the header as a comment. If there is one, the numbers below it are a row.
         has_numbers = any(cell[-1:].isdigit() and math.isfinite(self._value[cell]) for cell in plain[0][1])

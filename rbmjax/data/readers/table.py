@@ -28,6 +28,8 @@ class ReadOptions:
     numbering: range | None = None
     # Whether cells are categories, and so may be words.
     has_words: bool = False
+    # Whether some columns of such a table may be amounts, whose decimal mark must then be certain.
+    has_amounts: bool = False
     # Whether blocks must hold their cells as text too, where a format has any.
     keeps_text: bool = False
     # The words for a missing cell, in place of the usual ones.
@@ -48,6 +50,10 @@ class ReadOptions:
             raise InputError(f"``decimal`` must be '.' or ',', not {self.decimal!r}.")
         if self.missing is not None:
             self.__dict__["missing"] = tuple(map(str, np.atleast_1d(np.array(self.missing, object))))
+
+    def for_kind(self, kind: str) -> "ReadOptions":
+        """For a table of this `kind` of visible unit."""
+        return dataclasses.replace(self, has_words=kind in ("categorical", "mixed"), has_amounts=kind == "mixed")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,6 +85,9 @@ class Table:
     # For text and sheets: every numbered line as cells, titles and comments included.
     lines: Callable[[], Iterator[Line]] | None = None
     delimiter: str = ","
+    # The decimal mark that its cells have shown, and the words for a missing cell if they were given.
+    decimal: str = "."
+    missing: Sequence[str] | None = None
     # For a format that has them apart from its columns.
     labels: np.ndarray | None = None
     numbering: range | None = None

@@ -1,0 +1,232 @@
+"""A column of numbers as a few bins, with a density inside each.
+
+The model sees only a number's bin. A bin is made of pieces, and the density is flat on a piece, so p(x) is p(bin)
+times the share of x's piece in that bin, over the piece's width. The outer bins also have a tail each.
+"""
+
+import dataclasses
+import decimal
+import functools
+from typing import Self
+
+import numpy as np
+
+_MOST_BINS, _ROWS_PER_BIN = 16, 30
+# A value that stands out from its neighbours is an atom. It gets a piece, and with `_ROWS_PER_BIN` rows a bin.
+_ATOM_ROWS, _ATOM_SHARE, _ATOM_CONTRAST, _MOST_ATOMS = (4, 10), 0.05, 3, 64
+_MOST_ATOM_BINS = 24
+# A piece is cut again, at most so many times, where that gains its rows so many nats.
+_CUT_DEPTH, _CUT_NATS = 3, 8
+_MOST_DECIMALS, _LARGEST_EXACT = 9, 1e13
+INTERVAL = 0.9
+
+
+@dataclasses.dataclass(frozen=True)
+class Bins:
+    """Piece n runs from `edges[n]` to the next edge, belongs to the bin `codes[n]`, and held `counts[n]` rows.
+
+    Every training value is a multiple of `step`, and stands for the cell of that width around it. Where values are not
+    rounded, `step` is 0, and an atom is a point with a probability of its own.
+    """
+
+    edges: tuple[float, ...]
+    codes: tuple[int, ...]
+    counts: tuple[int, ...]
+    step: float
+
+    def __post_init__(self) -> None:
+        self.__dict__.update({name: tuple(getattr(self, name)) for name in ("edges", "codes", "counts")})
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> Self:
+        """For these known training `numbers`."""
+        values, counts = np.unique(numbers, return_counts=True)
+        if step := _step_of(values):  # In steps, edges are exact.
+            values, places = np.unique(np.round(values / step), return_inverse=True)
+            counts = np.bincount(places, counts).astype(int)
+        lows, highs = (values - 0.5, values + 0.5) if step else (values, _just_above(values))
+        is_atom, has_bin = _atoms(values, counts, bool(step))
+        rest, rest_counts = values[~is_atom], counts[~is_atom]
+        between = np.floor((rest[:-1] + rest[1:]) / 2) + 0.5 if step else (rest[:-1] + rest[1:]) / 2
+        cuts = _quantile_cuts(values[~has_bin], counts[~has_bin], bool(step))
+        finer = _finer_cuts(np.r_[lows[0], between, highs[-1]], rest_counts, cuts)
+        edges = np.unique(np.r_[lows[0], highs[-1], lows[is_atom], highs[is_atom], cuts, finer])
+        pieces = np.searchsorted(edges, values, "right") - 1
+
+        # Where every value has a bin, the gap above one belongs to it.
+        groups = np.searchsorted(lows[1:] if has_bin.all() else cuts, edges[:-1], "right")
+        groups[pieces[has_bin]] = np.flatnonzero(has_bin) + (0 if has_bin.all() else len(cuts) + 1)
+        totals = np.maximum(np.bincount(groups[pieces], counts), 1)
+        ranks = np.argsort(np.argsort(np.bincount(groups[pieces], counts * values) / totals))
+        held = np.bincount(pieces, counts, len(edges) - 1).astype(int)
+        edges = np.round(edges * step, _decimals(step) + 1) if step else edges
+        return cls(edges.tolist(), ranks[groups].tolist(), held.tolist(), step)
+
+    @property
+    def size(self) -> int:
+        return max(self.codes) + 1
+
+    @property
+    def is_whole(self) -> bool:
+        return self.step >= 1 and self.step % 1 == 0
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The range of each bin's training values."""
+        held = np.flatnonzero(self.counts)
+        lows = self._rounded(self._lefts + self.step / 2)
+        highs = np.where(self._is_point, lows, self._rounded(self._rights - self.step / 2))
+        pieces = (held[np.take(self.codes, held) == code] for code in range(self.size))
+        return tuple(" to ".join(dict.fromkeys([f"{lows[own[0]]:g}", f"{highs[own[-1]]:g}"])) for own in pieces)
+
+    def encode(self, numbers: np.ndarray) -> np.ndarray:
+        return np.take(self.codes, self._pieces_of(numbers))
+
+    def log_density(self, numbers: np.ndarray) -> np.ndarray:
+        """log p(x | its bin), per unit of the column. One more row is imagined in each bin, and in each tail."""
+        codes, widths = np.array(self.codes), np.where(self._is_point, 0, self._rights - self._lefts)
+        rows = self.counts + widths / np.maximum(np.bincount(codes, widths), np.finfo(float).tiny)[codes]
+        totals = np.bincount(codes, rows) + np.bincount(codes[[0, -1]], minlength=self.size)
+        pieces = self._pieces_of(numbers)
+        beyond = np.maximum(self.edges[0] - numbers, numbers - self.edges[-1])
+        is_inside = (numbers >= self.edges[0]) & (numbers < self.edges[-1])
+        inside = np.log(rows / np.where(self._is_point, 1, widths))[pieces]
+        return np.where(is_inside, inside, self._log_tail(np.maximum(beyond, 0))) - np.log(totals[codes[pieces]])
+
+    def draw(self, codes: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """A number from each of these bins. None lies in a tail, or in a piece that held no row."""
+        order = np.argsort(self.codes, kind="stable")
+        ends, rows = np.cumsum(np.take(self.counts, order)), np.bincount(self.codes, self.counts).astype(int)
+        pieces = order[np.searchsorted(ends, (np.cumsum(rows) - rows)[codes] + generator.integers(rows[codes]), "right")]
+        return self._rounded(self._within(pieces, generator.random(len(codes))))
+
+    def predicted(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """From (rows, bins): the mean, kept inside the interval that holds most nearly 90%, and that interval's ends.
+
+        A rounded column cannot always leave 5% on a side. The other side then makes up for that.
+        """
+        shares = np.array(self.counts) / np.bincount(self.codes, self.counts)[list(self.codes)]
+        masses = probabilities.astype(np.float64)[:, self.codes] * shares
+        masses /= masses.sum(1, keepdims=True)
+        low = self._edge_above(masses, np.full(len(masses), (1 - INTERVAL) / 2))
+        high = self._edge_above(masses, self._mass_below(masses, low) + INTERVAL)
+        low = self._edge_above(masses, self._mass_below(masses, high if self.step else _just_above(high)) - INTERVAL)
+        low, high = self._rounded(low + self.step / 2), self._rounded(high - self.step / 2)
+        mean = np.clip(masses @ (self._lefts + self._rights) / 2, low, high)
+        return self._nearest_held(mean), low, high
+
+    @functools.cached_property
+    def _lefts(self) -> np.ndarray:
+        return np.array(self.edges[:-1])
+
+    @functools.cached_property
+    def _rights(self) -> np.ndarray:
+        return np.array(self.edges[1:])
+
+    @functools.cached_property
+    def _is_point(self) -> np.ndarray:
+        return self._rights <= _just_above(self._lefts)
+
+    def _pieces_of(self, numbers: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._lefts[1:], numbers, "right")
+
+    def _within(self, pieces: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        return self._lefts[pieces] + shares * np.where(self._is_point, 0, self._rights - self._lefts)[pieces]
+
+    def _rounded(self, numbers: np.ndarray) -> np.ndarray:
+        if not self.step:
+            return numbers
+        return np.round(np.round(numbers / self.step) * self.step, _decimals(self.step)) + 0.0
+
+    def _nearest_held(self, numbers: np.ndarray) -> np.ndarray:
+        """Between the atoms of a column that has nothing else, no value is a possible one."""
+        held = np.flatnonzero(self.counts)
+        lows = self._lefts[held] + self.step / 2
+        highs = np.where(self._is_point[held], lows, self._rights[held] - self.step / 2)
+        nearest = np.searchsorted((highs[:-1] + lows[1:]) / 2, numbers)
+        return self._rounded(np.clip(numbers, lows[nearest], highs[nearest]))
+
+    def _mass_below(self, masses: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        inside = np.clip(limits[:, None], self._lefts, self._rights) - self._lefts
+        return (masses * inside / (self._rights - self._lefts)).sum(1)
+
+    def _edge_above(self, masses: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """For each row, the edge between two cells that has most nearly this share of its mass below it."""
+        totals, rows, shares = masses.cumsum(1), np.arange(len(masses)), np.clip(shares, 1e-9, 1 - 1e-9)
+        pieces = (totals < shares[:, None]).sum(1)
+        quantiles = self._within(pieces, 1 - (totals[rows, pieces] - shares) / masses[rows, pieces])
+        return (np.floor(quantiles / self.step) + 0.5) * self.step if self.step else quantiles
+
+    def _log_tail(self, distances: np.ndarray) -> np.ndarray:
+        """(1 + d / scale)⁻² of a tail lies beyond d, so one outlier cannot swamp a mean. Each cell is flat."""
+        scale = max((self.edges[-1] - self.edges[0]) / _MOST_BINS, self.step)
+        near = scale + (np.floor(distances / self.step) * self.step if self.step else distances)
+        far = near + self.step
+        return np.log(near + far) + 2 * (np.log(scale) - np.log(near) - np.log(far))
+
+
+def _just_above(values: np.ndarray) -> np.ndarray:
+    return values + 1e-15 * np.maximum(np.abs(values), 1e-200)
+
+
+def _decimals(step: float) -> int:
+    return max(0, -int(decimal.Decimal(repr(step)).normalize().as_tuple().exponent))
+
+
+def _step_of(values: np.ndarray) -> float:
+    """The largest decimal number that all `values` are multiples of, or 0 if they were not rounded."""
+    with np.errstate(over="ignore"):
+        was_single = (values.astype(np.float32) == values).all() and (values % 1).any()
+    for decimals in range(_MOST_DECIMALS + 1):
+        scaled = values * 10**decimals
+        if np.abs(scaled).max() > (1e6 if was_single else _LARGEST_EXACT):
+            break
+        if np.allclose(np.round(scaled), scaled, rtol=1e-7 if was_single else 1e-15, atol=0):
+            # A few values share a factor by chance.
+            factor = np.gcd.reduce(np.round(scaled).astype(np.int64)) if len(values) > 2 else 1
+            return int(factor) / 10**decimals
+    return 0.0
+
+
+def _atoms(values: np.ndarray, counts: np.ndarray, is_rounded: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Which values get a piece of their own, and which of those a bin too."""
+    rows = counts.sum()
+    if len(values) <= max(min(_MOST_BINS, rows / _ATOM_ROWS[0]), 1):
+        return np.ones(len(values), bool), np.ones(len(values), bool)
+    is_adjacent = (np.diff(values) == 1) & is_rounded
+    beside = np.maximum(np.r_[0, counts[:-1] * is_adjacent], np.r_[counts[1:] * is_adjacent, 0])
+    stands_out = (counts >= np.clip(_ATOM_SHARE * rows, *_ATOM_ROWS)) & (counts >= _ATOM_CONTRAST * beside)
+    is_heavy = counts >= max(rows / _MOST_BINS, _ROWS_PER_BIN)
+    ranks = np.argsort(np.argsort(-counts * (stands_out | is_heavy), kind="stable"))
+    is_atom = (stands_out | is_heavy) & (ranks < _MOST_ATOMS)
+    return is_atom, is_atom & (counts >= min(_ROWS_PER_BIN, rows / 10)) & (ranks < _MOST_ATOM_BINS)
+
+
+def _quantile_cuts(values: np.ndarray, counts: np.ndarray, is_rounded: bool) -> np.ndarray:
+    """Halfway between values, so that the bins hold equally many rows."""
+    bins = np.clip(counts.sum() // _ROWS_PER_BIN, 4, _MOST_BINS)
+    groups = ((counts.cumsum() - counts / 2) * bins // max(counts.sum(), 1)).astype(int)
+    middles = ((values[:-1] + values[1:]) / 2)[np.diff(groups) > 0]
+    return np.floor(middles) + 0.5 if is_rounded else middles
+
+
+def _finer_cuts(edges: np.ndarray, counts: np.ndarray, cuts: np.ndarray) -> list[float]:
+    """Those of the `edges` around distinct values at which the density changes within a bin, as in a long tail."""
+    below, found = np.r_[0, counts.cumsum()], []
+
+    def log_likelihood(first: int | np.ndarray, last: int | np.ndarray) -> np.ndarray:
+        rows = below[last] - below[first]
+        return rows * np.log(rows / np.maximum(edges[last] - edges[first], 1e-200))
+
+    def cut(first: int, last: int, depth: int) -> None:
+        if depth and len(inner := np.arange(first + 1, last)):
+            gains = log_likelihood(first, inner) + log_likelihood(inner, last) - log_likelihood(first, last)
+            if gains.max() > _CUT_NATS:
+                found.append(edges[best := inner[gains.argmax()]])
+                cut(first, best, depth - 1)
+                cut(best, last, depth - 1)
+
+    ends = np.unique(np.r_[0, np.searchsorted(edges[:-1], cuts), len(counts)].clip(0, len(counts)))
+    for first, last in zip(ends[:-1], ends[1:], strict=True):
+        cut(first, last, _CUT_DEPTH)
+    return found
