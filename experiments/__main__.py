@@ -15,6 +15,7 @@ COMMANDS = {
     "report": "tables and figures from any folder of runs",
     "reproduce": "rebuild a published study's figures and tables",
     "inpaint": "fill in hidden pixels, or the empty cells of a table",
+    "predict": "one column of a table from its others, with probabilities or intervals",
     "couplings": "couplings between columns, and a contact map",
     "recommend": "predict ratings, and list a user's top unseen items",
     "stack": "train a deep belief network, and export its features",

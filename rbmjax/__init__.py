@@ -9,6 +9,7 @@ from rbmjax.applications.couplings import Couplings, couplings
 from rbmjax.applications.inpainting import inpaint
 from rbmjax.applications.posterior import sample_posterior
 from rbmjax.applications.stack import Stack, load_stack, save_stack, train_stack
+from rbmjax.applications.tables import impute, predict, synthesize
 from rbmjax.comparison.comparing import Comparison, compare
 from rbmjax.comparison.rules import Rules
 from rbmjax.diagnostics.correctness import audit_correctness
@@ -106,12 +107,14 @@ __all__ = [
     "evaluate_ensemble",
     "fit",
     "hidden_kind",
+    "impute",
     "initial_rbm",
     "inpaint",
     "ladder_log_z",
     "load_model",
     "load_stack",
     "log_probability",
+    "predict",
     "pseudo_log_likelihood",
     "ratings",
     "reconstruction_error",
@@ -121,6 +124,7 @@ __all__ = [
     "save_stack",
     "sghmc",
     "static",
+    "synthesize",
     "train",
     "train_stack",
 ]

@@ -26,7 +26,7 @@ _TEXT_KEYS = {
     "wandb.entity",
     "wandb.group",
 }
-_TEXT_KEYS |= {"data.row_weights", "data.alphabet"} | {
+_TEXT_KEYS |= {"data.row_weights", "data.alphabet", "data.kinds", "given", "column"} | {
     f"data.{key}"
     for key in ("label_column", "groups", "key", "test_key", "valid_key", "url", "delimiter", "decimal", "encoding")
 }

@@ -22,7 +22,7 @@ from rbmjax._core.settings import Whole
 from rbmjax.data import Dataset
 from rbmjax.data.readers.table import ReadOptions
 from rbmjax.data.splits import overlap_note
-from rbmjax.data.tables import FileColumns, columns_for, opened, places_of
+from rbmjax.data.tables import FileColumns, columns_for, kept_places, opened, places_of
 from rbmjax.errors import InputError
 from rbmjax.model import schema_of
 from rbmjax.schema.schema import Schema
@@ -93,15 +93,21 @@ def data_for(model: rbmjax.SavedModel, path: str, section: Json, invocation: Inv
     return dataclasses.replace(whole, description=whole.description.replace("test rows = training rows", "every row"))
 
 
-def columns_of_file(section: Json, schema: Schema, keeps_empty_rows: bool = False) -> FileColumns:
-    """The model's columns in every row of a file. Other columns, such as ids, ride along in its lines."""
+def columns_of_file(section: Json, schema: Schema, keeps_empty_rows: bool = False, blank: int | None = None) -> FileColumns:
+    """The model's columns in every row of a file. Other columns, such as ids, ride along in its lines.
+
+    The file need not have the column that is to be `blank`, and that one is not read.
+    """
     form: Json = {key: section.get(key) for key in _FORM} | {"key": section["key"] and str(section["key"])}
     with keys_under("data"):
         table = opened(section["path"], ReadOptions(**form, keeps_empty_rows=keeps_empty_rows, keeps_text=True), schema)
         dropped = [place for own in _unmodelled(section) for place in places_of(table, own, "drop_columns")]
+        lacks_it = blank is not None and schema.lacks(blank, table.names, len(kept_places(table, dropped)))
+        schema = schema.without(blank) if blank is not None and lacks_it else schema
         if table.names and schema.names and set(schema.names) <= set(table.names):
             dropped += [place for place, name in enumerate(table.names) if name and name not in schema.names]
-        return columns_for(schema, table, dropped)
+        columns = columns_for(schema, table, dropped, unread=None if lacks_it else blank)
+        return columns if blank is None else columns.with_blank(blank)
 
 
 def image_shape_of(model: rbmjax.SavedModel) -> tuple[int, int] | None:

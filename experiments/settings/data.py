@@ -1,6 +1,7 @@
 """From the `data` section to a data set."""
 
 import dataclasses
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,8 @@ from experiments.settings.configs import Json
 from experiments.settings.keys import keys_under
 from rbmjax._core.descriptions import accepts, built
 from rbmjax.errors import InputError
+
+_QUOTED = r"""'[^']*'\s*|"[^"]*"\s*"""
 
 
 def _with_absolute_paths(data: Json) -> Json:
@@ -25,6 +28,16 @@ def _with_absolute_paths(data: Json) -> Json:
 DataSection = Annotated[Json, AfterValidator(_with_absolute_paths)]
 
 
+def pairs_of(key: str, value: str | Json) -> Json:
+    """A setting such as {zip:categorical,age:numeric}. It stays text, since Hydra's grammar refuses many names."""
+    if not isinstance(value, str):
+        return value
+    text, pair = value.strip().removeprefix("{").removesuffix("}"), rf"\s*({_QUOTED}|[^:,]+):\s*({_QUOTED}|[^,]+)(?:,|$)"
+    if not re.fullmatch(f"({pair})*", text):
+        raise InputError(f"{key} must be written {{column:value,column:value}}, not {value}. Put it all in quotes.")
+    return dict([re.sub(r"""^(['"])(.*)\1$""", r"\2", own.strip()) for own in found] for found in re.findall(pair, text))
+
+
 def build_data(values: Json, model: rbmjax.SavedModel | None = None, kind: str = "auto") -> rbmjax.data.Dataset:
     """The data set, for this `kind` of visible unit or, if there is a `model`, encoded by its schema."""
     if values.get("_target_", "") is None:
@@ -33,6 +46,8 @@ def build_data(values: Json, model: rbmjax.SavedModel | None = None, kind: str =
     fraction, split = values.pop("valid_fraction", 0), values.pop("split", "auto")
     if isinstance(fraction, bool) or not isinstance(fraction, int | float):
         raise InputError(f"data.valid_fraction must be a number, not {fraction!r}.")
+    if values.get("kinds") is not None:
+        values["kinds"] = pairs_of("data.kinds", values["kinds"])
     offered = {"schema": schema, "visible_units": kind, "split": split}
     values |= {key: value for key, value in offered.items() if accepts("data", values, key)}
     with keys_under("data"):

@@ -7,6 +7,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -34,6 +35,9 @@ class FileColumns(Columns):
 
     def label(self, column: int) -> str:
         return self.table.column_label(self.places[column])
+
+    def with_blank(self, column: int) -> Self:
+        return dataclasses.replace(super().with_blank(column), places=[*self.places[:column], -1, *self.places[column:]])
 
     def key(self, column: int) -> str | int:
         return (self.table.names and self.table.names[self.places[column]]) or self.places[column] + 1
@@ -130,8 +134,8 @@ def refuse_labels(table: Table, kept: list[int], is_grey: bool) -> None:
         )
 
 
-def columns_for(schema: Schema, table: Table, dropped: Sequence[int], owner: str = "the model") -> FileColumns:
-    """The columns of `schema`, in its order."""
+def columns_for(schema: Schema, table: Table, dropped: Sequence[int], owner: str = "the model", unread: int | None = None) -> FileColumns:
+    """The columns of `schema`, in its order, but for one that stays `unread`."""
     kept = kept_places(table, dropped)
     if len(kept) + len(table.empty_columns) == schema.width:  # Those are no margins, but columns with nothing known.
         table.empty_columns = ()
@@ -144,7 +148,7 @@ def columns_for(schema: Schema, table: Table, dropped: Sequence[int], owner: str
         raise InputError(f"{counts}. If its first row is data, set ``header=False``.")
     if (places := schema.places_among(table.names, kept, table.source, owner)) != kept:
         table.notes["order"] = f"columns reordered by name to match {owner}"
-    return read_columns(table, places, schema.coding.column_type)
+    return read_columns(table, [own for n, own in enumerate(places) if n != unread], schema.coding.column_type)
 
 
 def read_columns(table: Table, places: list[int], column_type: type[Words] | None = None) -> FileColumns:

@@ -145,6 +145,16 @@ class Columns:
         cells = [self.cells[place] for place in places] if isinstance(self.cells, list) else self.cells[:, places]
         return dataclasses.replace(self, cells=cells, names=self.names and [self.names[place] for place in places])
 
+    def with_blank(self, column: int) -> Self:
+        """With one more `column`, in which every cell is missing."""
+        if isinstance(self.cells, list):
+            blank = type(self.cells[0])().add(np.full(len(self), "", object))
+            cells: Any = [*self.cells[:column], blank, *self.cells[column:]]
+        else:
+            cells = np.insert(self.cells.astype(np.float64), column, np.nan, axis=1)
+        names = self.names and [*self.names[:column], "", *self.names[column:]]
+        return dataclasses.replace(self, cells=cells, names=names)
+
     def hiding(self, is_hidden: np.ndarray) -> "Columns":
         """With those cells missing, whatever they held."""
         if not isinstance(self.cells, list):
@@ -171,7 +181,7 @@ def column_among(keys: Sequence[str], key: str | int, setting: str) -> int:
     return keys.index(tidy(key))
 
 
-def listed(names: Sequence[str], most: int = 8) -> str:
+def listed(names: Sequence[object], most: int = 8) -> str:
     return ", ".join(map(repr, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,7 @@ from rbmjax._core.rows import has_gaps, known_cells, numeric_array, with_gaps
 from rbmjax.errors import InputError, warn_about_data
 from rbmjax.schema.bits import Bits, Threshold, are_bits
 from rbmjax.schema.coding import Coding
-from rbmjax.schema.columns import Columns, are_sequences, columns_of, listed, tidy
+from rbmjax.schema.columns import Columns, are_sequences, column_among, columns_of, listed, tidy
 from rbmjax.schema.labels import Labels
 from rbmjax.schema.mixed import Mixed
 from rbmjax.schema.numbers import Numbers
@@ -65,9 +66,11 @@ class Schema:
         If any cell is missing, the rows are float32, with NaN there.
         """
         if self._holds_codes(data):
-            return Rows.of(self.units.checked_rows(data), self, getattr(data, "uncut", None))
-        rows = self.rows_of(self._matched(self._columns(data)))
-        return rows if has_gaps(rows) or isinstance(self.coding, Mixed) else np.asarray(rows)
+            rows = Rows.of(self.units.checked_rows(data), self, getattr(data, "uncut", None))
+        else:
+            rows = self.rows_of(self._matched(self._columns(data)))
+        # Bare, the first would be read as values, and the second would lose their numbers.
+        return rows if has_gaps(rows) or (self.coding.has_words and rows.uncut is not None) else np.asarray(rows)
 
     def encode_with_gaps(self, data: Any, known: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """The same with some valid value in each missing cell, and where `data` has none. A cell also counts as missing
@@ -169,6 +172,27 @@ class Schema:
             f"{columns.place(row, column)} is the first: {columns.cells[column].text()[row][:40]!r}."
         )
         return columns.hiding(is_unseen), is_unseen
+
+    @property
+    def keys(self) -> list[str]:
+        """What users call the columns: by name, or else by their positions from 1 in the training file."""
+        positions = (str(position) for position in itertools.count(1) if position not in self.dropped)
+        return list(map(tidy, self.names or itertools.islice(positions, self.width)))
+
+    def column_of(self, key: str | int, setting: str) -> int:
+        return column_among(self.keys, key, setting)
+
+    def without(self, column: int) -> Self:
+        """For matching a table that lacks this `column`. It cannot encode."""
+        names, position = self.names and self.names[:column] + self.names[column + 1 :], self.keys[column]
+        dropped = [own - (own > int(position)) if isinstance(own, int) and not names else own for own in self.dropped]
+        return dataclasses.replace(self, width=self.width - 1, names=names, image_shape=None, dropped=tuple(dropped))
+
+    def lacks(self, column: int, names: Sequence[str] | None, width: int) -> bool:
+        """Whether a table with these `names`, or else of this `width`, is without that `column`."""
+        if names and self.names and not (_are_placeholders(names) or _are_placeholders(self.names)):
+            return self.keys[column] not in names
+        return width != self.width and width + 1 in (self.width, self.width + len(self.dropped))
 
     def without_dropped(self, names: Sequence[str] | None, places: Sequence[int]) -> list[int]:
         dropped = set(self.dropped if len(places) != self.width else ())
