@@ -1,6 +1,7 @@
-"""Draw rows from any model with any Markov kernel, into samples.npy.
+"""Draw rows from any model with any Markov kernel, into samples.npy. A table's rows also go into samples.csv.
 
 python -m experiments.sample model=results/runs/RUN
+python -m experiments.sample model=results/runs/RUN chains=1000 'given={sex:female}'
 python -m experiments.sample model=theirs.npz sampler=pt chains=10000 steps=2000
 """
 

@@ -1,8 +1,8 @@
-"""A replacement for scikit-learn's `BernoulliRBM`."""
+"""Estimators for scikit-learn: a replacement for its `BernoulliRBM`, and an imputer."""
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import jax
@@ -10,11 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.special import expit
 from sklearn import neural_network
-from sklearn.utils import check_array, check_random_state
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rbmjax import generation
 from rbmjax._core.rows import numeric_array
+from rbmjax.applications.tables import impute
 from rbmjax.errors import DataWarning, DivergedError
 from rbmjax.io.model_file import load_model
 from rbmjax.kernels.base import Chains
@@ -24,11 +26,12 @@ from rbmjax.likelihood.evaluation import free_energies
 from rbmjax.model import RBM
 from rbmjax.samplers.base import ChainSampler, Sampler
 from rbmjax.samplers.names import named_sampler
+from rbmjax.training.fitting import train
 from rbmjax.training.loop import is_finite
 from rbmjax.training.optimizers import SGD
 from rbmjax.training.trainer import Trainer, TrainState
 
-__all__ = ["BernoulliRBM"]
+__all__ = ["BernoulliRBM", "RBMImputer"]
 
 # A sparse matrix is made dense so many cells at a time.
 _DENSE_CELLS = 2**26
@@ -196,6 +199,57 @@ class BernoulliRBM(neural_network.BernoulliRBM):
         elif hasattr(own, "v"):
             self.h_samples_ = np.array(rbm.sample_hidden(jax.random.wrap_key_data(state.key_data), own.v), dtype)
         return self
+
+
+class RBMImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Fills missing cells as `rbmjax.impute` does, with a mixed model that it trains on the rows as they are.
+
+    A DataFrame may hold words and numbers, and comes back as a DataFrame of the same types. An array holds numbers,
+    with NaN in its gaps. In every method, `X` holds the rows and `y` is ignored.
+
+    Args:
+        hidden, updates: As in `rbmjax.Spec`.
+        kinds: For some columns, by name or in an array by position from 1, "categorical" or "numeric".
+        random_state: A seed, a `numpy.random.RandomState`, or None.
+
+    Attributes:
+        rbm_: The trained model.
+    """
+
+    def __init__(
+        self,
+        hidden: int | str = "auto",
+        *,
+        updates: int = int(Trainer.updates),
+        kinds: Mapping[str | int, str] | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.hidden, self.updates, self.kinds, self.random_state = hidden, updates, kinds, random_state
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Train a new model."""
+        X, kinds = self._checked(X, reset=True), dict(self.kinds or {})
+        if isinstance(X, np.ndarray):  # An array has no ids, and no words.
+            kinds = dict.fromkeys(range(1, X.shape[1] + 1), "numeric") | kinds
+        self._seed = check_random_state(self.random_state).randint(2**31)
+        self.rbm_ = train(X, self.hidden, visible_units="mixed", kinds=kinds, updates=self.updates, seed=self._seed)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """With every missing cell filled."""
+        check_is_fitted(self)
+        filled = impute(self.rbm_, X := self._checked(X), seed=self._seed)
+        return filled.to_numpy(X.dtype) if isinstance(X, np.ndarray) else filled
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _checked(self, X: Any, reset: bool = False) -> Any:
+        options = {"dtype": (np.float64, np.float32), "ensure_all_finite": "allow-nan", "ensure_min_samples": 1 + reset}
+        return validate_data(self, X, reset=reset, skip_check_array=hasattr(X, "iloc"), **options)
 
 
 def _is_sparse(X: Any) -> bool:

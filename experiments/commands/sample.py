@@ -6,27 +6,37 @@ from typing import Literal
 import numpy as np
 
 import rbmjax
+from experiments.figures.style import save
 from experiments.outputs.console import say
 from experiments.outputs.folder import Output
-from experiments.outputs.rows import write_blocks, write_samples_as_text
+from experiments.outputs.rows import samples_file, write_blocks, write_samples_as_text
 from experiments.outputs.runtime import announced_backend
 from experiments.outputs.summary import log_z_keys, read_summary
-from experiments.runs.model_data import AppliesModel, data_for, image_shape_of, names_data, own_training_rows
+from experiments.runs.model_data import AppliesModel, data_for, image_shape_of, names_data, own_data
 from experiments.settings.base import AISSettings, Backend
 from experiments.settings.configs import Json
+from experiments.settings.data import pairs_of
 from experiments.settings.objects import build_kernel
 from rbmjax._core.settings import Count
+from rbmjax.applications.inpainting import sample_given
+from rbmjax.applications.tables import given_row
+from rbmjax.data import Dataset
+from rbmjax.diagnostics.quality import Yardstick
+from rbmjax.errors import InputError
 from rbmjax.generation import Sampling, begin_sampling
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.exact import is_enumerable
 from rbmjax.likelihood.ladder import bridged_ladder
-from rbmjax.model import in_table_units
-from rbmjax.units.two_valued import TwoValued
+from rbmjax.model import in_table_units, schema_of
+from rbmjax.schema.mixed import Mixed
+
+_FEW_ROWS = 20
 
 
 class SampleSettings(AppliesModel):
     sampler: Json
     chains: Count
+    given: str | Json | None
     steps: Count | None
     start: Literal["auto", "noise", "data", "equilibrium"]
     ais: AISSettings
@@ -41,29 +51,28 @@ class SampleSettings(AppliesModel):
 def main(values: Json) -> Json:
     settings = SampleSettings.parse(values)
     model = settings.load(settings.model)
-    kernel, rows = _kernel(settings, model) if settings.names_sampler else None, _rows(settings, model)
+    schema, given = schema_of(model.rbm), pairs_of("given", settings.given or {})
+    if given and (settings.names_sampler or settings.steps or settings.start != "auto"):
+        raise InputError("With given=, rows are drawn from the model itself. Leave sampler, steps and start out.")
+    row, numbers = given_row(schema, given) if given else (None, {})
+    kernel, data = _kernel(settings, model) if settings.names_sampler else None, _data(settings, model)
     effort = Effort(settings.ais.chains, settings.ais.max_steps, settings.progress)
-    units = model.rbm.visible_units
-    shape = (settings.chains, units.columns(model.rbm.visible))
-    text = [] if isinstance(units, TwoValued) else ["samples.fasta" if units.alphabet else "samples.csv"]
+    shape, text = (settings.chains, schema.width), samples_file(schema)
     output = Output("sample", settings)
     with output.claimed("samples.npy", "samples.png", *text) as folder:
-        sampling = begin_sampling(
-            model.rbm, kernel, shape[0], settings.steps, settings.start, rows, model.marginals, effort, settings.seed
-        )
+        if row is None:
+            start = settings.steps, settings.start, data and data.train, model.marginals
+            sampling = begin_sampling(model.rbm, kernel, shape[0], *start, effort, settings.seed)
+        else:
+            options = settings.model_dump(include={"seed", "progress"})
+            drawn = sample_given(model.rbm, row, shape[0], marginals=model.marginals, **options)
+            sampling = Sampling(iter([drawn]), f"the model's own draws, given {', '.join(given)}", None)
         write_blocks(folder / "samples.npy", (in_table_units(model.rbm, x) for x in sampling.blocks), settings.chains)
         for name in ("samples.png", *read_summary(folder).get("text_files", ())):
             (folder / Path(name).name).unlink(missing_ok=True)
+        samples = np.load(folder / "samples.npy", mmap_mode="r")
         if text:
-            write_samples_as_text(folder, units, np.load(folder / "samples.npy", mmap_mode="r"), model.columns)
-        if image_shape := image_shape_of(model):
-            from experiments.figures.images import samples_figure
-            from experiments.figures.style import save
-
-            shown = np.array(np.load(folder / "samples.npy", mmap_mode="r")[:100])
-            save(
-                samples_figure(model.rbm, shown, image_shape, _title(settings, sampling), None), folder / "samples.png"
-            )
+            write_samples_as_text(folder, schema, samples, settings.seed, numbers)
         say(f"Drew {shape[0]:,} rows of {shape[1]:,} columns: {sampling.kind}.")
         results: Json = {
             "shape": shape,
@@ -72,13 +81,37 @@ def main(values: Json) -> Json:
             "text_files": text,
             "backend": announced_backend(settings.backend),
         }
+        if image_shape := image_shape_of(model):
+            from experiments.figures.images import samples_figure
+
+            figure = samples_figure(model.rbm, np.array(samples[:100]), image_shape, _title(settings, sampling), None)
+            save(figure, folder / "samples.png")
+        elif data and isinstance(schema.coding, Mixed) and not given:
+            results |= _checks(folder / "samples.png", data, samples)
         if sampling.evaluation is None:
-            say("`audit` with the same model tells whether the chains mix.")
+            if not given:
+                say("`audit` with the same model tells whether the chains mix.")
             return output.finish(results)
         results |= log_z_keys(sampling.evaluation)
         if not results["reliable"]:
             say(f"Warning: these rows may not follow the model. {results['reason']}")
         return output.finish(results)
+
+
+def _checks(path: Path, data: Dataset, samples: np.ndarray) -> Json:
+    """Synthetic rows against the held-out rows, if there are enough of both."""
+    from experiments.figures.synthetic import synthetic_rows_figure
+
+    if data.test is data.train or min(len(data.test), len(samples)) < _FEW_ROWS:
+        return {}
+    yardstick = Yardstick.on(data, "test", len(samples))
+    save(synthetic_rows_figure(data, "test", samples, yardstick), path)
+    ours, theirs = yardstick.of(samples), yardstick.of_held_out()
+    say(
+        f"They differ from their nearest training row in {ours.nearest_distance:.2f} columns on average, and held-out "
+        f"rows in {theirs.nearest_distance:.2f}. That is no guarantee of privacy. {path.name} has more checks."
+    )
+    return {"quality": {"samples": vars(ours), "held_out": vars(theirs)}}
 
 
 def _kernel(settings: SampleSettings, model: rbmjax.SavedModel) -> rbmjax.Kernel:
@@ -90,13 +123,13 @@ def _kernel(settings: SampleSettings, model: rbmjax.SavedModel) -> rbmjax.Kernel
     return kernel.with_ladder(ladder)
 
 
-def _rows(settings: SampleSettings, model: rbmjax.SavedModel) -> np.ndarray | None:
-    """The training rows of the data that was typed, or else of the model's own run."""
+def _data(settings: SampleSettings, model: rbmjax.SavedModel) -> Dataset | None:
+    """That which was typed, or else that of the model's own run."""
     if settings.start == "data" or names_data(settings.invocation):
         settings, model = settings.opened()
-        data = data_for(model, settings.model, settings.data, settings.invocation)
-        return None if data is None else data.train
-    return None if is_enumerable(model.rbm) else own_training_rows(model, settings.model)
+        return data_for(model, settings.model, settings.data, settings.invocation)
+    is_needless = is_enumerable(model.rbm) and not isinstance(schema_of(model.rbm).coding, Mixed)
+    return None if is_needless or settings.given else own_data(model, settings.model)
 
 
 def _title(settings: SampleSettings, sampling: Sampling) -> str:

@@ -8,10 +8,14 @@ import numpy as np
 
 from experiments.outputs.csv_files import write_rows
 from rbmjax._core.rows import row_blocks
+from rbmjax.applications.tables import with_numbers
 from rbmjax.data.tables import FileColumns
 from rbmjax.io.storage import atomic_write
+from rbmjax.schema.bits import Bits
+from rbmjax.schema.schema import Schema
 from rbmjax.units.base import Units
-from rbmjax.units.categorical import Categorical
+
+_BYTES_OF_A_WORD = 64
 
 
 def write_blocks(path: Path, blocks: Iterable[np.ndarray], count: int) -> None:
@@ -24,23 +28,37 @@ def write_blocks(path: Path, blocks: Iterable[np.ndarray], count: int) -> None:
             file.write(block.tobytes())
 
 
-def as_text(units: Units, rows: np.ndarray) -> Iterator[list[str]]:
-    for block in row_blocks(rows, 16 * units.features(rows[:1]).shape[1]):
-        yield from (units.words(block) if isinstance(units, Categorical) else block.astype(str)).tolist()
-
-
-def write_fasta(path: Path, units: Units, rows: np.ndarray, names: Iterable[str]) -> None:
+def write_fasta(path: Path, schema: Schema, rows: np.ndarray, names: Iterable[str]) -> None:
+    sequences = (sequence for block in _blocks(rows) for sequence in schema.decode(block))
     with atomic_write(path) as file:
-        for name, letters in zip(names, as_text(units, rows), strict=False):
-            file.write(f">{name}\n{''.join(letters)}\n".encode())
+        for name, sequence in zip(names, sequences, strict=False):
+            file.write(f">{name}\n{sequence}\n".encode())
 
 
-def write_samples_as_text(folder: Path, units: Units, rows: np.ndarray, columns: tuple[str, ...] | None) -> None:
-    """Sequences as samples.fasta; other categories and real values as samples.csv."""
-    if units.alphabet:
-        write_fasta(folder / "samples.fasta", units, rows, (f"sample_{number}" for number in itertools.count(1)))
-    else:
-        write_rows(folder / "samples.csv", itertools.chain([columns] if columns else [], as_text(units, rows)))
+def samples_file(schema: Schema) -> list[str]:
+    """The one that holds samples as text. Bits without names need none."""
+    has_text = schema.names or not isinstance(schema.coding, Bits)
+    return ["samples.fasta" if schema.units.alphabet else "samples.csv"] * bool(has_text)
+
+
+def write_samples_as_text(folder: Path, schema: Schema, rows: np.ndarray, seed: int, given: dict[int, float]) -> None:
+    """Numbers are drawn from their bins by `seed`, unless they were `given`."""
+    if schema.units.alphabet:
+        write_fasta(folder / "samples.fasta", schema, rows, (f"sample_{number}" for number in itertools.count(1)))
+        return
+    generator, is_coded = np.random.default_rng(seed), schema.units.is_discrete
+    blocks = (schema.coding.decode(block, generator) if is_coded else block for block in _blocks(rows))
+    lines = (line for block in blocks for line in with_numbers(block, given).astype(str).tolist())
+    write_rows(folder / "samples.csv", itertools.chain([schema.names] if schema.names else [], lines))
+
+
+def _blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
+    return row_blocks(rows, _BYTES_OF_A_WORD * rows.shape[1])
+
+
+def spelled_cells(cells: np.ndarray, decimal: str) -> Iterator[list[str]]:
+    """With the `decimal` mark of their file."""
+    return ([str(own) if isinstance(own, str) else str(own).replace(".", decimal) for own in row] for row in cells)
 
 
 def filled_lines(columns: FileColumns, text: Iterable[list[str]], is_replaced: np.ndarray) -> Iterator[list[str]]:

@@ -63,12 +63,16 @@ def names_data(invocation: Invocation) -> bool:
     return any(override.lstrip("+").startswith("data") for override in invocation.typed)
 
 
-def own_training_rows(model: rbmjax.SavedModel, path: str) -> np.ndarray | None:
-    """The rows of the model's run, if they can still be read. They help to find modes, and nothing needs them."""
+def own_data(model: rbmjax.SavedModel, path: str) -> Dataset | None:
+    """That of the model's run, if it can still be read. It helps to find modes, and nothing needs it."""
     with contextlib.suppress(InputError), warnings.catch_warnings(action="ignore"):
         if section := data_section(path, {}, Invocation()):
-            return build_data(section, model).train
+            return build_data(section, model)
     return None
+
+
+def own_training_rows(model: rbmjax.SavedModel, path: str) -> np.ndarray | None:
+    return data.train if (data := own_data(model, path)) else None
 
 
 def data_for(model: rbmjax.SavedModel, path: str, section: Json, invocation: Invocation) -> Dataset | None:

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from rbmjax._core.rows import row_blocks
+from rbmjax._core.rows import has_gaps, known_cells, row_blocks, with_gaps
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.weights import resampled
 from rbmjax.diagnostics.coverage import Coverage
@@ -50,26 +50,31 @@ class Quality:
 
 
 class Yardstick:
-    """Measures `count` rows at a time, as many as there are held-out ones, since every figure depends on that."""
+    """Measures `count` rows at a time, as many as there are held-out ones, since every figure depends on that.
 
-    def __init__(self, train: np.ndarray, held_out: np.ndarray, units: Units | None = None) -> None:
+    Complete rows are first given the gaps of training rows, so that missing cells favour neither side. In a mixed
+    table, two numbers differ if their bins do.
+    """
+
+    def __init__(self, train: np.ndarray, held_out: np.ndarray, units: Units | None = None, most: int = SAMPLES) -> None:
         generator, self._units = np.random.default_rng(0), units or Binary()
-        self.count = min(SAMPLES, len(train), len(held_out))
+        self.count = min(SAMPLES, most, len(train), len(held_out))
         self.held_out = held_out[generator.permutation(len(held_out))[: self.count]]
-        self._train = train
-        self._reference = self._units.features(train[generator.permutation(len(train))[:_REFERENCE_ROWS]])
+        self._train, reference = train, train[generator.permutation(len(train))[:_REFERENCE_ROWS]]
+        self._means, self._known = self._units.feature_means(reference), known_cells(reference)
+        self._reference = self._features(reference)
         self._coverage, self._centre = Coverage(self._reference), self._reference.mean(0)
         self._components = leading_components(self._reference - self._centre, _COMPONENTS)
 
     @staticmethod
-    def on(data: Dataset, split: str) -> "Yardstick":
+    def on(data: Dataset, split: str, most: int = SAMPLES) -> "Yardstick":
         """Weighted rows are resampled first."""
         pairs = ((getattr(data, name), data.weights(name)) for name in ("train", split))
         train, held_out = (rows if weights is None else resampled(rows, weights, len(rows)) for rows, weights in pairs)
-        return Yardstick(train, held_out, data.units)
+        return Yardstick(train, held_out, data.units, most)
 
     def projected(self, rows: np.ndarray) -> np.ndarray:
-        return (self._units.features(rows) - self._centre) @ self._components.T
+        return (self._features(rows) - self._centre) @ self._components.T
 
     def independent_rows(self) -> np.ndarray:
         generator = np.random.default_rng(1)
@@ -81,12 +86,11 @@ class Yardstick:
         return dataclasses.replace(self.of(self.held_out), memorisation=None)
 
     def of(self, rows: np.ndarray) -> Quality:
-        features, samples = self._units.features, self._units.features(rows[: self.count])
+        samples = self._features(self._with_like_gaps(rows[: self.count]))
         halves = own_kind_shares(self._reference[: self.count], samples)
         scores = [(x - self._centre) @ self._components.T for x in (samples, self._reference)]
         ours, theirs = (np.quantile(own, _QUANTILES, axis=0) for own in scores)
-        blocks = row_blocks(self._train, len(self._centre))
-        nearest = np.min([_distances(samples, features(block)).min(1) for block in blocks], axis=0)
+        held_out = self._features(self._with_like_gaps(self.held_out))
         return Quality(
             **moment_errors(self._reference, samples),
             cluster_error=self._coverage.misplaced_share(samples),
@@ -94,9 +98,28 @@ class Yardstick:
             adversarial_accuracy=sum(halves) / 2,
             accuracy_on_real=halves[0],
             accuracy_on_samples=halves[1],
-            memorisation=(sum(own_kind_shares(features(self.held_out), samples)) - sum(halves)) / 2,
-            nearest_distance=float(nearest.mean()) / _DISTANCE_PER_COLUMN.get(self._units.name, 1),
+            memorisation=(sum(own_kind_shares(held_out, samples)) - sum(halves)) / 2,
+            nearest_distance=float(self.nearest_distances(rows).mean()),
         )
+
+    def nearest_distances(self, rows: np.ndarray) -> np.ndarray:
+        """From each of the first `count` rows to its nearest training row."""
+        samples = self._features(self._with_like_gaps(rows[: self.count]))
+        blocks = row_blocks(self._train, max(len(self._centre), self.count))
+        nearest = np.min([_distances(samples, self._features(block)).min(1) for block in blocks], axis=0)
+        return nearest / _DISTANCE_PER_COLUMN.get(self._units.name, 1)
+
+    def pairs(self, *sets: np.ndarray) -> list[np.ndarray]:
+        """The `pair_correlations` of each of these `sets` of rows."""
+        return [pair_correlations(self._features(self._with_like_gaps(rows))) for rows in sets]
+
+    def _with_like_gaps(self, rows: np.ndarray) -> np.ndarray:
+        patterns = np.random.default_rng(2).integers(len(self._known), size=len(rows))
+        return rows if has_gaps(rows) else with_gaps(rows, self._known[patterns])
+
+    def _features(self, rows: np.ndarray) -> np.ndarray:
+        features = self._units.features(rows)
+        return np.where(np.isnan(features), self._means, features) if has_gaps(rows) else features
 
 
 def own_kind_shares(first: np.ndarray, second: np.ndarray) -> list[float]:

@@ -79,6 +79,11 @@ class Bins:
         pieces = (held[np.take(self.codes, held) == code] for code in range(self.size))
         return tuple(" to ".join(dict.fromkeys([f"{lows[own[0]]:g}", f"{highs[own[-1]]:g}"])) for own in pieces)
 
+    @property
+    def deviation(self) -> float:
+        """The column's standard deviation, or 1 if it is constant."""
+        return float(np.cov((self._lefts + self._rights) / 2, fweights=self.counts, ddof=0)) ** 0.5 or 1.0
+
     def encode(self, numbers: np.ndarray) -> np.ndarray:
         return np.take(self.codes, self._pieces_of(numbers))
 
