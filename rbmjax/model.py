@@ -238,11 +238,14 @@ def schema_of(rbm: RBM) -> Schema:
 
 def as_given_to(rbm: RBM, data: np.typing.ArrayLike) -> np.typing.ArrayLike:
     """A model without a schema, as in training, takes the rows of a `Dataset` for its own."""
-    return np.asarray(data) if rbm.schema is None and isinstance(data, Rows) else data
+    is_bare = rbm.schema is None and getattr(rbm.visible_units, "coding", None) is None
+    return np.asarray(data) if is_bare and isinstance(data, Rows) else data
 
 
 def rows_for(rbm: RBM, data: np.typing.ArrayLike) -> np.ndarray:
     """`data` as rows of this model, or an error that says why they are not."""
+    if rbm.schema is None and isinstance(data, Rows) and data.schema and data.schema.coding.kind == "mixed":
+        rbm = rbm.with_schema(data.schema)  # Its bins are part of the likelihood.
     return schema_of(rbm).encode(as_given_to(rbm, data))
 
 

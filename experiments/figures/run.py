@@ -11,8 +11,9 @@ import rbmjax
 from experiments.figures.images import Columns, receptive_fields_figure, reconstructions_figure, samples_figure
 from experiments.figures.sequences import logos_figure
 from experiments.figures.style import BLUE, GREY, ORANGE, VERMILION, panels, save, titled_panels
+from experiments.figures.synthetic import synthetic_rows_figure
 from experiments.settings.configs import Json
-from rbmjax.diagnostics.quality import leading_components, pair_correlations
+from rbmjax.diagnostics.quality import Yardstick, leading_components, pair_correlations
 from rbmjax.missing.conditionals import completed
 from rbmjax.training.monitor import Monitor
 from rbmjax.units.base import Units
@@ -51,6 +52,9 @@ def save_run_figures(
     }
     if isinstance(units, Categorical) and units.alphabet:
         figures["logos"] = logos_figure(rbm, units, completed(rbm, monitor.held_out))
+    if monitor.data.schema.coding.kind == "mixed" and monitor.split != "train":
+        yardstick = Yardstick.on(monitor.data, monitor.split, len(samples))
+        figures["synthetic_rows"] = synthetic_rows_figure(monitor.data, monitor.split, samples, yardstick)
     if "ensemble" in scores:
         figures["ensemble"] = ensemble_figure(scores["ensemble"])
     if shape is None:

@@ -97,7 +97,9 @@ def data_for(model: rbmjax.SavedModel, path: str, section: Json, invocation: Inv
     return dataclasses.replace(whole, description=whole.description.replace("test rows = training rows", "every row"))
 
 
-def columns_of_file(section: Json, schema: Schema, keeps_empty_rows: bool = False, blank: int | None = None) -> FileColumns:
+def columns_of_file(
+    section: Json, schema: Schema, keeps_empty_rows: bool = False, blank: int | None = None
+) -> FileColumns:
     """The model's columns in every row of a file. Other columns, such as ids, ride along in its lines.
 
     The file need not have the column that is to be `blank`, and that one is not read.

@@ -15,6 +15,7 @@ from rbmjax._core.descriptions import accepts, built
 from rbmjax.errors import InputError
 
 _QUOTED = r"""'[^']*'\s*|"[^"]*"\s*"""
+_PAIR = rf"\s*({_QUOTED}|[^:,]+):\s*({_QUOTED}|[^,]+)(?:,|$)"
 
 
 def _with_absolute_paths(data: Json) -> Json:
@@ -32,10 +33,14 @@ def pairs_of(key: str, value: str | Json) -> Json:
     """A setting such as {zip:categorical,age:numeric}. It stays text, since Hydra's grammar refuses many names."""
     if not isinstance(value, str):
         return value
-    text, pair = value.strip().removeprefix("{").removesuffix("}"), rf"\s*({_QUOTED}|[^:,]+):\s*({_QUOTED}|[^,]+)(?:,|$)"
-    if not re.fullmatch(f"({pair})*", text):
+    text = value.strip().removeprefix("{").removesuffix("}")
+    if not re.fullmatch(f"({_PAIR})*", text):
         raise InputError(f"{key} must be written {{column:value,column:value}}, not {value}. Put it all in quotes.")
-    return dict([re.sub(r"""^(['"])(.*)\1$""", r"\2", own.strip()) for own in found] for found in re.findall(pair, text))
+    return {_unquoted(name): _unquoted(own) for name, own in re.findall(_PAIR, text)}
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"""^(['"])(.*)\1$""", r"\2", text.strip())
 
 
 def build_data(values: Json, model: rbmjax.SavedModel | None = None, kind: str = "auto") -> rbmjax.data.Dataset:

@@ -112,6 +112,8 @@ class Dataset:
             else:
                 cells = np.packbits(rows) if coding.kind == "binary" and not has_gaps(rows) else rows
                 digest.update(repr(rows.shape).encode() + cells.tobytes())
+            if coding.kind == "mixed" and (uncut := getattr(rows, "uncut", None)) is not None:
+                digest.update(uncut.tobytes())
             if (weights := self.weights(split)) is not None:
                 digest.update(np.asarray(weights, np.float32).tobytes())
         if coding.kind != "binary":

@@ -1,10 +1,10 @@
 """From an open table to the typed columns that are modelled."""
 
 import contextlib
-import warnings
 import dataclasses
 import itertools
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
@@ -37,7 +37,9 @@ class FileColumns(Columns):
         return self.table.column_label(self.places[column])
 
     def with_blank(self, column: int) -> Self:
-        return dataclasses.replace(super().with_blank(column), places=[*self.places[:column], -1, *self.places[column:]])
+        return dataclasses.replace(
+            super().with_blank(column), places=[*self.places[:column], -1, *self.places[column:]]
+        )
 
     def key(self, column: int) -> str | int:
         return (self.table.names and self.table.names[self.places[column]]) or self.places[column] + 1
@@ -134,7 +136,9 @@ def refuse_labels(table: Table, kept: list[int], is_grey: bool) -> None:
         )
 
 
-def columns_for(schema: Schema, table: Table, dropped: Sequence[int], owner: str = "the model", unread: int | None = None) -> FileColumns:
+def columns_for(
+    schema: Schema, table: Table, dropped: Sequence[int], owner: str = "the model", unread: int | None = None
+) -> FileColumns:
     """The columns of `schema`, in its order, but for one that stays `unread`."""
     kept = kept_places(table, dropped)
     if len(kept) + len(table.empty_columns) == schema.width:  # Those are no margins, but columns with nothing known.

@@ -56,7 +56,9 @@ class Yardstick:
     table, two numbers differ if their bins do.
     """
 
-    def __init__(self, train: np.ndarray, held_out: np.ndarray, units: Units | None = None, most: int = SAMPLES) -> None:
+    def __init__(
+        self, train: np.ndarray, held_out: np.ndarray, units: Units | None = None, most: int = SAMPLES
+    ) -> None:
         generator, self._units = np.random.default_rng(0), units or Binary()
         self.count = min(SAMPLES, most, len(train), len(held_out))
         self.held_out = held_out[generator.permutation(len(held_out))[: self.count]]

@@ -193,7 +193,9 @@ def _stored_schema(rbm: RBM, extras: dict[str, np.ndarray]) -> Schema:
         schema, kind = schema_of(rbm), parts.get("visible_units", "binary")
         if kind == "categorical":
             values = as_tuples(json.loads(parts["visible_values"]))
-            schema = Schema(Labels(kind, values, parts["visible_alphabet"], bool(parts["visible_alphabet"])), len(values))
+            schema = Schema(
+                Labels(kind, values, parts["visible_alphabet"], bool(parts["visible_alphabet"])), len(values)
+            )
         elif kind == "gaussian":
             schema = schema.replace(coding=Numbers(kind, parts["visible_centre"], parts["visible_scale"]))
         elif parts.keys() & {"visible_units", "grey_range", "thresholds"}:

@@ -18,6 +18,7 @@ from rbmjax.likelihood.estimate import Evaluation, auto_method, checked_against,
 from rbmjax.likelihood.ladder import LadderEstimate
 from rbmjax.missing.marginal import known_free_energies
 from rbmjax.model import RBM, checked_model, rows_for
+from rbmjax.schema.schema import log_densities
 from rbmjax.units.gaussian import Gaussian
 
 _NOTABLE_ERROR = 0.1
@@ -179,4 +180,5 @@ def independent_log_likelihood(data: Dataset, split: str) -> float:
     field = units.field_for(data.marginals)
     means = data.marginals if split == "train" else units.feature_means(rows, weights)
     log_sums = np.asarray(units.column_log_partitions(field), np.float64)
-    return float((units.per_unit(shares) * means) @ np.asarray(field, np.float64) - shares @ log_sums)
+    within_bins = np.average(log_densities(rows), weights=weights)
+    return float((units.per_unit(shares) * means) @ np.asarray(field, np.float64) - shares @ log_sums + within_bins)

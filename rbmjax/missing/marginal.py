@@ -11,6 +11,7 @@ from rbmjax._core.rows import has_gaps, known_cells, over_rows
 from rbmjax.missing.annealed import Annealer, fewest_stages, sweep_work
 from rbmjax.missing.enumerated import exact_ways, solved
 from rbmjax.model import RBM
+from rbmjax.schema.schema import log_densities
 
 # The multiply-adds that all incomplete rows share, in a score and in a point of a curve.
 _WORK, _CURVE_WORK = 1e11, 2e9
@@ -31,7 +32,7 @@ def known_free_energies(rbm: RBM, rows: np.ndarray, is_rough: bool = False) -> t
         values[is_whole] = over_rows(partial(_free_energy, rbm), whole, max(rbm.W.shape))
     if not is_whole.all():
         values[~is_whole], errors[~is_whole] = _summed_out(rbm, np.asarray(rows)[~is_whole], is_rough)
-    return values, errors
+    return values - log_densities(rows), errors
 
 
 def rough_mean_free_energy(rbm: RBM, rows: np.ndarray) -> float:

@@ -7,6 +7,7 @@ times the share of x's piece in that bin, over the piece's width. The outer bins
 import dataclasses
 import decimal
 import functools
+import itertools
 from typing import Self
 
 import numpy as np
@@ -55,9 +56,9 @@ class Bins:
 
         # Where every value has a bin, the gap above one belongs to it.
         groups = np.searchsorted(lows[1:] if has_bin.all() else cuts, edges[:-1], "right")
-        groups[pieces[has_bin]] = np.flatnonzero(has_bin) + (0 if has_bin.all() else len(cuts) + 1)
-        totals = np.maximum(np.bincount(groups[pieces], counts), 1)
-        ranks = np.argsort(np.argsort(np.bincount(groups[pieces], counts * values) / totals))
+        groups[pieces[has_bin]] = np.arange(has_bin.sum()) + (0 if has_bin.all() else len(cuts) + 1)
+        means = np.bincount(groups[pieces], counts * values) / np.bincount(groups[pieces], counts)
+        ranks = np.argsort(np.argsort(means))
         held = np.bincount(pieces, counts, len(edges) - 1).astype(int)
         edges = np.round(edges * step, _decimals(step) + 1) if step else edges
         return cls(edges.tolist(), ranks[groups].tolist(), held.tolist(), step)
@@ -102,7 +103,9 @@ class Bins:
         """A number from each of these bins. None lies in a tail, or in a piece that held no row."""
         order = np.argsort(self.codes, kind="stable")
         ends, rows = np.cumsum(np.take(self.counts, order)), np.bincount(self.codes, self.counts).astype(int)
-        pieces = order[np.searchsorted(ends, (np.cumsum(rows) - rows)[codes] + generator.integers(rows[codes]), "right")]
+        pieces = order[
+            np.searchsorted(ends, (np.cumsum(rows) - rows)[codes] + generator.integers(rows[codes]), "right")
+        ]
         return self._rounded(self._within(pieces, generator.random(len(codes))))
 
     def predicted(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -232,6 +235,6 @@ def _finer_cuts(edges: np.ndarray, counts: np.ndarray, cuts: np.ndarray) -> list
                 cut(best, last, depth - 1)
 
     ends = np.unique(np.r_[0, np.searchsorted(edges[:-1], cuts), len(counts)].clip(0, len(counts)))
-    for first, last in zip(ends[:-1], ends[1:], strict=True):
+    for first, last in itertools.pairwise(ends):
         cut(first, last, _CUT_DEPTH)
     return found

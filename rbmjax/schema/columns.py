@@ -177,7 +177,9 @@ class Columns:
 def column_among(keys: Sequence[str], key: str | int, setting: str) -> int:
     """The place of the column that a `setting` names."""
     if tidy(key) not in keys:
-        raise InputError(f"``{setting}`` names {str(key)!r}, which is no modelled column. Those are {listed(keys, 30)}.")
+        raise InputError(
+            f"``{setting}`` names {str(key)!r}, which is no modelled column. Those are {listed(keys, 30)}."
+        )
     return keys.index(tidy(key))
 
 

@@ -39,7 +39,9 @@ def column_kinds(train: Columns, asked: Mapping[str | int, str], gap_words: Sequ
 
 def _by_place(train: Columns, asked: Mapping[str | int, str]) -> dict[int, str]:
     if not isinstance(asked, Mapping):
-        raise InputError(f"``kinds`` must give columns a kind, as in ``kinds={{'zip': 'categorical'}}``, not {asked!r}.")
+        raise InputError(
+            f"``kinds`` must give columns a kind, as in ``kinds={{'zip': 'categorical'}}``, not {asked!r}."
+        )
     for name, kind in asked.items():
         if kind not in KINDS:
             raise InputError(f"``kinds`` gives {name!r} the kind {kind!r}. It must be one of {', '.join(KINDS)}.")

@@ -185,7 +185,11 @@ def _meaning(word: str, number: float | None = None) -> float | str:
 
 
 def values_of(
-    splits: Sequence[Columns], column: int, is_format_1: bool = False, gap_words: Sequence[str] = (), most: float | None = None
+    splits: Sequence[Columns],
+    column: int,
+    is_format_1: bool = False,
+    gap_words: Sequence[str] = (),
+    most: float | None = None,
 ) -> Values:
     """Whole numbers where each has one spelling, without leading zeros. Otherwise the words as they were typed."""
     meanings: dict[str, float | str] = {}

@@ -44,7 +44,9 @@ class Mixed(Coding):
             most = 0 if train.cells[column].is_crowded else MOST_VALUES
             columns.append(labels := values_of(splits, column, gap_words=gap_words, most=most))
             if kind == "binary" and len(labels) > 2:
-                raise InputError(f"``kinds`` calls column {train.label(column)} binary, but it has {len(labels)} values.")
+                raise InputError(
+                    f"``kinds`` calls column {train.label(column)} binary, but it has {len(labels)} values."
+                )
         return cls(columns=tuple(columns))
 
     @property
@@ -135,7 +137,9 @@ class Mixed(Coding):
 
 def _bins_of(numbers: np.ndarray, columns: Columns, column: int) -> Bins:
     if np.isnan(numbers).all():
-        raise InputError(f"Column {columns.label(column)} has no value in any training row: {columns.removal([column])}.")
+        raise InputError(
+            f"Column {columns.label(column)} has no value in any training row: {columns.removal([column])}."
+        )
     return Bins.of(numbers[~np.isnan(numbers)])
 
 

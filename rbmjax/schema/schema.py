@@ -23,7 +23,13 @@ from rbmjax.units.categorical import Categorical
 from rbmjax.units.gaussian import Gaussian
 from rbmjax.units.kinds import require_kind
 
-CODINGS: dict[str, type[Coding]] = {"binary": Bits, "spin": Bits, "categorical": Labels, "gaussian": Numbers, "mixed": Mixed}
+CODINGS: dict[str, type[Coding]] = {
+    "binary": Bits,
+    "spin": Bits,
+    "categorical": Labels,
+    "gaussian": Numbers,
+    "mixed": Mixed,
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -134,7 +140,9 @@ class Schema:
         found = cls(CODINGS[kind](kind), train.width, train.names)  # type: ignore[arg-type]
         if kind == "mixed":
             if train.array_type == np.uint8:
-                raise InputError("A mixed model takes a uint8 array for its own codes. Pass a DataFrame, or .astype(int).")
+                raise InputError(
+                    "A mixed model takes a uint8 array for its own codes. Pass a DataFrame, or .astype(int)."
+                )
             coding = Mixed.inferred([train, *map(found._matched, others)], _with_declared(kinds, splits[0]))
             return found.replace(coding=coding)
         if found.coding.has_words:
@@ -268,7 +276,7 @@ class Schema:
 class Rows(np.ndarray):
     """An array that knows its `schema`, so that no model takes its codes for its own.
 
-    So does a choice of its rows, a copy, and a concatenation. Rows that a threshold or bins made keep their `uncut` values.
+    So does a choice of its rows, a copy, and a concatenation. Rows from a threshold or bins keep their `uncut` values.
     """
 
     schema: Schema | None = None

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -137,6 +137,7 @@ def fit(
     row_weights: ArrayLike | str | None = None,
     split: str = "auto",
     groups: ArrayLike | str | None = None,
+    kinds: Mapping[str | int, str] | None = None,
     every: int | None = None,
     likelihood: str = "auto",
     score: bool | None = None,
@@ -153,6 +154,7 @@ def fit(
         row_weights: How much each training row counts, or "similarity" for 1 over the number of rows like it.
         split: Whether related rows stay together when some are held out: "auto", "random" or "groups".
         groups: A label for each row, or the name of a column. Rows with the same label are related.
+        kinds: For some columns of a mixed table, "binary", "categorical" or "numeric" in place of what is inferred.
         every: The updates between points of the curves. By default there are 20 points.
         likelihood: Whether the curves have one: "always", "never", or "auto" for where it is cheap.
         score: End with the likelihood of every split, as `run` does. By default yes, if `data` is a `Dataset`.
@@ -164,7 +166,7 @@ def fit(
     """
     spec = Spec.parse(settings | {"hidden": hidden})
     watch = Watch.parse({"every": every, "likelihood": likelihood, "test": isinstance(data, Dataset) and "final"})
-    dataset = dataset_for(spec, data, valid=valid, row_weights=row_weights, split=split, groups=groups)
+    dataset = dataset_for(spec, data, valid=valid, row_weights=row_weights, split=split, groups=groups, kinds=kinds)
     fitting = Fitting(resolve(spec, dataset), watch, devices)
     with progress_bar("Training", progress, total=spec.updates, unit="update", leave=True) as bar:
         for update in fitting.chunks():

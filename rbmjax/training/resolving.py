@@ -126,7 +126,7 @@ def _teaching_rows(data: Dataset) -> Dataset:
 
 
 def _layers(spec: Spec, data: Dataset, start: RBM | None) -> dict[str, Any]:
-    found: dict[str, Any] = {"hidden": AUTO_HIDDEN, "visible_units": data.units.name, "hidden_units": "binary"}
+    found: dict[str, Any] = {"hidden": AUTO_HIDDEN, "visible_units": data.schema.coding.kind, "hidden_units": "binary"}
     given = {key: value for key in ("hidden", "hidden_units") if (value := getattr(spec, key)) not in ("auto", None)}
     if start:
         if start.visible != len(data.marginals):
@@ -139,7 +139,7 @@ def _layers(spec: Spec, data: Dataset, start: RBM | None) -> dict[str, Any]:
         for key in (key for key in given if given[key] != found[key]):
             raise InputError(f"``init_from`` has {found[key]} hidden units, not {given[key]}. Leave ``{key}`` out.")
     layers = found | given
-    require_pair(layers["visible_units"], layers["hidden_units"])
+    require_pair(data.units.name, layers["hidden_units"])
     if spec.init_weights == "neighbours" and {layers["visible_units"], layers["hidden_units"]} != {"binary"}:
         raise InputError("``init_weights='neighbours'`` needs binary units in both layers. Leave it out.")
     return layers

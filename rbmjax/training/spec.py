@@ -32,7 +32,7 @@ class Spec(Section):
             fits the units.
         optimizer: A name, a `Natural`, `Adam`, `SGD` or `SGHMC`, or any optax optimizer.
         hidden: The number of hidden units. "auto" is 64, or that of `init_from`.
-        visible_units: binary, spin, categorical or gaussian. "auto" goes by the data.
+        visible_units: binary, spin, categorical, gaussian or mixed. "auto" goes by the data.
         hidden_units: binary, spin, gaussian, relu or drelu. "auto" is binary, or those of `init_from`.
         k: Kernel steps per update. None is the sampler's own.
         chains: Negative chains, per rung when tempering. None is the sampler's own.

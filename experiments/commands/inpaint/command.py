@@ -95,7 +95,9 @@ def main(values: Json) -> Json:
         return summary
 
 
-def _table_with_gaps(settings: InpaintSettings, schema: Schema) -> tuple[FileColumns, Rows, np.ndarray, np.ndarray] | None:
+def _table_with_gaps(
+    settings: InpaintSettings, schema: Schema
+) -> tuple[FileColumns, Rows, np.ndarray, np.ndarray] | None:
     """A file's columns, its rows, its known cells and its unseen ones. Bits cannot stand in for cut or packed cells."""
     is_converted = schema.packed or getattr(schema.coding, "binarize", None)
     if settings.mask is not None or not is_own_file(settings.data) or is_converted:
@@ -124,15 +126,18 @@ def _write(
     if isinstance(units, TwoValued):
         text = spelled_bits(table, filled, known, units)
     else:
-        text = spelled_cells(best_cells(schema, result.probabilities) if units.is_discrete else filled, table.table.decimal)
+        text = spelled_cells(
+            best_cells(schema, result.probabilities) if units.is_discrete else filled, table.table.decimal
+        )
     write_rows(folder / "filled.csv", filled_lines(table, text, ~known & ~unseen), delimiter)
     if not units.is_discrete:
         say(f"{folder / 'filled.csv'} has each gap's mean, and inpainted.npz draws that show its spread.")
         return
     means, what = result.probabilities, "that" if isinstance(units, Categorical) else "a 1"
     shares = np.asarray(units.by_site(means, 0)).max(-1) if isinstance(units, Categorical) else units.bits(means)  # type: ignore[attr-defined]
-    has_share = ~unseen & ~np.isin(range(schema.width), numeric := list(getattr(schema.coding, "bins", ())))
-    text = ([f"{share:.4g}" if has else "" for share, has in zip(*pair, strict=True)] for pair in zip(shares, np.broadcast_to(has_share, known.shape), strict=True))
+    numeric = list(getattr(schema.coding, "bins", ()))
+    shares = np.where(unseen | np.isin(range(schema.width), numeric), np.nan, shares)
+    text = ([f"{share:.4g}".replace("nan", "") for share in row] for row in shares)
     write_rows(folder / "probabilities.csv", filled_lines(table, text, np.ones_like(known)), delimiter)
     say(f"{folder / 'filled.csv'} has each gap's most probable value, and probabilities.csv how probable {what} is.")
     if numeric:
