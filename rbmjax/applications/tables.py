@@ -1,5 +1,6 @@
 """Filled cells, predictions and synthetic rows, in a table's own columns, words and units."""
 
+import collections
 import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -38,14 +39,17 @@ def impute(rbm: RBM, table: Any, *, seed: int = 0, progress: bool = False) -> "D
         progress: Show a progress bar.
     """
     schema, frame = schema_of(rbm := checked_model(rbm)), _as_frame(table).copy()
+    if getattr(schema.coding, "binarize", None):
+        raise InputError("This model knows only bits that were cut from the values. `rbmjax.inpaint` gives those.")
     places = _places(schema, frame)
     columns, is_unseen = schema.without_unseen(_columns(schema, frame, places))
     rows, known = schema.coding.encode(columns)
     is_gap = ~known & ~is_unseen
     if (has_gap := is_gap.any(1)).any():
         cells = best_cells(schema, _solved(rbm, rows[has_gap], known[has_gap], 0, seed, progress).means)
+        spellings = _spellings(schema, frame.iloc[:, places], rows, known)
         for column in np.flatnonzero(is_gap.any(0)).tolist():
-            fills = cells[is_gap[has_gap, column], column]
+            fills = [spellings[column].get(fill, fill) for fill in cells[is_gap[has_gap, column], column].tolist()]
             frame.isetitem(places[column], _filled(frame.iloc[:, places[column]], is_gap[:, column], fills))
     return frame
 
@@ -217,15 +221,26 @@ def _columns(schema: Schema, frame: "DataFrame", places: list[int]) -> Columns:
     return columns_of(frame.iloc[:, places], schema.coding.column_type)
 
 
-def _filled(cells: "Series", is_gap: np.ndarray, fills: np.ndarray) -> Any:
-    """In the column's own type, if that can hold the `fills`, and as its own objects where it has some for a label."""
+def _spellings(schema: Schema, frame: "DataFrame", rows: np.ndarray, known: np.ndarray) -> list[dict]:
+    """For each column, the frame's own object for each label. A bit may take another column's."""
+    found: list[dict] = [{} for _ in range(schema.width)]
+    for column in set(range(schema.width * schema.units.is_discrete)) - set(getattr(schema.coding, "bins", ())):
+        labels, own = _labels(schema, column), frame.iloc[known[:, column], column]
+        codes = schema.units.values[column] if isinstance(schema.units, Categorical) else labels
+        shown, firsts = np.unique(rows[known[:, column], column], return_index=True)
+        found[column] = dict(zip(labels, _typed(labels).tolist(), strict=True)) if schema.coding.has_words else {}
+        found[column] |= zip([labels[codes.index(code)] for code in shown], own.iloc[firsts].tolist(), strict=True)
+    anywhere = {} if schema.coding.has_words else dict(collections.ChainMap(*found))
+    return [anywhere | own for own in found]
+
+
+def _filled(cells: "Series", is_gap: np.ndarray, fills: list) -> Any:
+    """In the column's own type, if that can hold the `fills`."""
     import pandas as pd
 
     values, own_type = cells.to_numpy(object, copy=True), cells.dtype
-    spellings = {tidy(own): own for own in pd.unique(values[~is_gap])} if own_type.kind not in "iuf" else {}
-    are_strings = bool(spellings) and all(isinstance(own, str) for own in spellings.values())
-    typed = map(str, fills) if are_strings else _typed(fills).tolist()
-    values[is_gap] = np.array([spellings.get(str(fill), fill) for fill in typed], object)
+    are_strings = pd.api.types.infer_dtype(values[~is_gap]) == "string"
+    values[is_gap] = np.array(list(map(str, fills)) if are_strings else fills, object)
     if isinstance(own_type, pd.CategoricalDtype):
         new = [own for own in pd.unique(values[is_gap]) if own not in own_type.categories]
         return pd.Categorical(values, [*own_type.categories, *new], own_type.ordered)

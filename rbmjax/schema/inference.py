@@ -15,8 +15,10 @@ KINDS = ("binary", "categorical", "numeric")
 NO_NUMBER = frozenset({"?", ".", "-", "none", "na", "n/a", "null"})
 _ID = re.compile(r"(.*[ _.])?(?i:id|index)|.*[a-z](Id|ID)|Unnamed: 0")
 _NUMBER_WITH_UNIT = re.compile(r"[-+<>]?[$€£¥]?\s*-?\d[\d.,' ]*(%|[$€£¥°]|\s?[A-Za-z]{1,3})?")
-# So many numbers beside a word may be the categories of a scale. So many rows that all differ are no categories.
-_FEW_NUMBERS, _ENOUGH_ROWS = 10, 12
+# So many numbers beside a word may be the categories of a scale.
+_FEW_NUMBERS = 10
+# So many words that all differ, or numbers that count up, are ids.
+_ENOUGH_WORDS, _ENOUGH_NUMBERS = 5, 12
 
 
 def column_kinds(train: Columns, asked: Mapping[str | int, str], gap_words: Sequence[str]) -> list[str]:
@@ -63,7 +65,7 @@ def _kind_of(train: Columns, column: int, cells: dict[str, float], asked: Mappin
 
     if numbers and not words and not is_code:
         is_whole = not (distinct % 1).any()
-        is_counter = len(distinct) == len(values) >= _ENOUGH_ROWS and np.median(np.diff(distinct)) == 1
+        is_counter = len(distinct) == len(values) >= _ENOUGH_NUMBERS and np.median(np.diff(distinct)) == 1
         is_counter = is_counter and np.ptp(distinct) < 1.25 * len(distinct)
         if is_whole and (is_counter or (has_id_name and len(distinct) > min(_FEW_NUMBERS, rows - 1))):
             return "id"
@@ -81,7 +83,7 @@ def _kind_of(train: Columns, column: int, cells: dict[str, float], asked: Mappin
             f"units or, for categories, set {_setting(train, asked, {column: 'categorical'})}."
         )
     count = len(words) + max(len(numbers), len(distinct))
-    if count > most_values(len(train)) or count == rows >= (2 if has_id_name else _ENOUGH_ROWS):
+    if count > most_values(len(train)) or count == rows >= (2 if has_id_name else _ENOUGH_WORDS):
         return "id"
     return "categorical"
 

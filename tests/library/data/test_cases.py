@@ -47,8 +47,7 @@ def test_a_hash_line_with_the_shape_of_a_row_is_a_row(tmp_path):
     assert known.tolist() == [[False, True, True], [True, False, True], [True, True, True]]
     hashtags = read("bits_hashtag_header.csv")
     assert hashtags.columns == ("#cats", "#dogs", "#fish") and len(hashtags.train) == 3
-    with pytest.raises(rbmjax.InputError, match=r"line 2.*missing value"):
-        read("bits_german_na.csv")
+    assert np.isnan(read("bits_german_na.csv").train[0]).any()
     data = read(saved(tmp_path, "# made today\n# x y z\n1 0 1\n# on 2 cores\n\n0 0 1\n# end\n"))
     assert data.columns == ("x", "y", "z") and "2 rows" in data.description
     assert "3 comment line" in data.description and "1 blank line" in data.description
@@ -73,7 +72,6 @@ GREY = "".join(f"{5000 + 7 * n},0,255,30,200\n" for n in range(12))
         ("a,pet,c,who\n1,cat,1,17\n0,dog,1,23\n", {"drop_columns": ["pet"]}, [0], (2, 2)),
         ("a,b,label,x\n1,0,1,p\n0,1,0,q\n", {"drop_columns": ["x"]}, [0], (2, 2)),
         ("a,b,label\n1,0,1\n0,1,0\n", {}, [1], (2, 3)),
-        ("a,b,c\n1,0,1\n1,,1\n", {}, [0], (2, 2)),
         ("0,3.5\n7,1\n", {}, [1], (2, 2)),
         ("0,1\n1,1\n0,0\n", {}, [0], (3, 2)),
         ("0,1\n1,1\n0,0\n", {}, [1], (2, 2)),
@@ -86,7 +84,7 @@ GREY = "".join(f"{5000 + 7 * n},0,255,30,200\n" for n in range(12))
     ids=lambda value: value[:14] if isinstance(value, str) else "",
 )
 def test_the_remedy_that_a_refusal_names_loads_the_file(tmp_path, contents, given, chosen, shape):
-    path = saved(tmp_path, contents)
+    path, given = saved(tmp_path, contents), given | {"visible_units": "binary"}
     with pytest.raises(rbmjax.InputError) as refusal:
         read(path, **given)
     offered = remedies(refusal.value.message)
@@ -115,7 +113,7 @@ def test_so_do_those_of_other_formats(tmp_path):
 
 def test_a_label_among_greys_is_pointed_out_also_when_it_is_binarized():
     with pytest.raises(rbmjax.InputError, match=r"last column .* unlike the rest"):
-        read("greylabel.csv")
+        read("greylabel.csv", visible_units="binary")
     with pytest.warns(rbmjax.DataWarning, match="last column"):
         read("greylabel.csv", binarize="threshold")
 

@@ -195,16 +195,11 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module, extra):
         read(tmp_path / name)
 
 
-def test_missing_values_in_arrays_are_refused(tmp_path):
+def test_missing_values_in_arrays_stay_missing(tmp_path):
     holed = FRAME.astype("Int64")
     holed.iloc[4, 2] = pd.NA
     holed.to_parquet(tmp_path / "x.parquet")
     holed.to_excel(tmp_path / "x.xlsx")
     np.save(tmp_path / "x.npy", holed.to_numpy(float, na_value=np.nan))
-    for name, place in (
-        ("x.parquet", "row 5, column 'é'"),
-        ("x.xlsx", "row 6, column 'é'"),
-        ("x.npy", "row 5, column 3"),
-    ):
-        with pytest.raises(rbmjax.InputError, match=f"{place}: the cell is empty"):
-            read(tmp_path / name)
+    for name in ("x.parquet", "x.xlsx", "x.npy"):
+        assert np.argwhere(np.isnan(read(tmp_path / name).train)).tolist() == [[4, 2]]

@@ -53,8 +53,14 @@ def test_alphabets_are_detected_or_named(tmp_path):
     assert read(tmp_path, fasta(["acgu", "a-gu"])).units.alphabet == "-ACGU"
     assert len(read(tmp_path, fasta(["ACGT", "AAGT"]), alphabet="protein").units.alphabet) == 20
     assert read(tmp_path, fasta(["HPH", "PPH"]), alphabet="HP").train.tolist() == [[0, 1, 0], [1, 1, 0]]
+
+
+def test_an_ambiguous_letter_is_a_missing_cell_but_in_runs_of_format_1(tmp_path):
+    data = read(tmp_path, fasta(["MKXW", "MKLW"]))
+    assert np.argwhere(np.isnan(data.train)).tolist() == [[0, 2]] and "-" not in data.units.alphabet
+    assert data.schema.decode(data.train) == ["MK?W", "MKLW"]
     with pytest.warns(rbmjax.DataWarning, match=r"1 ambiguous letter\(s\) \(X\), read as gaps"):
-        assert read(tmp_path, fasta(["MKXW", "MKLW"])).train[0, 2] == 0
+        assert read(tmp_path, fasta(["MKXW", "MKLW"]), split="format_1").train[0, 2] == 0
 
 
 @pytest.mark.parametrize(
@@ -65,13 +71,12 @@ def test_alphabets_are_detected_or_named(tmp_path):
         (fasta(["MKLW", "MK7W"]), {}, r"sequence 2 \(s1\), site 3 is '7', which is not in the protein alphabet"),
         (STOCKHOLM * 2, {}, "not one Stockholm alignment"),
         (PLAIN, {"visible_units": "gaussian"}, "need categorical units"),
-        ("a,b\nx,u\nx,\ny,u\ny,v\n", {"visible_units": "categorical"}, "line 3, column 'b': the cell is empty"),
         ("0,1,2\n0,1,2\n1,0,2\n0,1,1\n", {"visible_units": "categorical"}, "could be a row or the columns' names"),
         ("n,b\n" + "".join(f"p{n},{n % 2}\n" for n in range(60)), {"visible_units": "categorical"}, "60 different"),
         ("a,b\n1.5,2\n2.5,2\n", {"visible_units": "gaussian"}, r"'b' is constant.*drop_columns=\['b'\]"),
         ("a,b\n1.5,2\n2.5,3\n", {"visible_units": "gaussian", "binarize": "threshold"}, "Leave binarize"),
-        ("a,b,c\n1.5,2,3\n2.5,3,4\n", {}, "visible_units='gaussian'"),
-        ("red,big\nblue,small\nred,small\n", {}, "visible_units='categorical'"),
+        ("a,b,c\n1.5,2,3\n2.5,3,4\n", {"visible_units": "binary"}, "visible_units='gaussian'"),
+        ("red,big\nblue,small\nred,small\n", {"visible_units": "binary"}, "visible_units='mixed'"),
         ("a,b,w\n1,0,2\n0,1,-1\n", {"row_weights": "w"}, "row 2 has -1"),
         ("a,b,w\n1,0,2\n0,1,1\n", {"row_weights": "weight"}, "not similarity, a file, or a column"),
     ],

@@ -12,6 +12,7 @@ import pytest
 import rbmjax
 from rbmjax.data import from_file
 from rbmjax.data.for_training import saved_model, training_data
+from rbmjax.schema.schema import Rows
 from tests.helpers import ROOT
 
 CASES = ROOT / "tests" / "cases"
@@ -108,7 +109,7 @@ def test_later_values_are_cut_where_the_training_rows_were(tmp_path, threshold):
     cut_elsewhere = read("threshold_new.csv", binarize="threshold").test
     assert np.array_equal(rbm.schema.encode(cut_elsewhere[5:9]), bits[5:9])
     with pytest.raises(rbmjax.InputError, match="cut by another rule"):
-        scores(rbm, cut_elsewhere.copy())
+        scores(rbm, Rows.of(cut_elsewhere, cut_elsewhere.schema))
 
 
 def test_the_header_and_the_dropped_columns_are_remembered(tmp_path):
@@ -149,8 +150,7 @@ def test_labels_stay_as_they_were_typed(tmp_path):
     schema = training_data(pd.DataFrame({"a": [1, 2], "b": ["New\xa0York", "NA"]}), kind="categorical").schema
     (path := tmp_path / "x.csv").write_text("a,b\n2.0,New York\n1.0,NA\n")
     assert read(path, schema=schema).train.tolist() == [[2, 1], [1, 0]]
-    with pytest.raises(rbmjax.InputError, match=r"missing=\[\]"):
-        read("word_na.csv", **WORDS)
+    assert "missing cell(s)" in read("word_na.csv", **WORDS).description
     assert read("word_na.csv", missing=[], **WORDS).train.shape == (40, 2)
 
 

@@ -1,5 +1,6 @@
 """Untidy text gives the clean array, or a message."""
 
+import contextlib
 import gzip
 import random
 
@@ -74,14 +75,15 @@ def test_a_damaged_cell_is_never_read_silently(read):
         row[place : place + 1] = [] if damage is None else [damage]
         header = [[f"c{n}" for n in range(max(map(len, rows)))]] * (seed % 2)
         delimiter = choose.choice(",;\t ")
-        with pytest.raises(rbmjax.InputError):
-            print(seed, read("\n".join(map(delimiter.join, header + rows))).description)
+        with contextlib.suppress(rbmjax.InputError):
+            data = read("\n".join(map(delimiter.join, header + rows)), visible_units="binary")
+            assert damage in ("", "NaN", "NA", "#N/A") and np.isnan(data.train).sum() == 1, seed
+            assert len(data.train) == len(rows), seed
 
 
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("a,b,c\n1,0,1\n1,,1\n", "line 3, column 'b': the cell is empty"),
         ("1,0,1\n\n1,0\n1,1,1\n", "line 3: 2 cell.*have 3"),
         ("a,b,c\n1,0,1,1\n1,1,1,0\n0,1,1,0\n", "line 1: 3 cell.*have 4"),
         ("a,pet,c\n1,cat,1\n0,dog,1\n", r"drop_columns=\['pet'\]"),
@@ -99,7 +101,7 @@ def test_a_damaged_cell_is_never_read_silently(read):
 )
 def test_refusals_name_the_place_and_the_remedy(read, content, words):
     with pytest.raises(rbmjax.InputError, match=words):
-        read(content)
+        read(content, visible_units="binary")
 
 
 def test_settings_settle_what_is_ambiguous(read):
