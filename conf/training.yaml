@@ -1,7 +1,7 @@
 # Made by scripts/write_configs.py from rbmjax.Spec.
 hidden: auto               # The number of hidden units. "auto" is 64, or that of `init_from`.
 units:
-  visible: auto            # binary, spin, categorical or gaussian. "auto" goes by the data.
+  visible: auto            # binary, spin, categorical, gaussian or mixed. "auto" goes by the data.
   hidden: auto             # binary, spin, gaussian, relu or drelu. "auto" is binary, or those of `init_from`.
 k: null                    # Kernel steps per update. null is the sampler's own.
 chains: null               # Negative chains, per rung when tempering. null is the sampler's own.
