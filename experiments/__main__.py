@@ -7,6 +7,7 @@ from experiments.settings.suggestions import nearest
 
 COMMANDS = {
     "run": "train one model, or a sweep with -m",
+    "search": "the best model of your data in a given time",
     "evaluate": "score any model: log Z, likelihood, and whether to trust them",
     "score": "a log-probability and hidden features for every row",
     "sample": "draw from any model with any Markov kernel",

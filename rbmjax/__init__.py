@@ -12,6 +12,8 @@ from rbmjax.applications.stack import Stack, load_stack, save_stack, train_stack
 from rbmjax.applications.tables import impute, predict, synthesize
 from rbmjax.comparison.comparing import Comparison, compare
 from rbmjax.comparison.rules import Rules
+from rbmjax.comparison.searching.in_python import Found, search
+from rbmjax.comparison.searching.journal import Candidate
 from rbmjax.diagnostics.correctness import audit_correctness
 from rbmjax.diagnostics.gradient import audit_gradient
 from rbmjax.diagnostics.mixing import audit_mixing
@@ -57,6 +59,7 @@ __all__ = [
     "SGHMC",
     "Adam",
     "AdaptiveTempering",
+    "Candidate",
     "Chains",
     "Comparison",
     "Contrastive",
@@ -68,6 +71,7 @@ __all__ = [
     "FastWeights",
     "Fit",
     "Flip",
+    "Found",
     "Fresh",
     "Gibbs",
     "InputError",
@@ -122,6 +126,7 @@ __all__ = [
     "sample_posterior",
     "save_model",
     "save_stack",
+    "search",
     "sghmc",
     "static",
     "synthesize",

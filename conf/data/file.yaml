@@ -8,6 +8,7 @@ test_key: null
 valid_key: null
 test_fraction: 0.1  # without test_path
 valid_fraction: 0.0  # without valid_path
+train_on_valid: null  # true: the validation rows join the training rows; null: only in `search`
 split: auto  # related rows stay on one side when rows are held out; or random, groups
 groups: null  # a column, which is not modelled: rows with the same value are related
 seed: 0  # of the test split and of stochastic binarization

@@ -7,6 +7,7 @@ from hydra.core.config_store import ConfigStore
 
 from experiments.outputs.console import say
 from experiments.outputs.folder import owner_of
+from experiments.outputs.search import SearchRecord
 from experiments.outputs.study import StudyRecord
 from experiments.outputs.summary import read_summary
 from experiments.runs.folder import RunFolder
@@ -18,14 +19,14 @@ from experiments.settings.migration import migrated, migrated_stack
 from rbmjax.errors import InputError
 from rbmjax.training.spec import Spec
 
-_COMMANDS = {"config": "run", "compare": "compare", "stack": "stack"}
+_COMMANDS = {"config": "run", "compare": "compare", "search": "search", "stack": "stack"}
 _NAME = "resumed"
 
 
 def resumed_config(folder: Path, config_name: str, typed: Iterable[str]) -> str:
     """Hand the stored settings to Hydra, and return the name of that config."""
     if (owner := owner_of(folder)) not in _COMMANDS.values():
-        raise InputError(f"resume={folder} holds no run, study or stack.")
+        raise InputError(f"resume={folder} holds no run, study, search or stack.")
     if owner != _COMMANDS[config_name]:
         raise InputError(f"{folder} was written by `{owner}`. Give resume= to that command.")
     fixed = {*GROUPS, "samplers", *(key for key, _ in flattened(as_keys(Spec())))} - {"updates", "init_from"}
@@ -43,6 +44,8 @@ def _stored(folder: Path, owner: str) -> Json:
         if not record.command:
             say("This study was stopped before it stored seeds= and eval.*, which take their defaults unless given.")
         return migrated(record.settings)
+    if owner == "search":
+        return migrated(search.settings if (search := SearchRecord.read(folder)) else read_summary(folder)["settings"])
     if owner == "stack":
         return migrated_stack(read_summary(folder).get("settings"), folder)
     return migrated(RunFolder(folder).read_config().as_config())

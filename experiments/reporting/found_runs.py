@@ -95,6 +95,8 @@ def read_run(folder: Path) -> Run:
         seed=settings.spec.seed,
         status=status,
         score=summary[f"{split}_log_likelihood"] if status == "finished" else None,
+        train_score=summary.get("train_log_likelihood"),
+        error=summary.get("log_z_error") or 0.0,
         reliable=bool(summary.get("reliable")),
         doubt=doubt_about(gap, summary.get("log_z_error")),
         max_steps=settings.ais.max_steps,

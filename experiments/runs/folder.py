@@ -10,7 +10,7 @@ import yaml
 
 from experiments.outputs import summary as summaries
 from experiments.outputs.console import say
-from experiments.outputs.folder import resume_line
+from experiments.outputs.folder import owner_of, resume_line
 from experiments.outputs.summary import read_summary, strict
 from experiments.settings.configs import Json
 from experiments.settings.literals import literal_yaml, load_literal
@@ -107,6 +107,8 @@ class RunFolder:
                     "Choose another out=."
                 )
             return Earlier()
+        if owner_of(self.path) == "search":
+            raise InputError(f"{self.path} holds the results of `search`. {resume_line('search', self.path)}")
         stored, summary = self.read_config(), read_summary(self.path)
         checkpoint = self._read_checkpoint() if self.checkpoint.exists() else None
         # config.yaml can be edited, so the checkpoint has the last word on what was trained.

@@ -12,6 +12,7 @@ from experiments.settings.base import absolute
 from experiments.settings.configs import Json
 from experiments.settings.keys import keys_under
 from rbmjax._core.descriptions import accepts, built
+from rbmjax.data.rejoining import with_validation_in_training
 from rbmjax.errors import InputError
 
 _QUOTED = r"""'[^']*'\s*|"[^"]*"\s*"""
@@ -49,6 +50,8 @@ def build_data(values: Json, model: rbmjax.SavedModel | None = None, kind: str =
         raise InputError("This command needs data, so data=none does not apply.")
     values, schema = dict(values), model.rbm.schema if model else None
     fraction, split = values.pop("valid_fraction", 0), values.pop("split", "auto")
+    if (rejoins := values.pop("train_on_valid", None)) is not None and not isinstance(rejoins, bool):
+        raise InputError(f"data.train_on_valid must be true or false, not {rejoins!r}.")
     if isinstance(fraction, bool) or not isinstance(fraction, int | float):
         raise InputError(f"data.valid_fraction must be a number, not {fraction!r}.")
     if values.get("kinds") is not None:
@@ -59,4 +62,5 @@ def build_data(values: Json, model: rbmjax.SavedModel | None = None, kind: str =
         dataset = dataclasses.replace(built("data", values), split=split)
         if "schema" not in values and (schema or kind != "auto"):
             dataset = dataset.encoded_by(schema or kind)
-        return dataset.with_validation(fraction) if fraction else dataset
+        dataset = dataset.with_validation(fraction) if fraction else dataset
+        return with_validation_in_training(dataset) if rejoins else dataset

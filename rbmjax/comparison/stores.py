@@ -1,5 +1,6 @@
 """Where a study's runs take place. This store keeps them in memory, and the commands have one of folders."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
@@ -11,6 +12,8 @@ from rbmjax.comparison.trials import Trial
 from rbmjax.comparison.tuning import Tuned, doubt_about
 from rbmjax.errors import DivergedError
 from rbmjax.likelihood.effort import Effort
+from rbmjax.likelihood.estimate import Evaluation, estimate_log_z
+from rbmjax.likelihood.evaluation import mean_free_energy
 from rbmjax.samplers.fused import code_of
 from rbmjax.training.fitting import Fit, Fitting
 from rbmjax.training.monitor import Monitor, Watch
@@ -18,6 +21,7 @@ from rbmjax.training.resolving import Training
 from rbmjax.training.scores import final_scores
 
 Stored = TypeVar("Stored", bound=Trial)
+_Made = TypeVar("_Made", bound=Trial, covariant=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Job:
     label: str
     training: Training
     is_tuning: bool = False
+    # Of its log Z, if not the store's usual one.
+    effort: Effort | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,10 +44,12 @@ class Decisions:
     tuning: dict[str, Tuned] = dataclasses.field(default_factory=dict)
 
 
-class Store(Protocol[Stored]):
-    def run(self, jobs: Sequence[Job]) -> Sequence[Stored | None]:
+class Runs(Protocol[_Made]):
+    def run(self, jobs: Sequence[Job]) -> Sequence[_Made | None]:
         """The trial of each job, in order, or None for one that did not end."""
 
+
+class Store(Runs[Stored], Protocol[Stored]):
     def rescore(self, job: Job, trial: Stored, max_steps: int) -> Stored:
         """`trial`, with a longer estimate of log Z."""
 
@@ -58,16 +66,20 @@ class FittedTrial(Trial):
 
 @dataclasses.dataclass(frozen=True)
 class Memory:
+    """`watch` is that of the final runs."""
+
     progress: bool
+    watch: Watch = dataclasses.field(default_factory=lambda: Watch(test="final"))
+    devices: int | str = 1
 
     def run(self, jobs: Sequence[Job]) -> list[FittedTrial]:
-        return [_trained(job) for job in progress_bar("Runs", self.progress, jobs, unit="run")]
+        return [self._trained(job) for job in progress_bar("Runs", self.progress, jobs, unit="run")]
 
     def rescore(self, job: Job, trial: FittedTrial, max_steps: int) -> FittedTrial:
         assert trial.fit is not None
-        monitor = Monitor(job.training.data, job.training.spec, _watch(job))
+        monitor = Monitor(job.training.data, job.training.spec, self.watch)
         scores = final_scores(monitor, trial.fit.rbm, list(trial.fit.draws.values()), Effort(max_steps=max_steps))
-        return _scored(job, trial, dataclasses.replace(trial.fit, scores=scores), max_steps)
+        return _scored(trial, dataclasses.replace(trial.fit, scores=scores), max_steps)
 
     def set_aside(self, jobs: Sequence[Job], updates: int) -> None:
         pass
@@ -75,37 +87,53 @@ class Memory:
     def keep(self, decisions: Decisions) -> None:
         pass
 
-
-def _watch(job: Job) -> Watch:
-    return Watch(test=False if job.is_tuning else "final")
-
-
-def _trained(job: Job) -> FittedTrial:
-    spec, fitting, effort = job.training.spec, Fitting(job.training, _watch(job)), Effort()
-    code = code_of(job.training.trainer.sampler, job.training.shapes)
-    trial = FittedTrial(seed=spec.seed, status="diverged", lr=spec.lr, updates=spec.updates, code=code)
-    try:
-        list(fitting.chunks())
-    except DivergedError:
+    def _trained(self, job: Job) -> FittedTrial:
+        spec, effort = job.training.spec, job.effort or Effort()
+        code, device = code_of(job.training.trainer.sampler, job.training.shapes), jax.devices()[0].device_kind
+        trial = FittedTrial(
+            seed=spec.seed, status="diverged", lr=spec.lr, updates=spec.updates, code=code, device=device
+        )
+        with contextlib.suppress(DivergedError):
+            if job.is_tuning and spec.keep == "last":
+                return _validated(trial, job.training, effort, self.devices)
+            fitting = Fitting(job.training, Watch(test=False) if job.is_tuning else self.watch, self.devices)
+            list(fitting.chunks())
+            return _scored(trial, fitting.scored(effort), effort.max_steps)
         return trial
-    return _scored(job, trial, fitting.scored(effort), effort.max_steps)
 
 
-def _scored(job: Job, trial: FittedTrial, fit: Fit, max_steps: int) -> FittedTrial:
-    assert fit.scores is not None
-    evaluation, last = fit.scores.evaluation, fit.history[-1]
-    gaps = [0.0, *(each.gap for each in evaluation.rounds), *(each.bridge_gap for each in evaluation.proposal_rounds)]
+def _validated(trial: FittedTrial, training: Training, effort: Effort, devices: int | str) -> FittedTrial:
+    """With no curves and no samples, which would take longer than a short training does."""
+    loop, data = training.loop(devices), training.data
+    list(loop.chunks_until(trial.updates))
+    rbm = loop.state.rbm
+    found = estimate_log_z(rbm, data.train, data.marginals, effort, trial.seed).evaluation
+    valid, train = (
+        -mean_free_energy(rbm, getattr(data, split), data.weights(split)) - found.log_z for split in ("valid", "train")
+    )
+    work = trial.updates * loop.trainer.work(rbm, loop.take_info(trial.updates))
     return dataclasses.replace(
-        trial,
-        status="finished",
+        _finished(trial, found), score=valid, train_score=train, train_seconds=loop.train_seconds, work=work
+    )
+
+
+def _scored(trial: FittedTrial, fit: Fit, max_steps: int) -> FittedTrial:
+    assert fit.scores is not None
+    scores, last = fit.scores.log_likelihoods, fit.history[-1]
+    return dataclasses.replace(
+        _finished(trial, fit.scores.evaluation),
         fit=fit,
-        score=fit.scores.log_likelihoods["valid" if job.is_tuning else "test"],
-        reliable=evaluation.reliable,
-        doubt=doubt_about(gaps[-1], evaluation.log_z_error),
+        score=scores[fit.scores.split],
+        train_score=scores["train"],
         max_steps=max_steps,
         warnings=tuple(fit.warnings),
         train_seconds=last.train_seconds,
         sweeps=last.sweeps,
         work=last.work,
-        device=jax.devices()[0].device_kind,
     )
+
+
+def _finished(trial: FittedTrial, found: Evaluation) -> FittedTrial:
+    gaps = [0.0, *(each.gap for each in found.rounds), *(each.bridge_gap for each in found.proposal_rounds)]
+    doubt = doubt_about(gaps[-1], found.log_z_error)
+    return dataclasses.replace(trial, status="finished", error=found.log_z_error, reliable=found.reliable, doubt=doubt)

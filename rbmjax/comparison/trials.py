@@ -16,6 +16,9 @@ class Trial:
     seed: int
     status: str
     score: float | None = None
+    # The same of the training rows, and the standard error that log Z adds to both.
+    train_score: float | None = None
+    error: float = 0.0
     reliable: bool = False
     # How many nats an unreliable log Z may have flattered the score.
     doubt: float = 0.0

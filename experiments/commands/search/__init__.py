@@ -1,0 +1,1 @@
+"""`search`: the best model in a given time."""

@@ -1,0 +1,72 @@
+"""The settings of `search`, and its choices as the keys of `run`."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any, Self
+
+from experiments.settings.base import CommandSettings
+from experiments.settings.composing import as_typed, default_values, own_keys
+from experiments.settings.configs import Json, flattened, merged
+from experiments.settings.keys import as_keys
+from experiments.settings.run import RunSettings, recipe_of
+from rbmjax.comparison.searching.in_python import SearchBudget
+from rbmjax.comparison.searching.space import Settings
+from rbmjax.errors import InputError
+from rbmjax.training.resolving import description_of
+from rbmjax.training.spec import Spec
+
+
+class SearchSettings(CommandSettings):
+    budget: SearchBudget
+    run: RunSettings
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        own = {key: value for key, value in values.items() if key in cls.model_fields}
+        run = {key: value for key, value in values.items() if key not in own} | {"out": None, "progress": False}
+        # A Spec has no value for "open" in these two, and knows whether it was given one.
+        run["init"] = dict(run["init"])
+        for section, key in ((run, "updates"), (run["init"], "weights")):
+            if section[key] in (None, "auto"):
+                del section[key]
+        settings = super().parse(own | {"run": RunSettings.parse(run)})
+        if settings.invocation.sets("recipe"):
+            raise InputError("A recipe has made every choice, so there is nothing to search. Give recipe= to `run`.")
+        if settings.run.distributed.coordinator is not None:
+            raise InputError("A search does not span hosts. Leave distributed.coordinator out.")
+        return settings
+
+    def as_config(self) -> Json:
+        left_open = Spec.model_fields.keys() - self.run.spec.model_fields_set
+        spec = self.run.spec.changed(**dict.fromkeys(left_open & {"updates", "init_weights"}))
+        return merged(self.run.changed(spec=spec).as_config(), self.model_dump(exclude={"run"}))
+
+    def identity(self) -> Json:
+        """What may not change when a search goes on."""
+        spec, config = self.run.spec, self.as_config()
+        values = {"seed": spec.seed, "updates": config["updates"], "init.weights": config["init"]["weights"]}
+        return recipe_of(spec) | values | {"data.train_on_valid": self.run.data.get("train_on_valid") is not False}
+
+    def run_keys(self, settings: Settings, data: Json) -> Json:
+        """The keys that make `run` train the model of these `settings` on this `data` section."""
+        spec = self.run.spec.changed(**_described(settings))
+        values = as_keys(spec) | {"data": data} | self.run.model_dump(include={"backend", "devices"})
+        if spec.keep == "best":
+            values["eval"] = self.run.eval.model_dump(include={"every", "rows"})
+        return own_keys(values, default_values("config"))
+
+    def run_command(self, keys: Json) -> str:
+        words = (f"{key}={as_typed(value)}" for key, value in keys.items())
+        return shlex.join(["python", "-m", "experiments.run", *self.invocation.flags, *words])
+
+
+def as_run_keys(settings: Settings) -> Json:
+    """A candidate's `settings` under dotted keys. A sampler is its name, and whatever differs from that one."""
+    values = as_keys(Spec().changed(**_described(settings)), set(settings))
+    sampler = own_keys({"sampler": values.pop("sampler")}, {}) if "sampler" in values else {}
+    return dict(flattened(values)) | sampler
+
+
+def _described(settings: Settings) -> Settings:
+    is_named = isinstance(settings.get("sampler"), str)
+    return settings | {"sampler": description_of("sampler", settings["sampler"])} if is_named else settings

@@ -1,0 +1,97 @@
+"""The settings that a search may choose: its first guess, and the moves that lead on from any candidate."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rbmjax._core.descriptions import built, described
+from rbmjax.data.dataset import Dataset
+from rbmjax.kernels.gibbs import Flip
+from rbmjax.training.resolving import Training, description_of, resolve
+from rbmjax.training.spec import AUTO_HIDDEN, Spec
+
+# Fields of `Spec`, with values that JSON can hold.
+Settings = dict[str, Any]
+
+SEARCHED = ("hidden", "init_weights", "l1_squared", "lr", "sampler", "k", "updates")
+_JUMP_AND_FLIP = description_of("sampler", "jump") | {"kernel": described(Flip())}
+# Each with its k. A search begins with the first that fits the units, and may try the next two.
+_SAMPLERS = ((_JUMP_AND_FLIP, 1), (_JUMP_AND_FLIP, 4), ("hmc", 1), ("jump", 1), ("pcd", 1), ("pcd", 4))
+_MOST_SAMPLERS = 3
+# Powers of two, so that a move and its reverse lead back to the very same number.
+_FACTORS = {"l1_squared": (0.5, 2), "hidden": (2, 0.5), "lr": (4, 0.25)}
+_FEWEST_HIDDEN = 4
+# A model of this size has an exact log Z.
+_EXACT_HIDDEN = 16
+
+
+class Space:
+    """`spec` holds what is fixed, and `data` the rows of the final model."""
+
+    def __init__(self, spec: Spec, data: Dataset) -> None:
+        self.spec, self.data = spec, data
+        default = resolve(spec, data)
+        default.check_sampler()
+        self.open = _open_keys(spec, default)
+        self.first: Settings = {key: getattr(default.spec, key) for key in self.open if key != "updates"}
+        if "init_weights" in self.open:
+            self.first["init_weights"] = "neighbours"
+            # That start does best with about a hidden unit for each column.
+            if "hidden" in self.open and data.train.shape[1] > AUTO_HIDDEN:
+                self.first["hidden"] = 2 * AUTO_HIDDEN
+        self._samplers: list[Settings] = []
+        if "sampler" in self.open:
+            fitting = [(sampler, k) for sampler, k in _SAMPLERS if _built(sampler).supports(default.shapes)]
+            options = [{"sampler": sampler, "k": k} for sampler, k in fitting[:_MOST_SAMPLERS]]
+            self._samplers = [{key: own[key] for key in own if key in self.open} for own in options]
+            self.first |= self._samplers[0]
+
+    def training(self, settings: Settings, fold: Dataset | None = None) -> Training:
+        """On all rows, or on those of a `fold`, where the penalty is as much stronger as its rows are fewer."""
+        spec = self.spec.changed(**settings)
+        if fold is None:
+            return resolve(spec, self.data)
+        if "l1_squared" in settings:
+            spec = spec.changed(l1_squared=settings["l1_squared"] * len(self.data.train) / len(fold.train))
+        return resolve(spec.changed(keep="last"), fold)
+
+    def neighbours(self, settings: Settings) -> Iterator[Settings]:
+        """Those that differ in one choice, the most promising first."""
+        if "init_weights" in self.open:
+            yield settings | {"init_weights": "normal" if settings["init_weights"] == "neighbours" else "neighbours"}
+        for key in (key for key in _FACTORS if key in self.open):
+            for value in (settings[key] * factor for factor in _FACTORS[key]):
+                yield settings | {key: max(int(value), _FEWEST_HIDDEN) if key == "hidden" else value}
+        for sampler in self._samplers:
+            yield settings | sampler
+
+    def with_first_sampler(self, settings: Settings) -> Settings:
+        return settings | self._samplers[0] if self._samplers else settings
+
+    def with_exact_log_z(self, settings: Settings) -> Settings:
+        """The same at a size that can be enumerated, if the size is open."""
+        return settings | {"hidden": min(settings["hidden"], _EXACT_HIDDEN)} if "hidden" in self.open else settings
+
+
+def sampler_name(sampler: object) -> str:
+    """What tables call the sampler of a candidate."""
+    return sampler if isinstance(sampler, str) else "jump+flip"
+
+
+def _open_keys(spec: Spec, default: Training) -> list[str]:
+    """Those that were left out or "auto", and that this model and optimizer have."""
+    unset = (None, "auto", description_of("sampler", "auto"))
+    left = [key for key in SEARCHED if key not in spec.model_fields_set or getattr(spec, key) in unset]
+    # An optimizer that the caller has built is taken at its word.
+    is_built = not isinstance(spec.optimizer, str | dict)
+    applies = {
+        "hidden": default.start is None,
+        "init_weights": default.start is None and default.shapes.is_binary,
+        "l1_squared": default.spec.l1_squared and not (is_built and getattr(spec.optimizer, "l1_squared", None)),
+        "lr": not is_built,
+        "k": "sampler" in left,
+    }
+    return [key for key in left if applies.get(key, True)]
+
+
+def _built(sampler: Any) -> Any:
+    return built("sampler", description_of("sampler", sampler) if isinstance(sampler, str) else sampler)
