@@ -88,6 +88,7 @@ def _verdicts(sections: list[Section]) -> Json:
     return {
         "verdict": " ".join(group["verdict"] for group in groups),
         "winner": only.get("winner"),
+        "model": only.get("model"),
         "contenders": list(dict.fromkeys(label for group in groups for label in group["contenders"])),
         "baseline": baselines.pop() if len(baselines) == 1 else None,
         "groups": groups,
@@ -132,6 +133,8 @@ def _print(sections: list[Section], problems: list[tuple[str, str]], warnings: l
     for section in sections:
         say("\n".join(["", *section.verdict, "", section.ranking.group.title]))
         print_table(section.tables["ranking"].columns, section.tables["ranking"].rows)
+        if section.model:
+            say(section.model_line)
     for folder, problem in problems:
         say(f"{folder}: {problem}")
     for warning in warnings:

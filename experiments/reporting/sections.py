@@ -60,10 +60,22 @@ class Section:
         runs = (run for standing in self.ranking.standings for run in standing.contestant.finished)
         return any(row.get("reliable") is False for run in runs for row in run.metrics)
 
+    @property
+    def model(self) -> Path | None:
+        """The run of the leader's median seed, unless that entry failed."""
+        leader = self.ranking.leader
+        return run.folder if (run := leader.median_trial) and not leader.failed else None
+
+    @property
+    def model_line(self) -> str:
+        whose = "winner" if self.ranking.winner else "leader"
+        return f"The {whose}'s model, from its median seed, is in {self.model}" if self.model else ""
+
     def summary(self) -> Json:
         ranking = self.ranking
         return (
             {"group": ranking.group.title, "winner": ranking.winner, "contenders": ranking.contender_labels}
+            | {"model": self.model and str(self.model)}
             | {"verdict": " ".join(self.verdict), "outcome": ranking.outcome, "more_seeds": ranking.more_seeds}
             | {"baseline": ranking.group.baseline, "margin": ranking.margin, "equal_compute": compute_used(ranking)[1]}
         )

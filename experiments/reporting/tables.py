@@ -86,7 +86,8 @@ def tuning_text(study: StudyRecord | None) -> TextTable:
         return f"{tried.lr:g}: " + ("diverged" if score is None else f"{score:.2f}" + "?" * (not tried.reliable))
 
     rows = [[key, f"{own.lr:g}", *map(cell, own.trials)] for key, own in (study.tuning if study else {}).items()]
-    return TextTable(["entry", "chosen lr", *["lr: score"] * (len(rows[0]) - 2 if rows else 0)], rows)
+    width = max(map(len, rows), default=2)
+    return TextTable(["entry", "chosen lr", *["lr: score"] * (width - 2)], [row + [""] * (width - len(row)) for row in rows])
 
 
 def run_records(root: Path, runs: list[Run], problems: list[tuple[str, str]]) -> list[Json]:

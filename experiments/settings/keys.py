@@ -14,7 +14,7 @@ _NOT_KEYS = {"load_recommender": "`recommend`", "load_stack": "`stack`", "rating
 _RENAMED = {"visible_units": "units.visible", "hidden_units": "units.hidden"}
 _RENAMED |= {f"init_{name}": f"init.{name}" for name in ("weights", "scale", "biases")}
 _RENAMED |= {unit: f"budget.{unit}" for unit in ("seconds", "work", "sweeps")}
-_RENAMED |= {"factors": "tuning.factors", "tuning_fraction": "tuning.valid_fraction"}
+_RENAMED |= {"factors": "tuning.factors", "widenings": "tuning.widenings", "tuning_fraction": "tuning.valid_fraction"}
 
 Fields = TypeVar("Fields", bound=Section)
 

@@ -72,7 +72,7 @@ def migrated_study(stored: Json, folder: Path) -> Json:
     if seeds := sorted({int(re.findall(r"-seed(\d+)-", name)[-1]) for name in stored["runs"]}):
         settings |= {"seed": seeds[0], "seeds": "auto" if typed.get("seeds") == "auto" else seeds}
     decided = {key: value for key, value in identity.items() if key.startswith(("budget.", "tun"))}
-    settings = merged(nested(typed), settings) | nested(decided)
+    settings = merged(nested(typed), settings) | nested(decided | {"tuning.widenings": 0})
     settings |= {"margin": stored.get("margin"), "backend": stored.setdefault("backend", "jax"), "samplers": []}
     prints = {"data": identity["data"]}
     for key in stored["updates"]:

@@ -44,7 +44,7 @@ class Comparison:
         verdict: What to use, by how much it leads and what failed, a line each.
         ranking: Each entry's `label`, `mean`, `low`, `high`, `worst`, `scores` by seed and whether it `failed`.
         warnings: Those of the runs and of the study.
-        models: Each entry's model from its median seed.
+        models: Each entry's model from its median seed. `models[contenders[0]]` is the winner's, if there is one.
         _details, _data: What its table and its `quality` are made from.
     """
 
@@ -104,8 +104,10 @@ def compare(
     of_rules = {key: np.asarray(given.pop(key)).tolist() for key in given.keys() & Rules.model_fields.keys()}
     of_data = {key: given.pop(key) for key in given.keys() & {"valid", "row_weights", "split", "groups"}}
     written = {label: given | own for label, own in _labelled(samplers).items()}
-    rules = Rules.parse(of_rules).checked(has_updates=any("updates" in own for own in written.values()))
     specs = {label: Spec.parse(own) for label, own in written.items()}
+    # An optimizer that the caller has built has a rate of its own.
+    has_rate = any(spec.lr or not isinstance(spec.optimizer, str | dict) for spec in specs.values())
+    rules = Rules.parse(of_rules).checked(any("updates" in own for own in written.values()), has_rate)
     for key in (key for key in _SHARED if len({getattr(spec, key) for spec in specs.values()}) > 1):
         raise InputError(f"All entries must have the same ``{key}``.")
     dataset = dataset_for(reader_of(list(specs.values())), data, **of_data)

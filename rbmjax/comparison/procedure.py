@@ -1,7 +1,9 @@
 """The course of a study: tune, train, mend missed budgets, and spend more only on the contenders."""
 
+import bisect
 import dataclasses
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Generic
 
 from rbmjax._core.pytree import is_ours
@@ -11,7 +13,7 @@ from rbmjax.comparison.rules import Rules
 from rbmjax.comparison.statistics import FIRST_LOOK
 from rbmjax.comparison.stores import Decisions, Job, Store, Stored
 from rbmjax.comparison.trials import Contestant, Group
-from rbmjax.comparison.tuning import TUNING_SEED, learning_rates, tuned_from
+from rbmjax.comparison.tuning import TUNING_SEED, learning_rates, rate_past_the_edge, tuned_from
 from rbmjax.data.dataset import Dataset
 from rbmjax.errors import InputError
 from rbmjax.likelihood.evaluation import independent_log_likelihood
@@ -128,24 +130,36 @@ class Study(Generic[Stored]):
         return Job(key, entry.label, resolve(entry.decided(self._decisions).changed(seed=seed), self._data))
 
     def _tune(self) -> None:
-        rules, data, jobs = self._rules, self._data, []
+        rules, data = self._rules, self._data
         data = data if data.valid is not None else data.with_validation(rules.tuning_fraction)
-        untuned = {key: entry for key, entry in self._entries.items() if key not in self._decisions.tuning}
-        for key, entry in untuned.items():
-            if (spec := entry.decided(self._decisions).changed(seed=TUNING_SEED)).lr is None:
+        specs = {
+            key: entry.decided(self._decisions).changed(seed=TUNING_SEED)
+            for key, entry in self._entries.items()
+            if key not in self._decisions.tuning
+        }
+        rates: dict[str, list[float]] = {}
+        for key, spec in specs.items():
+            if spec.lr is None:
                 raise InputError("``tune=True`` cannot change the rate of an optax optimizer. Use rbmjax.Natural.")
-            trainings = (resolve(spec.changed(lr=lr), data) for lr in learning_rates(spec.lr, rules.factors))
-            jobs.append([Job(key, entry.label, training, is_tuning=True) for training in trainings])
-        # Entries take turns, since these runs also time them.
-        turns = [job for turn in zip(*jobs, strict=True) for job in turn]
-        found = list(zip(turns, self._store.run(turns), strict=True))
-        for job in (job for job, trial in found if trial is None):
-            raise InputError(f"A tuning run of {job.key} did not finish. The same command tries it again.")
-        for key in untuned:
-            trials = [trial for job, trial in found if trial and job.key == key]
-            self._decisions.tuning[key] = tuned_from(trials)
+            rates[key] = learning_rates(spec.lr, rules.factors)
+        trials: dict[str, list[Stored]] = {key: [] for key in specs}
+        for _ in range(1 + rules.widenings):
+            # Entries take turns, since these runs also time them.
+            turns = sorted(((turn, key, lr) for key in rates for turn, lr in enumerate(rates[key])), key=itemgetter(0))
+            jobs = [
+                Job(key, self._entries[key].label, resolve(specs[key].changed(lr=lr), data), is_tuning=True)
+                for _, key, lr in turns
+            ]
+            for job, trial in zip(jobs, self._store.run(jobs), strict=True):
+                if trial is None:
+                    raise InputError(f"A tuning run of {job.key} did not finish. The same command tries it again.")
+                bisect.insort(trials[job.key], trial, key=lambda trial: trial.lr or 0)
+            if not (rates := {key: [lr] for key, own in trials.items() if (lr := rate_past_the_edge(own))}):
+                break
+        for key, own in trials.items():
+            self._decisions.tuning[key] = tuned_from(own)
             if rules.budget:
-                self._decisions.updates[key] = rules.budget.updates_at_pace(self._decisions.updates[key], trials)
+                self._decisions.updates[key] = rules.budget.updates_at_pace(self._decisions.updates[key], own)
         self._store.keep(self._decisions)
 
     def _train(self, seeds: Seeds) -> dict[str, list[Stored]]:

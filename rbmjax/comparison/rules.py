@@ -24,8 +24,9 @@ class Rules(Section):
         work: Or in all of the training's arithmetic, counted in Gibbs sweeps of one chain.
         sweeps: Or in the sampler's own sweeps.
         retimings: How often an entry that misses its seconds by 15%, or its work by 5%, may be trained again.
-        tune: First choose each entry's learning rate on validation rows.
-        factors: The rates that this tries, as multiples of the optimizer's.
+        tune: First choose each entry's learning rate on validation rows. "auto" does, unless you have set a rate.
+        factors: The rates that this tries first, as multiples of the optimizer's.
+        widenings: How many more it may try, one by one, while the best is the highest or the lowest.
         tuning_fraction: The share of the rows that it holds out, if there are no validation rows.
         leader_ais_steps: A contender with an unreliable log Z is scored again with up to this many steps.
     """
@@ -37,19 +38,21 @@ class Rules(Section):
     work: Positive | None = None
     sweeps: Positive | None = None
     retimings: Whole = 3
-    tune: bool = False
-    factors: Annotated[list[Positive], Field(min_length=2)] = [0.3, 1, 3, 10, 30]
+    tune: bool | Literal["auto"] = "auto"
+    factors: Annotated[list[Positive], Field(min_length=2)] = [0.3, 1, 3]
+    widenings: Whole = 4
     tuning_fraction: Annotated[Positive, Field(lt=1)] = VALID_FRACTION
     leader_ais_steps: Whole = 64_000
 
-    def checked(self, has_updates: bool) -> Self:
-        """These rules with one budget, or with none for a study that `has_updates` stated."""
+    def checked(self, has_updates: bool, has_rate: bool) -> Self:
+        """These rules with one budget, or with none for a study that `has_updates` stated, and `tune` settled."""
         given = [*(budget.unit for budget in self._budgets()), *["updates"] * has_updates]
         if len(given) > 1:
             raise InputError(f"Give one budget: ``{given[0]}`` or ``{given[1]}``, not both.")
         if isinstance(self.seeds, list) and len(set(self.seeds)) < max(len(self.seeds), 1):
             raise InputError(f"``seeds={self.seeds}`` must hold at least one seed, and none twice.")
-        return self if given else self.changed(seconds=_DEFAULT_SECONDS)
+        rules = self.changed(tune=not has_rate) if self.tune == "auto" else self
+        return rules if given else rules.changed(seconds=_DEFAULT_SECONDS)
 
     @property
     def budget(self) -> Budget | None:

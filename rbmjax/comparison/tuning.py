@@ -9,6 +9,7 @@ from rbmjax.errors import Message
 
 # No final run uses this seed.
 TUNING_SEED = 2**32 - 1
+_WIDENING = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +44,14 @@ def cautious_score(trial: Trial) -> float:
     return -math.inf if trial.score is None else trial.score - (0 if trial.reliable else trial.doubt)
 
 
+def rate_past_the_edge(trials: Sequence[Trial]) -> float | None:
+    """The next rate to try, if the best of `trials` is the first or the last. They are in the order of their rates."""
+    best = max(trials, key=cautious_score)
+    if best is not trials[0] and best is not trials[-1]:
+        return None
+    return learning_rates(best.lr or 0, [1 / _WIDENING if best is trials[0] else _WIDENING])[0]
+
+
 def tuned_from(trials: Sequence[Trial]) -> Tuned:
     best, warning = best_trial(trials)
     return Tuned(
@@ -56,7 +65,7 @@ def best_trial(trials: Sequence[Trial]) -> tuple[Trial, Message | None]:
     if best.score is None:
         return best, Message("every learning rate diverged. Lower ``factors``")
     if best is trials[0] or best is trials[-1]:
-        warnings.append(f"the best lr, {best.lr:g}, is at the edge of the range. Widen ``factors``")
+        warnings.append(f"the best lr, {best.lr:g}, is at the edge of the range. Raise ``widenings``")
     if not best.reliable:
         warnings.append("the best validation score had an unreliable log Z. Raise ``max_steps``")
     return best, Message("; ".join(warnings)) if warnings else None

@@ -16,7 +16,7 @@ from tests.helpers import contents, finish, random_bits, same_model, spawn, tiny
 from tests.outputs.test_wandb import read_records
 
 SMALL = "data=bars_and_stripes batch=8 hidden=4 seeds=2 curve_points=2 mixing_steps=0 out=out"
-SMALL += " optimizer=adam l1_squared=0 wandb.mode=disabled progress=false"
+SMALL += " optimizer=adam l1_squared=0 tune=false wandb.mode=disabled progress=false"
 
 
 @pytest.fixture
@@ -92,6 +92,7 @@ def test_an_entry_that_misses_its_seconds_trains_again(compare, no_figures, monk
 @pytest.mark.thorough
 def test_a_timed_and_tuned_study_resumes_and_can_be_repeated_exactly(compare, command, no_figures, monkeypatch):
     settings = ("samplers=[cd,pcd]", "budget.seconds=0.02", "tune=true", "tuning.factors=[0.01,0.1]", "retimings=0")
+    settings += ("tuning.widenings=0",)
     really_finish, calls = RunWriter.finish, []
 
     def dies_late(self):
@@ -115,6 +116,18 @@ def test_a_timed_and_tuned_study_resumes_and_can_be_repeated_exactly(compare, co
     for name in planned["runs"]:
         assert same_model(rbmjax.load_model(f"out/runs/{name}").rbm, rbmjax.load_model(f"again/runs/{name}").rbm)
     assert "budget.seconds was 0.02, now 0.03" in compare(settings[0], "budget.seconds=0.03", *settings[2:]).refusal()
+
+
+def test_rates_are_tuned_by_default_until_the_best_is_inside_the_grid(compare, no_figures):
+    settings = ("samplers=[pcd]", "tune=auto", "updates=40", "seeds=1", "tuning.factors=[1,3]")
+    outcome = compare(*settings)
+    summary = outcome.summary()
+    (tuned,) = summary["tuning"].values()
+    rates = [trial["lr"] for trial in tuned["trials"]]
+    assert rates[:3] == [0.003, 0.009, 0.027] and tuned["lr"] == rates[-2] and not tuned["warning"]
+    assert summary["model"] in outcome.out and summaries("out/runs")[0]["name"][:20] in summary["model"]
+    assert rbmjax.load_model(summary["model"]).rbm.hidden == 4
+    assert not compare(*settings, "lr=0.01", "out=set").summary("set")["tuning"]
 
 
 def test_diverged_seeds_are_shown_and_wandb_gets_the_table(compare):

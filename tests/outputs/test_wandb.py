@@ -109,7 +109,7 @@ def test_no_command_records_anything_of_a_private_table(command, run, clinic):
     summary = run(*clinic, "figures=true", "out=clinic/run").summary("clinic/run")
     assert command("inpaint", "model=clinic/run", "progress=false", "out=clinic/inpaint").code == 0
     assert command("sample", "model=clinic/run", "progress=false", "out=clinic/sample").code == 0
-    study = "samplers=[pcd,{sampler:pcd,name:hiv,init_from:clinic/run}]", "seeds=2", "mixing_steps=0"
+    study = "samplers=[pcd,{sampler:pcd,name:hiv,init_from:clinic/run}]", "seeds=2", "mixing_steps=0", "tune=false"
     ranking = command("compare", *tiny(*clinic, *study, "out=clinic/study")).summary("clinic/study")["ranking"]
     kinds, records = leaks("clinic", "clinic/run/model.npz")
     assert kinds == set() and list(Path("clinic/run/figures").glob("*.png"))

@@ -44,7 +44,7 @@ def typed_command(settings: StudySettings) -> str:
 
 def exact_command(settings: StudySettings, typed: str, decided: Labelled) -> str:
     """With every update count and learning rate fixed, so that it trains the same models."""
-    fixed = Rules(**settings.rules.model_dump(exclude={"seconds", "work", "sweeps", "tune", "factors"}))
+    fixed = Rules(**settings.rules.model_dump(exclude={"seconds", "work", "sweeps", "tune", "factors", "widenings"}))
     config = resolved_config(settings.changed(rules=fixed, out=None, progress=True), decided)
     entries = [own_keys(entry, {}) for entry in config.pop("samplers")]
     del config["format_version"]

@@ -41,8 +41,9 @@ class StudySettings(CommandSettings):
         settings = super().parse(own | {"rules": rules, "run": RunSettings.parse(run)})
         if settings.run.distributed.coordinator is not None:
             raise InputError("A study does not span hosts. Spread its jobs with hydra/launcher=slurm.")
-        has_updates = any("updates" in _own_keys(entry) for entry in settings.samplers)
-        return settings.changed(rules=rules.checked(has_updates or settings.updates is not None))
+        stated = {key for entry in settings.samplers for key in _own_keys(entry)}
+        has_updates, has_rate = "updates" in stated or settings.updates, "lr" in stated or settings.run.spec.lr
+        return settings.changed(rules=rules.checked(bool(has_updates), bool(has_rate)))
 
     def as_config(self) -> Json:
         run = {key: value for key, value in self.run.as_config().items() if key != "sampler"}
