@@ -7,8 +7,9 @@ budget:
   work: null               # Or in all of the training's arithmetic, counted in Gibbs sweeps of one chain.
   sweeps: null             # Or in the sampler's own sweeps.
 retimings: 3               # How often an entry that misses its seconds by 15%, or its work by 5%, may be trained again.
-tune: false                # First choose each entry's learning rate on validation rows.
+tune: auto                 # First choose each entry's learning rate on validation rows. "auto" does, unless you have set a rate.
 tuning:
-  factors: [0.3,1,3,10,30] # The rates that this tries, as multiples of the optimizer's.
+  factors: [0.3,1,3]       # The rates that this tries first, as multiples of the optimizer's.
+  widenings: 4             # How many more it may try, one by one, while the best is the highest or the lowest.
   valid_fraction: 0.1      # The share of the rows that it holds out, if there are no validation rows.
 leader_ais_steps: 64000    # A contender with an unreliable log Z is scored again with up to this many steps.

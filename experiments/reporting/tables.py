@@ -87,7 +87,8 @@ def tuning_text(study: StudyRecord | None) -> TextTable:
 
     rows = [[key, f"{own.lr:g}", *map(cell, own.trials)] for key, own in (study.tuning if study else {}).items()]
     width = max(map(len, rows), default=2)
-    return TextTable(["entry", "chosen lr", *["lr: score"] * (width - 2)], [row + [""] * (width - len(row)) for row in rows])
+    padded = [row + [""] * (width - len(row)) for row in rows]
+    return TextTable(["entry", "chosen lr", *["lr: score"] * (width - 2)], padded)
 
 
 def run_records(root: Path, runs: list[Run], problems: list[tuple[str, str]]) -> list[Json]:

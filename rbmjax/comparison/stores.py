@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 import jax
+import numpy as np
 
 from rbmjax._core.progress import progress_bar
 from rbmjax.comparison.trials import Trial
@@ -13,7 +14,7 @@ from rbmjax.comparison.tuning import Tuned, doubt_about
 from rbmjax.errors import DivergedError
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, estimate_log_z
-from rbmjax.likelihood.evaluation import mean_free_energy
+from rbmjax.likelihood.evaluation import row_scores
 from rbmjax.samplers.fused import code_of
 from rbmjax.training.fitting import Fit, Fitting
 from rbmjax.training.monitor import Monitor, Watch
@@ -109,7 +110,8 @@ def _validated(trial: FittedTrial, training: Training, effort: Effort, devices: 
     rbm = loop.state.rbm
     found = estimate_log_z(rbm, data.train, data.marginals, effort, trial.seed).evaluation
     valid, train = (
-        -mean_free_energy(rbm, getattr(data, split), data.weights(split)) - found.log_z for split in ("valid", "train")
+        float(np.average(row_scores(rbm, getattr(data, split), found.log_z)[0], weights=data.weights(split)))
+        for split in ("valid", "train")
     )
     work = trial.updates * loop.trainer.work(rbm, loop.take_info(trial.updates))
     return dataclasses.replace(

@@ -60,6 +60,7 @@ def test_a_study_says_what_ran_natively_and_is_fair_to_a_users_kernel(command, m
         "hidden=4",
         "seeds=1",
         "updates=4",
+        "tune=false",
         "mixing_steps=0",
         "progress=false",
     )

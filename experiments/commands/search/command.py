@@ -47,8 +47,8 @@ def main(values: Json) -> Json:
 
         base = settings.run.changed(data=section, backend=record.backend, progress=settings.progress)
         search = Search(space, plan.data, FinalRuns(base, folder), journal, keep, settings.run.devices)
-        splits = f", in {search.folds} splits" * (search.folds > 1)
-        say(f"Data: {plan.data.description}; {search.validation_rows:,} validation rows{splits}.")
+        held_out = " + ".join(f"{fold.held_out:,}" for fold in search.folds)
+        say(f"Data: {plan.data.description}. Candidates are scored on {held_out} validation rows.")
         with rbmjax.backend(record.backend):
             outcome = search.conduct()
 

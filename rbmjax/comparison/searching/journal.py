@@ -45,10 +45,6 @@ class Candidate:
         """Its validation score, or -inf if it cannot be chosen."""
         return self.valid_log_likelihood if self.reliable and self.valid_log_likelihood is not None else -math.inf
 
-    def beats(self, other: "Candidate") -> bool:
-        """Whether it leads `other` by more than the error of their log Z."""
-        return self.merit > other.merit + math.hypot(self.log_z_error, other.log_z_error)
-
 
 @dataclasses.dataclass
 class Journal:

@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable
 from typing import Generic
 
-from rbmjax.comparison.searching.folds import folds_of, held_out_rows
+import numpy as np
+
+from rbmjax.comparison.searching.folds import folds_of
 from rbmjax.comparison.searching.journal import Candidate, Journal
 from rbmjax.comparison.searching.space import Settings, Space
 from rbmjax.comparison.searching.timetable import GROWTH, Timetable
@@ -15,23 +17,26 @@ from rbmjax.comparison.trials import Trial
 from rbmjax.data.dataset import Dataset
 from rbmjax.errors import InputError, Message
 from rbmjax.likelihood.effort import Effort
+from rbmjax.likelihood.evaluation import independent_log_likelihood
 
 _FINALISTS = 3
+# A lead within this share of the gain over independent columns is put down to the luck of training.
+_LUCK = 0.01
+# A move that lost this many times as much is not tried again.
+_HOPELESS = 10
 # Shorter trainings than this say too little about long ones.
-_SHORTEST = 500
+_SHORTEST = 1000
 # A larger model is tried only if the final training could give it this many updates.
 _ENOUGH_UPDATES = 5000
-# The final model trains at most this many times as long as its settings were validated for.
+# The final model trains at most this many times as long as its candidate.
 _MOST_GROWTH = 30
-# What the final training gets when the budget is already spent: a share of it, and a number of updates.
+# What the final training gets even if the budget is spent: a share of that, and a number of updates.
 _LEAST_SHARE, _LEAST_UPDATES = 0.15, 200
-# The final model may fall this far short of its candidate: in errors of log Z, and as a share of the score.
-_ERRORS, _SLACK = 3, 0.01
 
 
 @dataclasses.dataclass(frozen=True)
 class Outcome(Generic[Stored]):
-    """The final model's `trial` and the `settings` that were chosen for it."""
+    """The final model's `trial`, and the `settings` that were chosen for it."""
 
     settings: Settings
     trial: Stored
@@ -39,10 +44,7 @@ class Outcome(Generic[Stored]):
 
 
 class Search(Generic[Stored]):
-    """Candidates are trained in memory, and the final model in the `store`. `keep` hears of every step.
-
-    The folds are made from `data`, and only the final job holds the test rows.
-    """
+    """Candidates train in memory on folds of `data`, and the final model in the `store`. `keep` hears of every step."""
 
     def __init__(
         self,
@@ -55,30 +57,31 @@ class Search(Generic[Stored]):
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._space, self._store, self._journal, self._keep = space, store, journal, keep
-        self._folds, self._trials, self._clock = folds_of(data), Memory(False, devices=devices), clock
-        self._times = Timetable(space, len(self._folds), journal.budget, journal.spent, devices, clock)
-        self.folds, self.validation_rows = len(self._folds), held_out_rows(self._folds)
+        began, self.folds = clock(), folds_of(data, len(space.data.train))
+        self._baseline = float(np.mean([independent_log_likelihood(fold.data, "valid") for fold in self.folds]))
+        self._times = Timetable(space, len(self.folds), journal.budget, journal.spent + clock() - began, devices, clock)
+        self._memory = Memory(False, devices=devices)
         # How many nats each of the space's moves lost, when it was last tried.
         self._losses: dict[int, float] = {}
 
     def conduct(self) -> Outcome[Stored]:
         journal, warnings = self._journal, list[Message]()
         if not journal.finals:
-            journal.finals = self._finals(*self._explore())
+            journal.leader, may_grow = self._explore()
+            journal.finals = self._finals(journal.leader, may_grow)
             self._record()
-        if not journal.candidates:
+        if len(journal.candidates) < 2 and self._space.first:
             warnings.append(Message(f"``seconds={journal.budget:g}`` left no time to compare any settings. Raise it."))
         for settings in journal.finals:
-            (trial,) = self._store.run([Job("final", "final", self._space.training(settings), effort=self._effort())])
+            training = self._space.training(settings)
+            (trial,) = self._store.run([Job("final", "final", training, effort=self._effort(is_final=True))])
             assert trial is not None
             if (flaw := self._flaw(settings, trial)) is None:
                 return Outcome(settings, trial, warnings)
-            hidden = self._space.training(settings).spec.hidden
-            warnings.append(
-                Message(f"A model of {hidden} hidden units and {trial.updates:,} updates was dropped: {flaw}.")
-            )
-        remedy = "Lower ``lr``, or leave it out." if trial.status == "diverged" else "Raise ``seconds``, or fix less."
-        raise InputError(f"The search found no model that can be trusted: with the last, {flaw}. {remedy}")
+            model = f"{training.spec.hidden} hidden units and {trial.updates:,} updates"
+            warnings.append(Message(f"A model of {model} was dropped, since {flaw}."))
+        remedy = "Lower ``lr``." if trial and trial.status == "diverged" else "Raise ``seconds``, or lower ``hidden``."
+        raise InputError(f"The search found no model that can be trusted. {warnings[-1].marked} {remedy}")
 
     def _explore(self) -> tuple[Candidate | None, bool]:
         """The best candidate, if any can be chosen, and whether it may train for longer."""
@@ -89,43 +92,43 @@ class Search(Generic[Stored]):
         doublings = round(math.log2(times.unit / times.pace(self._space.with_first_sampler(start)) / _SHORTEST))
         journal.length = journal.length or _SHORTEST * 2 ** max(doublings, 0)
 
-        short, tried = self._climb([start], journal.length, times.reserves[0])
-        if short is None:
+        if not (ranked := self._climb([start], journal.length, times.reserve(is_first_round=True))):
             return journal.leader, True
-        others = sorted((own for own in tried if own.reliable and own is not short), key=lambda own: -own.merit)
-        finalists = [own.settings for own in (short, *others)][:_FINALISTS]
-        long, _ = self._climb(finalists, GROWTH * journal.length, times.reserves[1])
-        if long and short.beats(long) and (long.train_log_likelihood or 0) > (short.train_log_likelihood or 0):
+        short, finalists = ranked[0], [candidate.settings for candidate in ranked[:_FINALISTS]]
+        long, *_ = self._climb(finalists, GROWTH * journal.length, times.reserve(is_first_round=False)) or ranked
+        if self._beats(short, long) and (long.train_log_likelihood or 0) > (short.train_log_likelihood or 0):
             return short, False  # The longer training overfits.
-        return long or short, True
+        return long, True
 
-    def _climb(self, entrants: list[Settings], length: int, reserve: float) -> tuple[Candidate | None, list[Candidate]]:
-        """From the best of `entrants`, move to a better neighbour until there is none, or only `reserve` is left."""
+    def _climb(self, entrants: list[Settings], length: int, reserve: float) -> list[Candidate]:
+        """From the best of `entrants`, move to a better neighbour until there is none, or only `reserve` is left.
+
+        Returns the candidates that can be chosen: the last leader, then the others by their scores.
+        """
         tried: list[Candidate] = []
         for settings in entrants:
             if (candidate := self._tried(settings, length, reserve)) is None:
                 break
-            tried.append(candidate)
-        if not tried:
-            return None, tried
-        leader = max(tried, key=lambda own: own.merit)
-        while better := self._better_neighbour(leader, tried, length, reserve):
-            leader = better
-        return leader if leader.reliable else None, tried
+            tried.insert(0 if tried and self._beats(candidate, tried[0]) else len(tried), candidate)
+        while tried and (better := self._better_neighbour(tried, length, reserve)):
+            tried.sort(key=lambda candidate: candidate is not better)
+        ranked = [*tried[:1], *sorted(tried[1:], key=lambda candidate: -candidate.merit)]
+        return [candidate for candidate in ranked if candidate.reliable]
 
-    def _better_neighbour(
-        self, leader: Candidate, tried: list[Candidate], length: int, reserve: float
-    ) -> Candidate | None:
-        """Moves that have not been tried or have gained come first, then those that lost least."""
+    def _better_neighbour(self, tried: list[Candidate], length: int, reserve: float) -> Candidate | None:
+        """Of the first of `tried`. Moves that are new or have gained come first, then those that lost least."""
+        leader, times = tried[0], self._times
         moves = enumerate(self._space.neighbours(leader.settings))
         for move, settings in sorted(moves, key=lambda each: self._losses.get(each[0], -math.inf)):
             is_larger = settings.get("hidden", 0) > leader.settings.get("hidden", 0)
-            if is_larger and self._times.final < _ENOUGH_UPDATES * self._times.pace(settings):
+            is_too_large = is_larger and times.final < _ENOUGH_UPDATES * times.pace(settings)
+            if is_too_large or (leader.reliable and self._losses.get(move, 0) > _HOPELESS * self._margin(leader, 0)):
                 continue
-            if (candidate := self._tried(settings, length, reserve)) is None:
+            if (candidate := self._tried(settings, length, reserve)) in (None, leader):
                 continue
-            tried += [candidate] * (candidate not in tried)
-            if candidate.beats(leader):
+            if candidate not in tried:
+                tried.append(candidate)
+            if self._beats(candidate, leader):
                 self._losses.pop(move, None)
                 return candidate
             self._losses[move] = leader.merit - candidate.merit if candidate.reliable else math.inf
@@ -133,17 +136,16 @@ class Search(Generic[Stored]):
 
     def _tried(self, settings: Settings, length: int, reserve: float) -> Candidate | None:
         """The candidate of these settings, unless training it would leave less than `reserve`."""
-        settings = settings | {"updates": self._updates(settings, length)}
-        if known := next((own for own in self._journal.candidates if own.settings == settings), None):
+        settings, times = settings | {"updates": self._updates(settings, length)}, self._times
+        if known := next((candidate for candidate in self._journal.candidates if candidate.settings == settings), None):
             return known
-        if self._times.left - self._times.cost(settings) < reserve:
+        if times.left - times.cost(settings) < reserve:
             return None
-        began = self._clock()
-        trainings = (self._space.training(settings, fold) for fold in self._folds)
-        jobs = [Job("candidate", "candidate", each, is_tuning=True, effort=self._effort(True)) for each in trainings]
-        candidate = Candidate.of(settings, self._trials.run(jobs))
-        self._times.note(settings, candidate.train_seconds, self._clock() - began)
-        self._journal.candidates.append(candidate)
+        began, effort = times.spent, self._effort(is_final=False)
+        trainings = (self._space.training(settings, fold) for fold in self.folds)
+        trials = self._memory.run([Job("candidate", "candidate", each, True, effort) for each in trainings])
+        self._journal.candidates.append(candidate := Candidate.of(settings, trials))
+        times.note(settings, candidate.train_seconds, times.spent - began)
         self._record()
         return candidate
 
@@ -151,20 +153,27 @@ class Search(Generic[Stored]):
         """Sizes are compared at equal updates, and samplers at equal work."""
         if "updates" not in self._space.open:
             return min(length, self._space.spec.updates)
-        return _rounded(
-            length * self._times.work(self._space.with_first_sampler(settings)) / self._times.work(settings)
-        )
+        usual = self._times.work(self._space.with_first_sampler(settings))
+        return _rounded(length * usual / self._times.work(settings))
+
+    def _beats(self, candidate: Candidate, leader: Candidate) -> bool:
+        return candidate.merit > leader.merit + self._margin(leader, candidate.log_z_error)
+
+    def _margin(self, leader: Candidate, error: float) -> float:
+        """The nats by which a score with this `error` can differ from the leader's by chance."""
+        return math.hypot(leader.log_z_error, error) + _LUCK * max(leader.merit - self._baseline, 0)
 
     def _finals(self, winner: Candidate | None, may_grow: bool) -> list[Settings]:
-        """The winner for all the time that is left, then as it was validated, then at a size that is safe."""
-        space, times, self._journal.leader = self._space, self._times, winner
+        """The winner for all the time that is left, then as long as it was tried, then at a size that is safe."""
+        space, times = self._space, self._times
         settings = winner.settings if winner else space.first
-        times.prepare(settings)
         if "updates" in space.open:
+            times.prepare(settings)
             seconds = max(times.left - times.closing, _LEAST_SHARE * self._journal.budget)
-            updates = max(_rounded(seconds / times.pace(settings)), _LEAST_UPDATES)
-            proven = settings.get("updates", max(updates // GROWTH**2, _LEAST_UPDATES))
-            lengths = [min(max(updates, proven), _MOST_GROWTH * proven if may_grow else proven), proven]
+            affordable = max(_rounded(seconds / times.pace(settings)), _LEAST_UPDATES)
+            tried = settings.get("updates", min(affordable, _SHORTEST))
+            most = affordable if winner is None else _MOST_GROWTH * tried if may_grow else tried
+            lengths = [max(min(affordable, most), tried), tried]
         else:
             lengths = [space.spec.updates]
         finals = [settings | {"updates": updates} for updates in lengths]
@@ -177,16 +186,16 @@ class Search(Generic[Stored]):
             return "it diverged"
         if not trial.reliable:
             return "its log Z is unreliable"
-        leader, finals = self._journal.leader, self._journal.finals
-        if leader and settings == finals[0] and settings["updates"] > finals[-1]["updates"]:
-            floor = min(leader.merit, leader.train_log_likelihood or 0)
-            slack = _ERRORS * math.hypot(trial.error, leader.log_z_error) + _SLACK * abs(floor)
-            if (trial.train_score or 0) < floor - slack:
-                return "it fits its rows worse than the shorter training did"
+        leader, last = self._journal.leader, self._journal.finals[-1]
+        if leader and settings["updates"] > last["updates"]:
+            # Its rows are the leader's training and validation rows, so it should score above the lower of those.
+            floor = min(leader.merit, leader.train_log_likelihood or 0) - 3 * self._margin(leader, trial.error)
+            if (trial.train_score or 0) < floor:
+                return "it fits its own rows worse than the shorter training did"
         return None
 
-    def _effort(self, is_rough: bool = False) -> Effort:
-        return Effort(64, 4000) if is_rough else Effort()
+    def _effort(self, is_final: bool) -> Effort:
+        return Effort() if is_final else Effort(64, 900)
 
     def _record(self) -> None:
         self._journal.spent = self._times.spent

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rbmjax._core.descriptions import built, described
+from rbmjax.comparison.searching.folds import Fold
 from rbmjax.data.dataset import Dataset
 from rbmjax.kernels.gibbs import Flip
 from rbmjax.training.resolving import Training, description_of, resolve
@@ -18,8 +19,10 @@ _JUMP_AND_FLIP = description_of("sampler", "jump") | {"kernel": described(Flip()
 _SAMPLERS = ((_JUMP_AND_FLIP, 1), (_JUMP_AND_FLIP, 4), ("hmc", 1), ("jump", 1), ("pcd", 1), ("pcd", 4))
 _MOST_SAMPLERS = 3
 # Powers of two, so that a move and its reverse lead back to the very same number.
-_FACTORS = {"l1_squared": (0.5, 2), "hidden": (2, 0.5), "lr": (4, 0.25)}
+_FACTORS = {"l1_squared": (0.5, 2), "lr": (4, 0.25), "hidden": (2, 0.5)}
 _FEWEST_HIDDEN = 4
+# Past this, the chains set the pace of the natural step, and all rates train alike.
+_HIGHEST_NATURAL_RATE = 0.02
 # A model of this size has an exact log Z.
 _EXACT_HIDDEN = 16
 
@@ -43,24 +46,27 @@ class Space:
             fitting = [(sampler, k) for sampler, k in _SAMPLERS if _built(sampler).supports(default.shapes)]
             options = [{"sampler": sampler, "k": k} for sampler, k in fitting[:_MOST_SAMPLERS]]
             self._samplers = [{key: own[key] for key in own if key in self.open} for own in options]
+            if default.shapes.is_binary:  # Sweeps of bits are cheap, and long trainings gain from more of them.
+                self._samplers.insert(0, self._samplers.pop(1))
             self.first |= self._samplers[0]
 
-    def training(self, settings: Settings, fold: Dataset | None = None) -> Training:
+    def training(self, settings: Settings, fold: Fold | None = None) -> Training:
         """On all rows, or on those of a `fold`, where the penalty is as much stronger as its rows are fewer."""
         spec = self.spec.changed(**settings)
         if fold is None:
             return resolve(spec, self.data)
         if "l1_squared" in settings:
-            spec = spec.changed(l1_squared=settings["l1_squared"] * len(self.data.train) / len(fold.train))
-        return resolve(spec.changed(keep="last"), fold)
+            spec = spec.changed(l1_squared=settings["l1_squared"] / fold.share)
+        return resolve(spec.changed(keep="last"), fold.data)
 
     def neighbours(self, settings: Settings) -> Iterator[Settings]:
-        """Those that differ in one choice, the most promising first."""
+        """Those that differ in one choice, the most promising first. Each move keeps its place in this order."""
         if "init_weights" in self.open:
             yield settings | {"init_weights": "normal" if settings["init_weights"] == "neighbours" else "neighbours"}
         for key in (key for key in _FACTORS if key in self.open):
-            for value in (settings[key] * factor for factor in _FACTORS[key]):
-                yield settings | {key: max(int(value), _FEWEST_HIDDEN) if key == "hidden" else value}
+            for factor in _FACTORS[key]:
+                value = type(settings[key])(settings[key] * factor)
+                yield settings | {key: value} if self._is_sensible(key, value) else settings
         for sampler in self._samplers:
             yield settings | sampler
 
@@ -70,6 +76,11 @@ class Space:
     def with_exact_log_z(self, settings: Settings) -> Settings:
         """The same at a size that can be enumerated, if the size is open."""
         return settings | {"hidden": min(settings["hidden"], _EXACT_HIDDEN)} if "hidden" in self.open else settings
+
+    def _is_sensible(self, key: str, value: float) -> bool:
+        if key == "lr" and self.spec.name_of("optimizer") == "natural":
+            return value <= _HIGHEST_NATURAL_RATE
+        return key != "hidden" or value >= _FEWEST_HIDDEN
 
 
 def sampler_name(sampler: object) -> str:

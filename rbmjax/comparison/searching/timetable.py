@@ -9,9 +9,9 @@ from rbmjax.comparison.searching.space import Settings, Space
 # The second round trains this many times as long as the first.
 GROWTH = 3
 # The plan, in lengths of one training of the first round.
-_FIRST_ROUND, _SECOND_ROUND, _FINAL = 12, 3 * GROWTH, 24
+_FIRST_ROUND, _SECOND_ROUND, _FINAL = 15, 2 * GROWTH, 21
 # The share of the budget that is kept for scoring the final model.
-_CLOSING = 0.15
+_CLOSING = 0.12
 _CALIBRATION_SECONDS = 0.2
 
 
@@ -24,14 +24,11 @@ class Timetable:
         self._space, self._folds, self._budget, self._devices = space, folds, budget, devices
         self._clock, self._began = clock, clock() - spent
         self.closing = _CLOSING * budget
-        self.unit = (budget - self.closing) / (folds * (_FIRST_ROUND + _SECOND_ROUND) + _FINAL)
-        self.final = _FINAL * self.unit
-        # What must be left after each round.
-        self.reserves = (self.closing + self.final + folds * _SECOND_ROUND * self.unit, self.closing + self.final)
         self._paces: dict[str, float] = {}
         self._works: dict[str, float] = {}
-        self._compiled: set[str] = set()
-        self._seconds_per_work = self._compiling = self._scoring = 0.0
+        # The programs that have trained and scored a candidate.
+        self._known: set[str] = set()
+        self._seconds_per_work = self._first_compiling = self._compiling = self._scoring = 0.0
 
     @property
     def spent(self) -> float:
@@ -41,22 +38,37 @@ class Timetable:
     def left(self) -> float:
         return self._budget - self.spent
 
+    @property
+    def unit(self) -> float:
+        """The seconds of one training of the first round."""
+        seconds = max(self._budget - self.closing - 2 * self._first_compiling, self.closing)
+        return seconds / (self._folds * (_FIRST_ROUND + _SECOND_ROUND) + _FINAL)
+
+    @property
+    def final(self) -> float:
+        """The seconds that are kept for the final training."""
+        return _FINAL * self.unit
+
+    def reserve(self, is_first_round: bool) -> float:
+        """What must be left after a round."""
+        return self.closing + self.final + is_first_round * self._folds * _SECOND_ROUND * self.unit
+
     def prepare(self, settings: Settings) -> None:
-        """Compile the training on all rows, and time it unless its pace is known."""
+        """Compile this training, and time it unless its pace is known."""
         began, key = self._clock(), _program(settings)
         loop = self._space.training(settings).loop(self._devices)
-        self._compiling = max(self._compiling, self._clock() - began)
+        self._first_compiling = self._first_compiling or self._clock() - began
         if key not in self._paces:
             self._note_pace(settings, seconds_per_update({key: loop}, _CALIBRATION_SECONDS, False)[key])
 
     def note(self, settings: Settings, train_seconds: float, seconds: float) -> None:
         """A candidate took `seconds` in all, and `train_seconds` to train on each fold."""
         besides = seconds - self._folds * train_seconds
-        if _program(settings) in self._compiled:
+        if _program(settings) in self._known:
             self._scoring = besides
         else:
-            self._compiling = max(self._compiling, besides - self._scoring)
-        self._compiled.add(_program(settings))
+            self._compiling = max(self._compiling, besides + (0 if self._known else self._first_compiling))
+        self._known.add(_program(settings))
         if train_seconds:
             self._note_pace(settings, train_seconds / settings["updates"])
 
@@ -72,8 +84,8 @@ class Timetable:
 
     def cost(self, settings: Settings) -> float:
         """The seconds that a candidate will take."""
-        compiling = 0 if _program(settings) in self._compiled else self._compiling
-        return compiling + self._folds * settings["updates"] * self.pace(settings) + self._scoring
+        besides = self._scoring if _program(settings) in self._known else self._compiling
+        return self._folds * settings["updates"] * self.pace(settings) + besides
 
     def _note_pace(self, settings: Settings, pace: float) -> None:
         self._paces[_program(settings)] = pace
