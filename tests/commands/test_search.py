@@ -54,8 +54,9 @@ def test_a_search_resumes_and_its_command_trains_the_same_model(search, command,
     assert scored["test_log_likelihood"] == pytest.approx(summary["test_log_likelihood"], abs=1e-4)
 
     trained, before = len(jobs), contents("out/runs")
-    assert search("budget.seconds=7200").summary()["chosen"] == summary["chosen"]
+    assert search().summary()["chosen"] == summary["chosen"]
     assert len(jobs) == trained and contents("out/runs") == before
+    assert len(search("budget.seconds=7200").summary()["candidates"]) == len(jobs) - 1
     assert "hidden was 4, now 5" in search("hidden=5").refusal()
     assert "results of `search`" in command("run", *words, "out=out").refusal()
 

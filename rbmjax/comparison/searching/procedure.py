@@ -24,8 +24,6 @@ _FINALISTS = 3
 _LUCK = 0.01
 # A move that lost this many times as much is not tried again.
 _HOPELESS = 10
-# Shorter trainings than this say too little about long ones.
-_SHORTEST = 1000
 # A larger model is tried only if the final training could give it this many updates.
 _ENOUGH_UPDATES = 5000
 # The final model trains at most this many times as long as its candidate.
@@ -88,34 +86,31 @@ class Search(Generic[Stored]):
         journal, times = self._journal, self._times
         start = journal.leader.settings if journal.leader else self._space.first
         times.prepare(start)
-        # Few lengths are possible, so that a repeat mostly tries the same candidates.
-        doublings = round(math.log2(times.unit / times.pace(self._space.with_first_sampler(start)) / _SHORTEST))
-        journal.length = journal.length or _SHORTEST * 2 ** max(doublings, 0)
-
-        if not (ranked := self._climb([start], journal.length, times.reserve(is_first_round=True))):
+        journal.length = journal.length or times.first_length(self._space.with_first_sampler(start))
+        if not (ranked := self._climb([start], journal.length)):
             return journal.leader, True
         short, finalists = ranked[0], [candidate.settings for candidate in ranked[:_FINALISTS]]
-        long, *_ = self._climb(finalists, GROWTH * journal.length, times.reserve(is_first_round=False)) or ranked
+        long, *_ = self._climb(finalists, GROWTH * journal.length) or ranked
         if self._beats(short, long) and (long.train_log_likelihood or 0) > (short.train_log_likelihood or 0):
             return short, False  # The longer training overfits.
         return long, True
 
-    def _climb(self, entrants: list[Settings], length: int, reserve: float) -> list[Candidate]:
-        """From the best of `entrants`, move to a better neighbour until there is none, or only `reserve` is left.
+    def _climb(self, entrants: list[Settings], length: int) -> list[Candidate]:
+        """From the best of `entrants`, move to a better neighbour until there is none, or no time for one.
 
         Returns the candidates that can be chosen: the last leader, then the others by their scores.
         """
         tried: list[Candidate] = []
         for settings in entrants:
-            if (candidate := self._tried(settings, length, reserve)) is None:
+            if (candidate := self._tried(settings, length)) is None:
                 break
             tried.insert(0 if tried and self._beats(candidate, tried[0]) else len(tried), candidate)
-        while tried and (better := self._better_neighbour(tried, length, reserve)):
+        while tried and (better := self._better_neighbour(tried, length)):
             tried.sort(key=lambda candidate: candidate is not better)
         ranked = [*tried[:1], *sorted(tried[1:], key=lambda candidate: -candidate.merit)]
         return [candidate for candidate in ranked if candidate.reliable]
 
-    def _better_neighbour(self, tried: list[Candidate], length: int, reserve: float) -> Candidate | None:
+    def _better_neighbour(self, tried: list[Candidate], length: int) -> Candidate | None:
         """Of the first of `tried`. Moves that are new or have gained come first, then those that lost least."""
         leader, times = tried[0], self._times
         moves = enumerate(self._space.neighbours(leader.settings))
@@ -124,7 +119,7 @@ class Search(Generic[Stored]):
             is_too_large = is_larger and times.final < _ENOUGH_UPDATES * times.pace(settings)
             if is_too_large or (leader.reliable and self._losses.get(move, 0) > _HOPELESS * self._margin(leader, 0)):
                 continue
-            if (candidate := self._tried(settings, length, reserve)) in (None, leader):
+            if (candidate := self._tried(settings, length, leader)) in (None, leader):
                 continue
             if candidate not in tried:
                 tried.append(candidate)
@@ -134,12 +129,13 @@ class Search(Generic[Stored]):
             self._losses[move] = leader.merit - candidate.merit if candidate.reliable else math.inf
         return None
 
-    def _tried(self, settings: Settings, length: int, reserve: float) -> Candidate | None:
-        """The candidate of these settings, unless training it would leave less than `reserve`."""
+    def _tried(self, settings: Settings, length: int, leader: Candidate | None = None) -> Candidate | None:
+        """The candidate of these settings, unless there is no time for it."""
         settings, times = settings | {"updates": self._updates(settings, length)}, self._times
         if known := next((candidate for candidate in self._journal.candidates if candidate.settings == settings), None):
             return known
-        if times.left - times.cost(settings) < reserve:
+        finalists = [leader.settings, settings] if leader and length == self._journal.length else []
+        if not times.affords(settings, finalists):
             return None
         began, effort = times.spent, self._effort(is_final=False)
         trainings = (self._space.training(settings, fold) for fold in self.folds)
@@ -171,7 +167,7 @@ class Search(Generic[Stored]):
             times.prepare(settings)
             seconds = max(times.left - times.closing, _LEAST_SHARE * self._journal.budget)
             affordable = max(_rounded(seconds / times.pace(settings)), _LEAST_UPDATES)
-            tried = settings.get("updates", min(affordable, _SHORTEST))
+            tried = settings.get("updates", max(affordable // GROWTH**2, _LEAST_UPDATES))
             most = affordable if winner is None else _MOST_GROWTH * tried if may_grow else tried
             lengths = [max(min(affordable, most), tried), tried]
         else:

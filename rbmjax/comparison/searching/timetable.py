@@ -1,15 +1,18 @@
 """How a search shares out its seconds, and what it expects a training to cost."""
 
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
 from rbmjax.comparison.budget import seconds_per_update
 from rbmjax.comparison.searching.space import Settings, Space
 
 # The second round trains this many times as long as the first.
 GROWTH = 3
-# The plan, in lengths of one training of the first round.
-_FIRST_ROUND, _SECOND_ROUND, _FINAL = 15, 2 * GROWTH, 21
+# The plan, in lengths of one training of the first round: both rounds on one fold, and the final training.
+_ROUNDS, _FINAL = 21, 21
+# Fewer updates say too little about a long training. Several folds mean few rows, which are learned sooner.
+_SHORTEST = (1000, 500)
 # The share of the budget that is kept for scoring the final model.
 _CLOSING = 0.12
 _CALIBRATION_SECONDS = 0.2
@@ -42,16 +45,25 @@ class Timetable:
     def unit(self) -> float:
         """The seconds of one training of the first round."""
         seconds = max(self._budget - self.closing - 2 * self._first_compiling, self.closing)
-        return seconds / (self._folds * (_FIRST_ROUND + _SECOND_ROUND) + _FINAL)
+        return seconds / (self._folds * _ROUNDS + _FINAL)
 
     @property
     def final(self) -> float:
         """The seconds that are kept for the final training."""
         return _FINAL * self.unit
 
-    def reserve(self, is_first_round: bool) -> float:
-        """What must be left after a round."""
-        return self.closing + self.final + is_first_round * self._folds * _SECOND_ROUND * self.unit
+    def first_length(self, settings: Settings) -> int:
+        """The updates of the first round. Few numbers are possible, so that a repeat mostly tries the same ones."""
+        shortest = _SHORTEST[self._folds > 1]
+        return shortest * 2 ** max(round(math.log2(self.unit / self.pace(settings) / shortest)), 0)
+
+    def affords(self, settings: Settings, finalists: Sequence[Settings]) -> bool:
+        """Whether this candidate leaves time for the final model, and for a second round of these `finalists`."""
+        besides = self._scoring if _program(settings) in self._known else self._compiling
+        second_round = sum(GROWTH * self._training(own) + self._scoring for own in finalists)
+        # Where trainings are slow, the second round must not starve the first.
+        second_round = min(second_round, self._folds * _ROUNDS / 2 * self.unit)
+        return self._training(settings) + besides + second_round + self.final + self.closing <= self.left
 
     def prepare(self, settings: Settings) -> None:
         """Compile this training, and time it unless its pace is known."""
@@ -82,10 +94,8 @@ class Timetable:
         """In seconds per update."""
         return self._paces.get(_program(settings)) or self._seconds_per_work * self.work(settings)
 
-    def cost(self, settings: Settings) -> float:
-        """The seconds that a candidate will take."""
-        besides = self._scoring if _program(settings) in self._known else self._compiling
-        return self._folds * settings["updates"] * self.pace(settings) + besides
+    def _training(self, settings: Settings) -> float:
+        return self._folds * settings["updates"] * self.pace(settings)
 
     def _note_pace(self, settings: Settings, pace: float) -> None:
         self._paces[_program(settings)] = pace
