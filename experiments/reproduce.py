@@ -4,6 +4,7 @@ python -m experiments.reproduce study=report quick=true
 python -m experiments.reproduce study=report study.reading.pixels=means
 python -m experiments.reproduce study=notebook
 python -m experiments.reproduce study=centering
+python -m experiments.reproduce study=densities
 """
 
 from experiments.cli.app import entry_point

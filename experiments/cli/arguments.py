@@ -14,7 +14,7 @@ from experiments.settings.literals import escaped
 from rbmjax.errors import InputError
 
 _PATH_KEYS = {"out", "model", "init_from", "runs", "mask", "titles", "new_user", "truth", "kunitz"}
-_PATH_KEYS |= {"data.path", "data.test_path", "data.valid_path"}
+_PATH_KEYS |= {"data.path", "data.test_path", "data.valid_path", "study.path"}
 _PATH_KEYS |= {f"study.paths.{name}" for name in ("spikes", "mushrooms", "silhouettes", "genomes", "lattice_proteins")}
 _TEXT_KEYS = {
     "user",

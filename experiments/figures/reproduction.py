@@ -9,12 +9,13 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from experiments.figures.images import draw_rows
-from experiments.figures.style import panels, titled_panels
+from experiments.figures.style import BLUE, GREEN, ORANGE, panels, titled_panels
 
 DIGIT = (28, 28)
 # Per label: the updates, and the values as (seeds, updates).
 Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]
 _CLOSE, _DARK = 0.003, 0.12
+_BUDGET_LOOKS = ((BLUE, "o"), (ORANGE, "s"), (GREEN, "^"))
 
 
 def draw_curves(axis: Axes, curves: Curves, quantity: str, colours: Mapping[str, str] | None = None) -> None:
@@ -71,4 +72,21 @@ def league_figure(shares: dict[str, dict[str, float]], sets: list[str]) -> Figur
     axis.tick_params(length=0)
     axis.spines[:].set_visible(False)
     axis.grid(False)
+    return figure
+
+
+def densities_figure(leads: Mapping[str, Mapping[str, list[float]]]) -> Figure:
+    """`leads` holds, for each budget and set, each seed's lead as a share of the published score."""
+    names = list(dict.fromkeys(name for own in leads.values() for name in own))
+    figure, (axis,) = panels(1, 1, 6.4, 1.2 + 0.36 * len(names))
+    axis.axvline(0, color="black", linewidth=0.8)
+    for place, (budget, own) in enumerate(leads.items()):
+        shift = 0.25 * (place - (len(leads) - 1) / 2)
+        points = [(100 * lead, names.index(name) + shift) for name, seeds in own.items() for lead in seeds]
+        colour, marker = _BUDGET_LOOKS[place % len(_BUDGET_LOOKS)]
+        axis.plot(*zip(*points, strict=True), marker, color=colour, label=budget, markersize=5)
+    axis.set_yticks(range(len(names)), names)
+    axis.set(xlabel="← behind      lead over the best published figure (%)      ahead →", ylim=(len(names) - 0.5, -0.5))
+    axis.set_xlim(np.abs(axis.get_xlim()).max() * np.array([-1, 1]))
+    figure.legend(frameon=False, loc="outside upper center", ncols=len(leads))
     return figure

@@ -3,6 +3,8 @@
 import csv
 import re
 import shutil
+import subprocess
+import types
 from pathlib import Path
 
 import jax
@@ -12,8 +14,10 @@ import scipy.stats
 from scipy.special import expit
 
 import rbmjax
+from experiments.commands.reproduce import densities
 from experiments.commands.reproduce.league_page import Result, write_page
 from experiments.commands.reproduce.page import Page
+from experiments.outputs.summary import write_summary
 from rbmjax.comparison.statistics import fall_from_peak, judged
 from rbmjax.diagnostics.forgetting import chain_memory
 from rbmjax.training.batches import Cursor, drawn_batch
@@ -205,3 +209,29 @@ def test_a_quick_league_resumes_from_its_sets_alone(command):
     Path("out/summary.json").unlink()
     assert command("reproduce", *settings).summary()["reused_runs"] > 0 and not Path("out/runs").exists()
     assert "other settings" in command("reproduce", *settings, "study.protocol.batch=7").refusal()
+
+
+def test_the_density_benchmarks_add_seeds_and_show_wins_and_losses(command, monkeypatch):
+    def search(words, **_):
+        keys = dict(word.split("=") for word in words[3:])
+        started.append((keys["data"], keys["seed"]))
+        if keys["data"] == "nips":
+            return subprocess.CompletedProcess(words, 1, "", "Error: no file.")
+        score = {"nltcs": -6.002, "audio": -39, "dna": -80}[keys["data"]] - int(keys["seed"]) / 1000
+        chosen = dict.fromkeys(("hidden", "init.weights", "l1_squared", "lr", "sampler", "k", "updates"), 1)
+        summary = {"test_log_likelihood": score, "test_error": 0.1, "log_z_error": 0.0, "reliable": True}
+        Path(keys["out"]).mkdir(parents=True)
+        write_summary(Path(keys["out"]), summary | {"chosen": chosen, "candidates": [], "device": "cpu"})
+        return subprocess.CompletedProcess(words, 0)
+
+    started = []
+    monkeypatch.setattr(densities, "subprocess", types.SimpleNamespace(run=search))
+    settings = ("study=densities", "study.only=[nltcs,audio,dna,nips]", "out=out", "wandb.mode=disabled")
+    command("reproduce", *settings, "study.seeds=[0]").summary()
+    shutil.rmtree("out/runs")
+    assert len(command("reproduce", *settings, "study.seeds=[0,1]").summary()["tables"]["densities"]) == 6
+    assert started[4:] == [("nips", "0"), *((name, "1") for name in ("nltcs", "audio", "dna", "nips"))]
+    page = Path("out/README.md").read_text()
+    assert "Ahead on 1: audio. Level on 1: nltcs. Behind on 1: dna." in page and "nips-300s-seed1 has no result" in page
+    assert re.search(r"dna .* 2: -80.001 to -80.000 .* -79.06, HCLT .* -0.94\d \(-1.2%\)", page)
+    assert "Did you mean dna?" in command("reproduce", "study=densities", "study.only=[dan]", "out=out").refusal()

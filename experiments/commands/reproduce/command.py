@@ -6,7 +6,7 @@ from typing import cast
 
 from omegaconf import OmegaConf
 
-from experiments.commands.reproduce import centering, league, notebook, rahmouni
+from experiments.commands.reproduce import centering, densities, league, notebook, rahmouni
 from experiments.commands.reproduce.page import Page
 from experiments.commands.reproduce.runner import Runner
 from experiments.outputs.console import say
@@ -19,10 +19,11 @@ from experiments.settings.suggestions import nearest
 from rbmjax._core.settings import Count, Section, UnknownKeyError
 from rbmjax.errors import InputError
 
-_SOURCES = {"report": rahmouni, "notebook": notebook, "centering": centering, "league": league}
+_SOURCES = {"report": rahmouni, "notebook": notebook, "centering": centering, "league": league, "densities": densities}
 # These say how or where a study ran, and not what it was.
-_NOT_ON_THE_PAGE = ("progress=", "wandb.", "study.paths.", "study.only=")
-_LEAGUE = "results/league"
+_NOT_ON_THE_PAGE = ("progress=", "wandb.", "study.path", "study.only=")
+# These take hours, and add to the results that a clone already has.
+_COMMITTED = ("league", "densities")
 
 
 class ReproduceSettings(CommandSettings):
@@ -38,10 +39,10 @@ def main(values: Json) -> Json:
     if name not in _SOURCES:
         raise InputError(f"There is no study {name!r}.{nearest(name, _SOURCES)}")
     design = _parsed(_SOURCES[name].Design, settings)
-    if name == "league" and settings.out is None and not settings.quick:
-        settings = settings.model_copy(update={"out": _LEAGUE})
+    if name in _COMMITTED and settings.out is None and not settings.quick:
+        settings = settings.model_copy(update={"out": f"results/{name}"})
     output = Output("reproduce", settings)
-    # The league's own files are committed without the summary that would vouch for them.
+    # Their files are committed without the summary that would vouch for them.
     files = () if (output.folder / "sets").is_dir() else ("README.md", "figures", "tables")
     with output.claimed(*files, is_resumable=True) as folder:
         page = Page(folder, settings.quick)

@@ -57,7 +57,7 @@ def likelihood_curves(runs: list[Trained]) -> tuple[np.ndarray, np.ndarray]:
 
 class Runner:
     def __init__(self, folder: Path, progress: bool, workers: int | None) -> None:
-        self._folder, self.progress = folder, progress
+        self._folder, self.progress, self.asked_workers = folder, progress, workers
         self._workers = workers or (min(len(usable_cores()), _MOST_WORKERS) if is_on_cpu() else 1)
         self._data: dict[str, rbmjax.data.Dataset] = {}
         # Runs that an earlier call had begun or finished.
