@@ -91,7 +91,8 @@ class Search(Generic[Stored]):
             return journal.leader, True
         short, finalists = ranked[0], [candidate.settings for candidate in ranked[:_FINALISTS]]
         long, *_ = self._climb(finalists, GROWTH * journal.length) or ranked
-        if self._beats(short, long) and (long.train_log_likelihood or 0) > (short.train_log_likelihood or 0):
+        gain_in_training = (long.train_log_likelihood or 0) - (short.train_log_likelihood or 0)
+        if long.merit < short.merit and gain_in_training > self._margin(short, long.log_z_error):
             return short, False  # The longer training overfits.
         return long, True
 

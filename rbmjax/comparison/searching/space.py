@@ -19,8 +19,10 @@ _JUMP_AND_FLIP = description_of("sampler", "jump") | {"kernel": described(Flip()
 _SAMPLERS = ((_JUMP_AND_FLIP, 1), (_JUMP_AND_FLIP, 4), ("hmc", 1), ("jump", 1), ("pcd", 1), ("pcd", 4))
 _MOST_SAMPLERS = 3
 # Powers of two, so that a move and its reverse lead back to the very same number.
-_FACTORS = {"l1_squared": (0.5, 2), "lr": (4, 0.25), "hidden": (2, 0.5)}
+_FACTORS = {"l1_squared": (2, 0.5), "lr": (4, 0.25), "hidden": (2, 0.5)}
 _FEWEST_HIDDEN = 4
+# From this many rows of bits, a first guess that is larger than the default pays.
+_MANY_ROWS = 1000
 # Past this, the chains set the pace of the natural step, and all rates train alike.
 _HIGHEST_NATURAL_RATE = 0.02
 # A model of this size has an exact log Z.
@@ -36,19 +38,17 @@ class Space:
         default.check_sampler()
         self.open = _open_keys(spec, default)
         self.first: Settings = {key: getattr(default.spec, key) for key in self.open if key != "updates"}
-        if "init_weights" in self.open:
-            self.first["init_weights"] = "neighbours"
-            # That start does best with about a hidden unit for each column.
-            if "hidden" in self.open and data.train.shape[1] > AUTO_HIDDEN:
-                self.first["hidden"] = 2 * AUTO_HIDDEN
         self._samplers: list[Settings] = []
         if "sampler" in self.open:
             fitting = [(sampler, k) for sampler, k in _SAMPLERS if _built(sampler).supports(default.shapes)]
             options = [{"sampler": sampler, "k": k} for sampler, k in fitting[:_MOST_SAMPLERS]]
             self._samplers = [{key: own[key] for key in own if key in self.open} for own in options]
-            if default.shapes.is_binary:  # Sweeps of bits are cheap, and long trainings gain from more of them.
-                self._samplers.insert(0, self._samplers.pop(1))
             self.first |= self._samplers[0]
+        if default.shapes.is_binary and len(data.train) >= _MANY_ROWS:
+            # The start on neighbours does best with about a hidden unit for each column.
+            hidden = AUTO_HIDDEN * (2 if data.train.shape[1] > AUTO_HIDDEN else 1)
+            bolder = {"init_weights": "neighbours", "hidden": hidden, "k": 4}
+            self.first |= {key: bolder[key] for key in bolder if key in self.open}
 
     def training(self, settings: Settings, fold: Fold | None = None) -> Training:
         """On all rows, or on those of a `fold`, where the penalty is as much stronger as its rows are fewer."""
@@ -71,7 +71,7 @@ class Space:
             yield settings | sampler
 
     def with_first_sampler(self, settings: Settings) -> Settings:
-        return settings | self._samplers[0] if self._samplers else settings
+        return settings | {key: self.first[key] for key in ("sampler", "k") if key in self.first}
 
     def with_exact_log_z(self, settings: Settings) -> Settings:
         """The same at a size that can be enumerated, if the size is open."""

@@ -31,8 +31,8 @@ class World:
 
     def __init__(self, monkeypatch, flaw=lambda spec, is_final: {}):
         self.now, self.jobs, self.flaw = 0.0, [], flaw
-        rows = np.tile(echoes(0, 700), 12)
-        self.data = rbmjax.data.Dataset(rows[:500], rows[500:550], "", valid=rows[550:])
+        rows = np.tile(echoes(0, 1400), 12)
+        self.data = rbmjax.data.Dataset(rows[:1000], rows[1000:1100], "", valid=rows[1100:])
         self.space = Space(rbmjax.Spec(), with_validation_in_training(self.data))
         monkeypatch.setattr(Memory, "run", lambda _, jobs: self.run(jobs))
         monkeypatch.setattr(Training, "loop", lambda training, _: self.pace(training.spec))
@@ -47,7 +47,7 @@ class World:
 
     def trial(self, spec, is_tuning):
         self.now += (seconds := spec.updates * self.pace(spec))
-        best_penalty = self.space.first["l1_squared"] / 2 * (650 / 500 if is_tuning else 1)
+        best_penalty = self.space.first["l1_squared"] / 2 * (1.3 if is_tuning else 1)
         score = -20 - abs(math.log2(spec.hidden / 256)) - abs(math.log2(spec.l1_squared / best_penalty))
         score -= 1000 / spec.updates + (spec.init_weights == "normal") + (spec.k != 4) * 3
         found = {"status": "finished", "score": score, "train_score": score + 1, "reliable": True}
@@ -65,7 +65,7 @@ def test_a_search_climbs_trains_the_best_for_longer_and_keeps_to_its_budget(monk
     assert 80 < world.now < 100
     *candidates, final = world.jobs
     assert 1.5 * journal.length < journal.leader.settings["updates"] < chosen["updates"] / 2
-    assert len(final.training.data.train) == 650 and final.training.data.valid is None
+    assert len(final.training.data.train) == 1300 and final.training.data.valid is None
     assert all(np.array_equal(job.training.data.test, world.data.train) for job in candidates)
 
     tried, world.jobs, world.now = list(journal.candidates), [], 0
