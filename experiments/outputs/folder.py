@@ -72,7 +72,7 @@ class Output:
                 "model=, and choose another out=."
             )
 
-    def save_model(self, save: Callable[[Path], None]) -> None:
+    def save_model(self, save: Callable[[Path], object]) -> None:
         """Write model.npz with `save`. Another model that is there is kept beside it, with its summary."""
         current, new = self.folder / "model.npz", self.folder / ".model.new.npz"
         save(new)

@@ -14,7 +14,7 @@ SETTINGS = re.compile(
     r"""(run\.)?(
     hidden | k | chains | batch | updates | seed | lr | schedule | centering | weight_decay | l1 | l1_squared
     | step_limit | keep | replacement | backend | devices | layers | samplers | seeds | max_seeds | margin | tune
-    | cases | fraction | rows | draws | steps | data\.(test_fraction | valid_fraction | seed | split)
+    | cases | fraction | rows | draws | steps | data\.(test_fraction | valid_fraction | train_on_valid | seed | split)
     | (sampler(\.kernel)* | optimizer | init | units | eval | ais | budget | tuning)\.\w+
     )""",
     re.VERBOSE,

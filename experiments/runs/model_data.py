@@ -29,8 +29,8 @@ from rbmjax.schema.schema import Schema
 
 # The keys that say how a file was saved, and those that say which of its rows a run held out.
 _FORM = ("key", "header", "delimiter", "skip_rows", "row_axis", "max_cells", "encoding", "decimal", "missing")
-_SPLIT = ("test_fraction", "valid_fraction", "valid_path", "valid_key", "seed", "split", "groups", "row_weights")
-_SPLIT += ("train_on_valid",)
+_SPLIT = ["test_fraction", "valid_fraction", "valid_path", "valid_key", "train_on_valid"]
+_SPLIT += ["seed", "split", "groups", "row_weights"]
 
 
 class AppliesModel(ReadsModel):

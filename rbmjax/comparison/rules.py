@@ -45,7 +45,7 @@ class Rules(Section):
     leader_ais_steps: Whole = 64_000
 
     def checked(self, has_updates: bool, has_rate: bool) -> Self:
-        """These rules with one budget, or with none for a study that `has_updates` stated, and `tune` settled."""
+        """With one budget, or none for a study that `has_updates` stated. "auto" tunes unless it `has_rate` stated."""
         given = [*(budget.unit for budget in self._budgets()), *["updates"] * has_updates]
         if len(given) > 1:
             raise InputError(f"Give one budget: ``{given[0]}`` or ``{given[1]}``, not both.")

@@ -31,7 +31,7 @@ def resolved_config(settings: StudySettings, entries: Labelled) -> Json:
 
 def identity_of(settings: StudySettings, fingerprints: Json) -> Json:
     """What may not change when a study goes on, from `settings` whose entries are resolved."""
-    fixed = {"seconds", "work", "sweeps", "tune", *("factors", "tuning_fraction") * settings.rules.tune}
+    fixed = {"seconds", "work", "sweeps", "tune", *("factors", "tuning_fraction") * bool(settings.rules.tune)}
     rules = dict(flattened(as_keys(settings.rules, fixed)))
     entries = {f"{name} ({spec.hidden} hidden)": recipe_of(spec) for name, _, spec in settings.entries()}
     return rules | dict(flattened(entries | {"the fingerprint of": fingerprints}))

@@ -23,7 +23,7 @@ class SearchSettings(CommandSettings):
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         own = {key: value for key, value in values.items() if key in cls.model_fields}
-        run = {key: value for key, value in values.items() if key not in own} | {"out": None, "progress": False}
+        run: Json = {key: value for key, value in values.items() if key not in own} | {"out": None, "progress": False}
         # A Spec has no value for "open" in these two, and knows whether it was given one.
         run["init"] = dict(run["init"])
         for section, key in ((run, "updates"), (run["init"], "weights")):

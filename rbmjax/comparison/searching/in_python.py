@@ -90,7 +90,7 @@ def search(
         outcome = Search(space, dataset, store, journal, show, devices).conduct()
     fit = outcome.trial.fit
     assert fit is not None
-    found = vars(fit) | {"warnings": [*outcome.warnings, *fit.warnings]}
+    found: dict[str, Any] = vars(fit) | {"warnings": [*outcome.warnings, *fit.warnings]}
     for message in found["warnings"]:
         warnings.warn(str(message), TrainingWarning, stacklevel=2)
     return Found(**found, chosen=given | outcome.settings, candidates=journal.candidates, leader=journal.leader)

@@ -36,7 +36,8 @@ class Candidate:
     def of(cls, settings: Settings, trials: Sequence[Trial]) -> Self:
         if any(trial.status != "finished" for trial in trials):
             return cls(settings, "diverged")
-        valid, train, seconds = np.mean([[t.score, t.train_score, t.train_seconds] for t in trials], 0).tolist()
+        figures = np.array([[trial.score, trial.train_score, trial.train_seconds] for trial in trials])
+        valid, train, seconds = figures.mean(0).tolist()
         error = math.hypot(*(trial.error for trial in trials)) / len(trials)
         return cls(settings, "finished", valid, train, error, all(trial.reliable for trial in trials), seconds)
 
