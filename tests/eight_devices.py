@@ -14,6 +14,18 @@ from tests.unit_oracle import flat
 
 HIDDEN_UNITS = {"categorical": "drelu", "gaussian": "binary"}
 
+
+def compared(trainer, rows, start):
+    one, eight = (TrainingLoop(trainer, rows, start, 0, devices) for devices in (1, 8))
+    for loop in (one, eight):
+        list(loop.chunks_until(3))
+    return {
+        "difference": float(np.abs(flat(one.state.rbm) - flat(eight.state.rbm)).max()),
+        "moved": float(np.abs(one.state.rbm.W - start.W).max()),
+        "is_split": f"13,{start.visible}]" in eight._advance.as_text(),
+    }
+
+
 if __name__ == "__main__":
     rows, start, report = random_bits(0, 150, 9), random_rbm(0, 9, 6), {}
     names = set(sys.argv[1:])
@@ -36,12 +48,11 @@ if __name__ == "__main__":
         start = random_model(visible, HIDDEN_UNITS[visible], 1.0)
         rows = rbmjax.sample(start, chains=150)
         trainer = rbmjax.Trainer(SAMPLERS["pcd"], start.visible_units.feature_means(rows), rbmjax.SGD(0.5))
-        one, eight = (TrainingLoop(trainer, rows, start, 0, devices) for devices in (1, 8))
-        for loop in (one, eight):
-            list(loop.chunks_until(3))
-        report[visible] = {
-            "difference": float(np.abs(flat(one.state.rbm) - flat(eight.state.rbm)).max()),
-            "moved": float(np.abs(one.state.rbm.W - start.W).max()),
-            "is_split": f"13,{start.visible}]" in eight._advance.as_text(),
-        }
+        report[visible] = compared(trainer, rows, start)
+    if "missing" in names:
+        start = random_model("categorical", "binary", 1.0)
+        rows = np.where(random_bits(0, 150, 4, 0.3), np.nan, rbmjax.sample(start, chains=150)).astype(np.float32)
+        means = start.visible_units.feature_means(rows)
+        trainer = rbmjax.Trainer(SAMPLERS["pcd"], means, rbmjax.SGD(0.5), missing=np.isnan(rows))
+        report["missing"] = compared(trainer, rows, start)
     print(json.dumps(report))

@@ -1,7 +1,6 @@
 """The `score` command."""
 
 import dataclasses
-import functools
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,13 +20,15 @@ from experiments.settings.base import AISSettings, Backend
 from experiments.settings.configs import Json
 from experiments.settings.data import build_data
 from experiments.settings.keys import keys_under
-from rbmjax._core.rows import row_blocks
+from rbmjax._core.rows import has_gaps, row_blocks
 from rbmjax.data.tables import FileColumns
 from rbmjax.errors import InputError
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.evaluation import log_z_for_scoring
+from rbmjax.likelihood.evaluation import error_of_mean, errors_note, log_z_for_scoring, row_scores
+from rbmjax.missing.conditionals import conditionals
 from rbmjax.model import schema_of
 
+_DRAWS = 8
 _FILES = ("scores.npy", "scores.csv", "features.npy")
 
 
@@ -58,17 +59,26 @@ def main(values: Json) -> Json:
     with output.claimed(*_FILES, is_resumable=True) as folder:
         effort = Effort(settings.ais.chains, settings.ais.max_steps, settings.progress)
         evaluation = log_z_for_scoring(rbm, rows, model.marginals, effort, settings.seed)
-        scores = rbmjax.log_probability(rbm, rows, log_z=evaluation.log_z)
+        scores, errors = row_scores(rbm, rows, evaluation.log_z)
+        evaluation = dataclasses.replace(evaluation, missing_error=error_of_mean(errors))
         write_blocks(folder / "scores.npy", [scores], len(rows))
-        features = map(functools.partial(jax.jit(rbmjax.RBM.hidden_given), rbm), row_blocks(rows, max(rbm.W.shape)))
-        write_blocks(folder / "features.npy", map(np.asarray, features), len(rows))
+        write_blocks(folder / "features.npy", _features(model, rows, settings.seed), len(rows))
         _write_table(folder / "scores.csv", found.names, scores)
 
         results = {"data": found.description, "rows": len(rows), "mean_log_probability": float(scores.mean())}
         results |= log_z_keys(evaluation) | {"backend": announced_backend(settings.backend)}
         say_scores(results)
-        say(f"Mean log-probability: {with_error(scores.mean(), results)} nats. Differences between rows are exact.")
+        note = errors_note(errors) or f"Differences between {'complete ' * bool(errors.any())}rows are exact."
+        say(f"Mean log-probability: {with_error(scores.mean(), results)} nats. {note}")
         return output.finish(results | {"units": dict.fromkeys(("log_z", "mean_log_probability"), "nats")})
+
+
+def _features(model: rbmjax.SavedModel, rows: np.ndarray, seed: int) -> Iterator[np.ndarray]:
+    """The hidden units' means, a block at a time. They are averaged over a few draws of any missing cells."""
+    rbm, hidden_given = model.rbm, jax.jit(rbmjax.RBM.hidden_given)
+    draws = conditionals(rbm, rows, _DRAWS, marginals=model.marginals, seed=seed).draws if has_gaps(rows) else [rows]
+    for blocks in zip(*(row_blocks(draw, max(rbm.W.shape)) for draw in draws), strict=True):
+        yield np.mean([hidden_given(rbm, block) for block in blocks], axis=0)
 
 
 def _rows_of_file(section: Json, model: rbmjax.SavedModel) -> _Rows:

@@ -22,6 +22,8 @@ from rbmjax.schema.schema import log_densities
 from rbmjax.units.gaussian import Gaussian
 
 _NOTABLE_ERROR = 0.1
+# Measured: an annealed row's score errs low by up to about this share of its variance.
+_BIAS_PER_VARIANCE = 0.5
 
 
 def free_energies(rbm: RBM, rows: np.ndarray) -> np.ndarray:
@@ -38,8 +40,9 @@ def row_scores(rbm: RBM, rows: np.ndarray, log_z: float) -> tuple[np.ndarray, np
 
 
 def error_of_mean(errors: np.ndarray, weights: np.ndarray | None = None) -> float:
-    """That of a weighted mean of figures with these independent `errors`."""
-    return float(np.linalg.norm(errors / len(errors) if weights is None else errors * weights / np.sum(weights)))
+    """That of a weighted mean of `row_scores` with these `errors`: their noise, and the bias that no mean removes."""
+    shares = np.full(len(errors), 1 / len(errors)) if weights is None else weights / np.sum(weights)
+    return float(np.hypot(np.linalg.norm(shares * errors), _BIAS_PER_VARIANCE * shares @ errors**2))
 
 
 def error_over_rows(scores: np.ndarray, weights: np.ndarray | None, relatives: np.ndarray | None) -> float | None:

@@ -7,7 +7,7 @@ their means m. The known cells act in full all along. With β going from 0 to 1,
     log p*(v, h) = (base + β (b - base))·v + c·h + (m + β (v - m))ᵀWh.
 """
 
-from collections.abc import Iterator
+import dataclasses
 from typing import NamedTuple
 
 import jax
@@ -15,20 +15,23 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
+from scipy.special import logsumexp
 
 from rbmjax._core.random import next_key
-from rbmjax._core.rows import known_cells, known_weights
+from rbmjax._core.rows import known_cells
 from rbmjax.kernels.base import HasRows, Kernel
 from rbmjax.kernels.running import advance_chains
 from rbmjax.missing.enumerated import UNIT_WORK, clamped_rows, even_blocks
-from rbmjax.model import RBM, marginals_for
+from rbmjax.missing.starts import log_sum_at_start, modes_of, starts_for
+from rbmjax.model import RBM
 from rbmjax.units.clamped import Clamped
 
 _STEPS_PER_READING = 3
 _STAGES_PER_ROOT = 8
-# The shares of two fields that make `base`. With either in full, few chains would find a small cluster.
-_BROAD, _NARROW = 0.5, 0.8
-_PRIOR_ROWS = 10
+_TRIAL_WORK, _TRIAL_CHAINS, _TRIAL_ROWS = 5e8, 4, (8, 256)
+
+# The numbers of some rows, and the same padded.
+Block = tuple[np.ndarray, np.ndarray]
 
 
 class Annealed(NamedTuple):
@@ -49,54 +52,58 @@ def fewest_stages(unknown: ArrayLike) -> np.ndarray:
     return _STAGES_PER_ROOT * np.sqrt(unknown)
 
 
-def usual_field(rbm: RBM, rows: np.ndarray, marginals: ArrayLike | None) -> Array:
-    """Of independent units with the data's means. Without those `marginals`, the `rows` give what they can."""
-    units = rbm.visible_units
-    if marginals is None:
-        counts, even = units.per_unit(known_weights(rows)), units.features(units.mean(jnp.zeros(rbm.visible)))
-        return units.field_for((counts * units.feature_means(rows) + _PRIOR_ROWS * even) / (counts + _PRIOR_ROWS))
-    return units.field_for(marginals_for(rbm, marginals))
-
-
+@dataclasses.dataclass
 class Annealer:
     """Runs chains for some of the `rows`. With a `kernel` they go on at β = 1, to find their units' means."""
 
-    def __init__(
-        self,
-        rbm: RBM,
-        rows: np.ndarray,
-        marginals: ArrayLike | None,
-        generator: np.random.Generator,
-        kernel: Kernel | None = None,
-    ) -> None:
-        self.rbm, self.rows, self.generator, self.kernel = rbm, rows, generator, kernel
-        self._usual = usual_field(rbm, rows, marginals)
+    rbm: RBM
+    rows: np.ndarray
+    usual: Array
+    generator: np.random.Generator
+    kernel: Kernel | None = None
+    modes: np.ndarray | None = None
 
-    def blocks(self, numbers: np.ndarray, chains: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def blocks(self, numbers: np.ndarray, chains: int) -> list[Block]:
         copies = chains * (self.kernel.sweeps if self.kernel else 1)
-        return even_blocks(numbers, copies * (self.rbm.visible + self.rbm.hidden))
+        return list(even_blocks(numbers, copies * (self.rbm.visible + self.rbm.hidden)))
 
-    def run(self, block: tuple[np.ndarray, np.ndarray], chains: int, stages: int) -> Annealed:
-        own, rows = block[0], self.rows[np.tile(block[1], chains)]
-        clamped, key = clamped_rows(self.rbm.visible_units, rows), next_key(self.generator)
-        outcome = _annealed(key, self.kernel, self.rbm, clamped, known_cells(rows), self._usual, stages)
-        return Annealed(own, *(np.asarray(x).reshape(chains, len(block[1]), -1)[:, : len(own)] for x in outcome))
+    def choose_starts(self, numbers: np.ndarray) -> None:
+        """Try both kinds on a spread of these rows. Estimates err low on average, so the higher ones are the better."""
+        stages, totals = int(fewest_stages(np.isnan(self.rows[numbers]).sum(1).mean())), []
+        affordable = _TRIAL_WORK / (_TRIAL_CHAINS * stages * sweep_work(self.rbm))
+        count = 2 ** int(np.log2(np.clip(affordable, *_TRIAL_ROWS)))
+        spread = numbers[np.arange(count) * len(numbers) // count]
+        kinds = None, modes_of(self.rbm, self.rows[numbers], self.usual, self.generator)
+        for modes in kinds:
+            found = dataclasses.replace(self, kernel=None, modes=modes).run((spread, spread), _TRIAL_CHAINS, stages)
+            totals.append(logsumexp(found.log_weights, axis=0).sum())
+        self.modes = kinds[np.argmax(totals)]
 
-
-def _base(rbm: RBM, clamped: Clamped, known: Array, usual: Array) -> Array:
-    """The more of a row is known, the closer its chains start to what those cells suggest."""
-    suggested, trust = rbm.visible_field(rbm.hidden_given(clamped.mean(usual))), known.mean(-1, keepdims=True)
-    return trust * _NARROW * suggested + (1 - trust) * _BROAD * usual
+    def run(self, block: Block, chains: int, stages: int) -> Annealed:
+        (own, padded), units = block, self.rbm.visible_units
+        starts, shape = starts_for(self.rbm, self.rows[padded], self.usual, self.modes), (chains, len(padded))
+        # Even spacing makes means less noisy. The error and bias of a mean weight are judged from independent chains.
+        spaced = (np.arange(chains)[:, None] + self.generator.random(len(padded))) / chains
+        parts = starts.picked(spaced if self.kernel else self.generator.random(shape))
+        base, rows = np.concatenate(starts.fields[parts, np.arange(len(padded))]), self.rows[np.tile(padded, chains)]
+        arguments = self.kernel, self.rbm, clamped_rows(units, rows), known_cells(rows), base, stages
+        outcome = _annealed(next_key(self.generator), *arguments)
+        log_weights, unknown_features, ends, means = (np.asarray(x).reshape(*shape, -1) for x in outcome)
+        if self.modes is not None:
+            log_weights = log_weights + starts.log_claims(parts, unknown_features)[..., None]
+        return Annealed(own, *(x[:, : len(own)] for x in (log_weights, ends, means)))
 
 
 @jax.jit
 def _annealed(
-    key: Array, kernel: Kernel | None, rbm: RBM, clamped: Clamped, known: Array, usual: Array, stages: int
-) -> tuple[Array, Array, Array]:
-    """The logarithm of each chain's weight, whose mean is exp(-F of the known cells), its last row, and its means."""
+    key: Array, kernel: Kernel | None, rbm: RBM, clamped: Clamped, known: Array, base: Array, stages: int
+) -> tuple[Array, ...]:
+    """Each chain's log weight, its unknown cells' features on reaching β = 1, its last row, and its means.
+
+    The mean weight is exp(-F) of the known cells.
+    """
     units, hidden = rbm.visible_units, rbm.hidden_units
     start_key, stage_key, reading_key = jax.random.split(key, 3)
-    base = _base(rbm, clamped, known, usual)
     first_field = rbm.hidden_field(clamped.mean(base))
 
     def cool(stage: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -108,13 +115,12 @@ def _annealed(
         visible_field = base + beta * (rbm.visible_field(hidden.sample(keys[0], field)) - base)
         return clamped.sample(keys[1], visible_field), log_weight
 
-    v, gain = jax.lax.fori_loop(0, stages, cool, (clamped.sample(start_key, base), jnp.zeros(len(base))))
-    by_column = jnp.where(known, -units.column_potentials(v), units.column_log_partitions(base))
-    first = (clamped.known * units.features(v) * base).sum(-1) + by_column.sum(-1) + hidden.log_partition(first_field)
-    means = jnp.zeros((len(v), 1))
+    start = clamped.sample(start_key, base), log_sum_at_start(rbm, clamped, known, base)
+    v, log_weight = jax.lax.fori_loop(0, stages, cool, start)
+    unknown_features, means = ~clamped.known * units.features(v), jnp.zeros((len(v), 1))
     if kernel is not None:
         v, means = _read(reading_key, kernel, rbm.replace(visible_units=clamped), v, stages)
-    return first + gain, units.rows(v), means
+    return log_weight, unknown_features, units.rows(v), means
 
 
 def _read(key: Array, kernel: Kernel, rbm: RBM, v: Array, steps: int) -> tuple[Array, Array]:

@@ -17,6 +17,7 @@ from rbmjax.kernels.base import Kernel
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.missing.annealed import Annealed, Annealer, fewest_stages, sweep_work
 from rbmjax.missing.enumerated import exact_ways, solved
+from rbmjax.missing.starts import usual_field
 from rbmjax.model import RBM, checked_model
 from rbmjax.schema.schema import Rows
 from rbmjax.units.base import Units
@@ -77,7 +78,7 @@ def conditionals(
             answers.means[block.numbers], answers.draws[:, block.numbers] = block.means, block.draws
         doubtful = doubtful[~np.logical_or(*ways)[doubtful]]
 
-    annealer, earlier_chains = Annealer(rbm, rows, marginals, generator, kernel), 0
+    annealer, earlier_chains = Annealer(rbm, rows, usual_field(rbm, rows, marginals), generator, kernel), 0
     for most, slowness in _ROUNDS:
         if not len(doubtful):
             break
@@ -87,7 +88,9 @@ def conditionals(
         chains = max(draws, _FEWEST_CHAINS, int(min(most, affordable / (steps * slowness))))
         if chains <= earlier_chains:
             break
-        for numbers in progress_bar("Filling in", progress, list(annealer.blocks(doubtful, chains)), unit="block"):
+        if not earlier_chains:
+            annealer.choose_starts(doubtful)
+        for numbers in progress_bar("Filling in", progress, annealer.blocks(doubtful, chains), unit="block"):
             answers.take(annealer.run(numbers, chains, steps * slowness // 2), generator)
         doubtful, earlier_chains = np.flatnonzero(answers.errors > _WANTED_ERROR), chains
     disagreement = float(np.sqrt(answers.variances.sum() / unknown.sum()))
@@ -99,7 +102,7 @@ def completed(rbm: RBM, rows: np.ndarray, seed: int = 0) -> np.ndarray:
     if not has_gaps(rows):
         return rows
     units, unknown = rbm.visible_units, (~known_cells(rows)).sum(1)
-    annealer = Annealer(rbm, np.asarray(rows), None, _generator(seed))
+    annealer = Annealer(rbm, np.asarray(rows), usual_field(rbm, rows, None), _generator(seed))
     whole = units.checked_rows(units.with_placeholders(rows))
     for numbers in annealer.blocks(np.flatnonzero(unknown), 1):
         whole[numbers[0]] = annealer.run(numbers, 1, int(fewest_stages(unknown[numbers[0]].mean()))).ends[0]

@@ -5,20 +5,20 @@ from functools import partial
 
 import jax
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from rbmjax._core.rows import has_gaps, known_cells, over_rows
 from rbmjax.missing.annealed import Annealer, fewest_stages, sweep_work
 from rbmjax.missing.enumerated import exact_ways, solved
+from rbmjax.missing.starts import usual_field
 from rbmjax.model import RBM
 from rbmjax.schema.schema import log_densities
 
 # The multiply-adds that all incomplete rows share, in a score and in a point of a curve.
-_WORK, _CURVE_WORK = 1e11, 2e9
+_WORK, _CURVE_WORK = 5e10, 2e9
 _FEWEST_CHAINS, _MOST_CHAINS, _MOST_SWEEPS = 4, 64, 30_000
-# While a block's log weights vary by more than this, it is done again with four times the stages.
-_LARGEST_VARIANCE, _MOST_SLOWNESS = 0.5, 16
 _FEWEST_CURVE_ROWS = 100
+_LEAST_REST = 0.02
 
 _free_energy = jax.jit(RBM.free_energy)
 
@@ -59,18 +59,16 @@ def _summed_out(rbm: RBM, rows: np.ndarray, is_rough: bool) -> tuple[np.ndarray,
         return values, errors
 
     # A row's effort never depends on its own weights, which would bias its estimate.
-    rest, annealer = rest[np.argsort(unknown[rest], kind="stable")], Annealer(rbm, rows, None, generator)
+    rest = rest[np.argsort(unknown[rest], kind="stable")]
+    annealer = Annealer(rbm, rows, usual_field(rbm, rows, None), generator)
     sweeps = min(work / len(rest) / sweep_work(rbm), _MOST_SWEEPS)
     chains = int(np.clip(math.sqrt(sweeps / 4), _FEWEST_CHAINS, _MOST_CHAINS))
-    multiple, slowness = max(sweeps / chains / fewest_stages(unknown[rest]).mean(), 1), 1
-    for numbers in annealer.blocks(rest, chains):
-        stages = int(multiple * fewest_stages(unknown[numbers[0]]).mean())
-        log_weights = annealer.run(numbers, chains, stages * slowness).log_weights[..., 0]
-        while not is_rough and slowness < _MOST_SLOWNESS and log_weights.var(0, ddof=1).mean() > _LARGEST_VARIANCE:
-            slowness *= 4
-            log_weights = annealer.run(numbers, chains, stages * slowness).log_weights[..., 0]
-        log_means, errors[numbers[0]] = _jackknifed(log_weights.astype(np.float64))
-        values[numbers[0]] = -log_means
+    multiple = max(sweeps / chains / fewest_stages(unknown[rest]).mean(), 1)
+    annealer.choose_starts(rest)
+    for own, padded in annealer.blocks(rest, chains):
+        found = annealer.run((own, padded), chains, int(multiple * fewest_stages(unknown[own]).mean()))
+        log_means, errors[own] = _jackknifed(found.log_weights[..., 0].astype(np.float64))
+        values[own] = -log_means
     return values, errors
 
 
@@ -80,8 +78,10 @@ def _least_work(rbm: RBM, unknown: np.ndarray) -> float:
 
 
 def _jackknifed(log_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The logarithm of the mean weight, less the bias of order 1 / chains that a logarithm has, and its error."""
+    """The log of each row's mean weight, less the bias of order 1 / chains that a log has, and its error."""
     count = len(log_weights)
-    others = np.where(np.eye(count, dtype=bool)[..., None], -np.inf, log_weights)
-    whole, without = logsumexp(log_weights, axis=0) - np.log(count), logsumexp(others, axis=1) - np.log(count - 1)
-    return count * whole - (count - 1) * without.mean(0), np.sqrt((count - 1) * without.var(0))
+    shares = softmax(log_weights, axis=0)
+    # How it changes without each chain. The floor keeps a chain with all the weight from moving it without limit.
+    changes = np.log(np.maximum(1 - shares, _LEAST_REST) * count / (count - 1))
+    log_means = logsumexp(log_weights, axis=0) - np.log(count)
+    return log_means - (count - 1) * changes.mean(0), np.sqrt((count - 1) * changes.var(0))

@@ -16,7 +16,7 @@ ON_CPU = {"JAX_PLATFORMS": "cpu"}
 
 
 USUAL = {"cd", "pcd", "pt", "jump", "hmc", "categorical"}
-OTHERS = (SAMPLERS.keys() | {"gaussian"}) - USUAL
+OTHERS = (SAMPLERS.keys() | {"gaussian", "missing"}) - USUAL
 
 
 @pytest.mark.parametrize("names", [USUAL, pytest.param(OTHERS, marks=pytest.mark.thorough)], ids=["usual", "others"])

@@ -4,12 +4,12 @@ import functools
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, logsumexp, softmax
 
 import rbmjax
 from rbmjax.applications.inpainting import sample_given
 from rbmjax.data.dataset import Dataset
-from rbmjax.likelihood.evaluation import independent_log_likelihood, row_scores
+from rbmjax.likelihood.evaluation import independent_log_likelihood
 from rbmjax.missing import conditionals, marginal
 from tests.helpers import thorough_except
 from tests.library.applications.test_inpainting import ROWS, conditional_means, two_modes
@@ -34,7 +34,7 @@ def only_annealing(monkeypatch):
 def test_small_sums_are_exact(kinds):
     case = case_of(kinds)
     truth = case.known_log_weights(case.rows) - case.log_z()
-    scores, _ = row_scores(case.rbm, case.rows, rbmjax.evaluate(case.rbm).log_z)
+    scores = rbmjax.log_probability(case.rbm, case.rows)
     np.testing.assert_allclose(scores, truth, atol=2e-4)
     assert scores[-1] == 0
     found = conditionals.conditionals(case.rbm, case.rows, 2000)
@@ -44,7 +44,7 @@ def test_small_sums_are_exact(kinds):
     assert found.disagreement == 0 and not found.errors.any()
 
 
-@each_kind
+@pytest.mark.parametrize("kinds", thorough_except(KINDS[:1], KINDS))
 def test_annealing_is_within_its_stated_errors(kinds, only_annealing):
     case = case_of(kinds)
     values, errors = marginal.known_free_energies(case.rbm, case.rows)
@@ -65,6 +65,7 @@ def test_the_least_effort_has_no_bias_and_filling_in_means_has(only_annealing):
     assert abs(np.mean(case.rbm.free_energy(filled)) - truth.mean()) > 0.5
 
 
+@pytest.mark.thorough
 def test_the_score_counts_a_mode_that_few_chains_fall_into(only_annealing):
     rbm, whole = two_modes(24), np.indices((2,) * 12).reshape(12, -1).T
     weights = np.exp(whole @ rbm.b + np.logaddexp(0, rbm.c + whole @ rbm.W).sum(1))
@@ -107,3 +108,27 @@ def test_a_method_of_the_model_refuses_a_missing_cell():
     case = case_of("categorical-binary")
     with pytest.raises(rbmjax.InputError, match=r"cell \[1, \d\] is missing.*inpaint"):
         case.rbm.hidden_given(case.rows)
+
+
+def test_many_rows_with_few_chains_each_weigh_far_clusters(only_annealing, monkeypatch):
+    generator = np.random.default_rng(0)
+    centres = generator.integers(2, size=(3, 40))
+    W = 4.0 * (2 * centres.T - 1)
+    # One hidden unit for each cluster, against a background of fair bits.
+    c = np.log([30, 15, 5]) - np.logaddexp(0, W).sum(0) + 40 * np.log(2)
+    rbm = rbmjax.model.checked_model(rbmjax.RBM(W, np.zeros(40), c))
+    rows = np.where(generator.random((300, 40)) < 0.92, np.nan, generator.choice(centres, 300)).astype(np.float32)
+    h = np.indices((2,) * 3).reshape(3, -1).T
+    fields, is_unknown = h @ W.T, np.isnan(rows)
+    log_p = h @ c + np.nan_to_num(rows) @ fields.T + is_unknown @ np.logaddexp(0, fields).T
+    means = softmax(log_p, axis=1) @ expit(fields)
+
+    def errors():
+        values = marginal.known_free_energies(rbm, rows, is_rough=True)[0]
+        found = conditionals.conditionals(rbm, rows).means
+        return abs(np.mean(values + logsumexp(log_p, axis=1))), np.std((found - means)[is_unknown])
+
+    monkeypatch.setattr(conditionals, "_ROUND_WORK", 2e9)
+    assert max(errors()) < 0.05
+    monkeypatch.setattr(conditionals.Annealer, "choose_starts", lambda *_: None)
+    assert min(errors()) > 0.1
