@@ -10,6 +10,8 @@ curve_points: 10           # evaluations per run, unless eval.every is given
 mixing_steps: 1000         # for the report's mixing table; 0 leaves it out
 out: null                  # null: named from the settings, under results/runs/
 
+ais:
+  max_steps: 16000         # a contender is scored again if this was too little: see leader_ais_steps
 eval:
   likelihood: always       # a short estimate where enumeration is too dear
 figures: false             # of each run; the report has its own

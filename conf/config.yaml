@@ -5,15 +5,13 @@ defaults:
   - training
   - model_file
   - wandb
+  - effort                 # ais.*: how much an estimate of log Z may spend
   - _self_
   - recipe: null           # the settings of a record model, such as mnist_16 or lattice_proteins: see docs/records.md
 
 resume: null               # a folder to go on with, under the settings that it stored
 out: null                  # null: named from the settings, under results/runs/; with -m, the parent folder
 
-ais:                       # the final log Z, when both layers have more than 22 units
-  chains: 128
-  max_steps: 16000
 checkpoint:
   seconds: 30
 snapshots: 0               # how many log-spaced earlier models to keep, or a list of updates

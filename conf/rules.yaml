@@ -12,4 +12,4 @@ tuning:
   factors: [0.3,1,3]       # The rates that this tries first, as multiples of the optimizer's.
   widenings: 4             # How many more it may try, one by one, while the best is the highest or the lowest.
   valid_fraction: 0.1      # The share of the rows that it holds out, if there are no validation rows.
-leader_ais_steps: 64000    # A contender with an unreliable log Z is scored again with up to this many steps.
+leader_ais_steps: 1000000  # A contender with an unreliable log Z is scored again with up to this many steps.

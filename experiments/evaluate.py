@@ -2,7 +2,7 @@
 
 python -m experiments.evaluate model=results/runs/RUN
 python -m experiments.evaluate model=theirs.npz data=file data.path=test.csv
-python -m experiments.evaluate model=theirs.npz data=none method=ais ais.max_steps=256000
+python -m experiments.evaluate model=theirs.npz data=none ais.error=0.01
 """
 
 from experiments.cli.app import entry_point

@@ -19,7 +19,8 @@ from rbmjax.kernels.running import advance_chains, given_start, random_start
 from rbmjax.likelihood.annealing import model_marginals
 from rbmjax.likelihood.draws import draw_blocks, kind_of_draws
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.estimate import Evaluation, estimate_log_z
+from rbmjax.likelihood.estimate import Evaluation
+from rbmjax.likelihood.kept import kept_or_estimated
 from rbmjax.missing.conditionals import completed
 from rbmjax.model import RBM, checked_model, in_table_units, marginals_for, rows_for
 
@@ -63,12 +64,12 @@ def begin_sampling(
     effort: Effort,
     seed: int,
 ) -> Sampling:
-    rbm, chains = checked_model(rbm), whole_number("chains", chains, 1)
+    given, rbm, chains = rbm, checked_model(rbm), whole_number("chains", chains, 1)
     rows = None if data is None else rows_for(rbm, data)
     if start not in ("auto", *_STARTS):
         raise InputError(f"``start`` must be auto, noise, data or equilibrium, not {start!r}.")
     if kernel is None and steps is None and start in ("auto", "equilibrium"):
-        estimate = estimate_log_z(rbm, rows, marginals, effort, seed)
+        estimate = kept_or_estimated(given, rows, marginals, effort, seed, for_draws=True)
         return Sampling(draw_blocks(estimate, chains, seed), kind_of_draws(estimate), estimate.evaluation)
 
     steps = _DEFAULT_STEPS if steps is None else whole_number("steps", steps, 1)
@@ -79,7 +80,7 @@ def begin_sampling(
         starts = np.resize(np.random.default_rng(seed).permutation(rows), (chains, rows.shape[1]))
         starts = completed(rbm, starts, seed)
     elif start == "equilibrium":
-        estimate = estimate_log_z(rbm, rows, marginals, effort, seed)
+        estimate = kept_or_estimated(given, rows, marginals, effort, seed, for_draws=True)
         starts, evaluation = np.concatenate(list(draw_blocks(estimate, chains, seed))), estimate.evaluation
     blocks = _chain_blocks(rbm, kernel, chains, steps, starts, seed, effort.progress)
     return Sampling(blocks, f"{steps:,} steps from {_STARTS.get(start, _STARTS['noise'])}", evaluation)
@@ -119,14 +120,15 @@ def sample(
     start: str = "auto",
     data: ArrayLike | None = None,
     marginals: ArrayLike | None = None,
-    max_steps: int = 16_000,
+    seconds: float = Effort.seconds,
+    max_steps: int | None = None,
     seed: int = 0,
     progress: bool = False,
 ) -> np.ndarray:
     """Rows from the model, as (chains, columns): uint8 bits, int8 spins, integer codes or float32 values.
 
-    With neither `kernel` nor `steps`, they are exact draws, or else resampled from the weighted draws behind an
-    estimate of log Z. If that estimate is not reliable, there is a warning.
+    With neither `kernel` nor `steps`, they are exact draws, or else resampled from chains that anneal as those
+    of an estimate of log Z did. `rbm` keeps that estimate. If it is not reliable, there is a warning.
 
     Otherwise each row is the last state of a chain. A kernel that adapts does so in the first half of the steps only.
     Nothing here shows that those chains have mixed: `audit_mixing` measures that.
@@ -139,11 +141,11 @@ def sample(
         start: Where chains begin: at uniform "noise" (as for "auto"), at rows of the "data", or in "equilibrium".
         data: Rows to start from. They also show an estimate of log Z where to look for modes.
         marginals: The data's column means, which tempering heats toward. By default, the model's own.
-        max_steps: The effort of that estimate, as in `evaluate` with 128 chains.
+        seconds, max_steps: Limits on that estimate, as in `evaluate`.
         seed: Of every random draw.
         progress: Show progress bars.
     """
-    effort = Effort(max_steps=max_steps, progress=progress)
+    effort = Effort(max_steps=max_steps, progress=progress, seconds=seconds)
     sampling = begin_sampling(rbm, kernel, chains, steps, start, data, marginals, effort, seed)
     if sampling.evaluation and not sampling.evaluation.reliable:
         warnings.warn(f"These rows may not follow the model. {sampling.evaluation.reason}", stacklevel=2)

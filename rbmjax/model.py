@@ -39,6 +39,7 @@ class RBM(PyTree):
         visible_units, hidden_units: What a unit of each layer can be. By default, 0 or 1.
         schema: How a table becomes its rows. It is no part of the pytree, so it compiles nothing, and a model that
             comes out of `jit` or `jax.tree.map` has none until `with_schema`.
+        kept_log_z: A reliable log Z, with a hash of the parameters. It is ignored once they change.
     """
 
     W: Array
@@ -48,6 +49,7 @@ class RBM(PyTree):
     visible_units: Units = dataclasses.field(default=Binary(), kw_only=True)
     hidden_units: Units = dataclasses.field(default=Binary(), kw_only=True)
     schema: Schema | None = untraced(default=None, kw_only=True)
+    kept_log_z: dict | None = untraced(default=None, kw_only=True)
 
     def check(self) -> None:
         shape, b_shape, c_shape = jnp.shape(self.W), jnp.shape(self.b), jnp.shape(self.c)

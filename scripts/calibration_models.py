@@ -1,64 +1,94 @@
-"""Trained models whose log Z is known, for `calibrate_log_z.py`.
+"""Large trained models whose log Z is known, for `calibrate_log_z.py`.
 
-A model of 20 hidden units is enumerated. A larger one is joined from such blocks, each trained on its own band of
-columns, so its log Z is the sum of theirs.
+Each is joined from blocks of 18 hidden units. A block is trained on its own band of columns and enumerated, and the
+joined model's log Z is the sum of theirs. Where a table has too few columns, the bands go round it again.
 """
 
-import itertools
+import dataclasses
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from measure_defaults import dataset
 from scipy.linalg import block_diag
 
 import rbmjax
+from rbmjax.units.categorical import Categorical
 
-_SAMPLERS = ("cd", "exact", "flip", "fpcd", "gibbs", "hmc", "hmc_leapfrog", "pcd", "pt", "pt_adaptive", "ptt")
-_JOINED_SIZES = (60, 80, 100)
-# Divides into bands of equal width for every size.
-_COLUMNS = 720
-_UPDATES, _LEARNING_RATE = 3000, 0.01
-
-
-def designs(data_names: list[str]) -> Iterator[tuple[str, str, int]]:
-    """The data, sampler and hidden units of each model: every pair joined, and then every pair at 20 units."""
-    pairs = list(itertools.product(enumerate(_SAMPLERS), enumerate(data_names)))
-    for (row, sampler), (column, data) in pairs:
-        yield data, sampler, _JOINED_SIZES[(row + column) % len(_JOINED_SIZES)]
-    for (_, sampler), (_, data) in pairs:
-        yield data, sampler, 20
+_BLOCK_UNITS, _ROWS, _UPDATES = 18, 4000, 2000
+# All but the first train badly on purpose. Their models have modes far from the data, or have lost some of its own.
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "defaults": {},
+    "pcd": {"sampler": "pcd", "l1_squared": 0},
+    "cd": {"sampler": "cd", "l1_squared": 0},
+    "rushed": {"sampler": "pcd", "l1_squared": 0, "lr": 0.03, "schedule": "constant"},
+}
 
 
-def known_model(rows: np.ndarray, sampler: str, hidden: int, cache: Path) -> tuple[rbmjax.RBM, float]:
-    """A model of the first columns of `rows`, and its log Z. It is trained once, and kept in `cache`."""
-    if not cache.exists():
-        # The exact sampler enumerates at every update, which only small blocks allow.
-        units = 10 if sampler == "exact" else 20
-        bands = [rows] if hidden == units else np.split(rows[:, :_COLUMNS], hidden // units, axis=1)
-        blocks = [_trained(band, units, sampler, seed) for seed, band in enumerate(bands)]
-        np.savez(
-            cache,
-            W=block_diag(*(block.W for block in blocks)),
-            b=np.concatenate([block.b for block in blocks]),
-            c=np.concatenate([block.c for block in blocks]),
-            log_z=sum(rbmjax.evaluate(block, method="exact").log_z for block in blocks),
-        )
-    with np.load(cache) as stored:
-        return rbmjax.RBM(stored["W"], stored["b"], stored["c"]), float(stored["log_z"])
+@dataclasses.dataclass(frozen=True)
+class Design:
+    data: str
+    settings: str
+    blocks: int
+    band: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.data}-{self.settings}-{self.blocks * _BLOCK_UNITS}"
 
 
-def _trained(rows: np.ndarray, hidden: int, sampler: str, seed: int) -> rbmjax.RBM:
-    optimizer = rbmjax.Adam(_LEARNING_RATE)
-    # A model that trained badly is a harder case, and stays in.
+_WIDE = ["mnist", "silhouettes", "genomes"]
+DESIGNS = [
+    *(Design(data, "defaults", 12, 56) for data in [*_WIDE, "accidents", "mushrooms", "dna", "nips", "plants"]),
+    *(Design(data, "cd", 12, 56) for data in [*_WIDE, "accidents", "plants"]),
+    *(Design(data, "defaults", 8, 98) for data in [*_WIDE, "accidents", "mushrooms", "dna", "nips"]),
+    *(Design(data, "pcd", 8, 98) for data in [*_WIDE, "mushrooms"]),
+    *(Design(data, "rushed", 8, 98) for data in [*_WIDE, "accidents"]),
+    *(Design(data, "defaults", 8, 9) for data in ["kunitz", "lattice_proteins"]),
+    *(Design(data, "defaults", 16, 9) for data in ["kunitz", "lattice_proteins"]),
+    Design("kunitz", "pcd", 8, 9),
+    *(Design(data, "defaults", 28, 28) for data in [*_WIDE, "nips"]),
+    *(Design(data, "defaults", 55, 14) for data in _WIDE),
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class KnownModel:
+    rbm: rbmjax.RBM
+    log_z: float
+    rows: np.ndarray
+
+
+def known_model(design: Design, data_folder: Path, cache: Path) -> KnownModel:
+    """It is trained once, and kept in the folder `cache`."""
+    path = cache / f"{design.name}.npz"
+    if not path.exists():
+        np.savez_compressed(path, **_joined(design, dataset(data_folder, design.data)))
+    with np.load(path) as stored:
+        rbm, sites = rbmjax.RBM(stored["W"], stored["b"], stored["c"]), stored["rows"].shape[1]
+        if sites != rbm.visible:
+            rbm = rbm.replace(visible_units=Categorical((tuple(range(rbm.visible // sites)),) * sites))
+        return KnownModel(rbm, float(stored["log_z"]), stored["rows"])
+
+
+def _joined(design: Design, data: rbmjax.data.Dataset) -> dict[str, Any]:
+    rows = np.random.default_rng(0).choice(np.asarray(data.train), _ROWS)
+    rows = rows.take(range(design.blocks * design.band), axis=1, mode="wrap")
+    blocks = [_block(band, data, design, seed) for seed, band in enumerate(np.split(rows, design.blocks, axis=1))]
+    return {
+        "W": block_diag(*(block.W for block in blocks)),
+        "b": np.concatenate([block.b for block in blocks]),
+        "c": np.concatenate([block.c for block in blocks]),
+        "log_z": sum(rbmjax.evaluate(block, method="exact").log_z for block in blocks),
+        "rows": rows,
+    }
+
+
+def _block(rows: np.ndarray, whole: rbmjax.data.Dataset, design: Design, seed: int) -> rbmjax.RBM:
+    if isinstance(units := whole.units, Categorical):
+        units = Categorical(units.values[: design.band])
+    band = rbmjax.data.Dataset(rows, rows[:1], design.name, units=units)
     with warnings.catch_warnings(action="ignore", category=rbmjax.TrainingWarning):
-        return rbmjax.fit(
-            rows,
-            hidden,
-            sampler=sampler,
-            optimizer=optimizer,
-            updates=_UPDATES,
-            step_limit=0,
-            seed=seed,
-            likelihood="never",
-        ).rbm
+        options = {"updates": _UPDATES, "every": _UPDATES, "likelihood": "never", "seed": seed}
+        return rbmjax.train(band, _BLOCK_UNITS, **options, **_SETTINGS[design.settings])

@@ -19,5 +19,3 @@ weight_decay: 0.00015
 eval:
   test: final
   rows: 10000
-ais:
-  max_steps: 64000

@@ -22,5 +22,3 @@ seed: 1
 eval:
   test: final
   rows: 10000
-ais:
-  max_steps: 64000

@@ -23,5 +23,3 @@ centering: true
 eval:
   test: final
   rows: 10000
-ais:
-  max_steps: 160000

@@ -94,7 +94,7 @@ def main(values: Json) -> Json:
 
 def _planned_checks(settings: AcceleratorSettings) -> dict[str, Callable[[], Finding]]:
     planned: dict[str, Callable[[], Finding]] = {"resume": resume_is_exact}
-    for method in ("exact", "proposal", "ais"):
+    for method in ("exact", "adaptive", "ais"):
         planned[f"log Z, {method}"] = functools.partial(log_z_is_right, method)
     for name in settings.samplers:
         if (kernel := named_sampler(name).markov_kernel) is None:

@@ -23,7 +23,7 @@ class LadderSettings(Section):
 
 
 class EvaluateSettings(AppliesModel):
-    method: Literal["auto", "exact", "proposal", "ais"]
+    method: Literal["auto", "exact", "adaptive", "ais"]
     ais: AISSettings
     ladder: LadderSettings
     backend: Backend
@@ -61,16 +61,7 @@ def main(values: Json) -> Json:
             error = error_over_rows(scores, data.test_weights, data.relatives("test"))
             results["test_error"] = 0.0 if data.is_whole_distribution else error
         for attempt in evaluation.rounds:
-            say(
-                f"AIS, {attempt.steps:,} steps: forward {attempt.log_z_forward:.2f} ± {attempt.forward_error:.2f}, "
-                f"reverse {attempt.log_z_reverse:.2f} ± {attempt.reverse_error:.2f}, gap {attempt.gap:+.2f}, "
-                f"effective sample size {attempt.effective_sample_size:.0f} of {attempt.chains}"
-            )
-        for drawn in evaluation.proposal_rounds:
-            say(
-                f"Proposal, {drawn.steps:,} steps: {drawn.log_z:.2f} ± {drawn.error:.2f}, "
-                f"effective sample size {drawn.effective_sample_size:,.0f} of {drawn.draws:,}"
-            )
+            say(str(attempt))
         if second:
             doubt = "" if second.reliable else f" UNRELIABLE. {results['ladder']['reason']}"
             say(f"log Z from the saved ladder: {second.log_z:.2f} ± {second.log_z_error:.2f}{doubt}")

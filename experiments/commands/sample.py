@@ -24,7 +24,6 @@ from rbmjax.data import Dataset
 from rbmjax.diagnostics.quality import Yardstick
 from rbmjax.errors import InputError
 from rbmjax.generation import Sampling, begin_sampling
-from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.exact import is_enumerable
 from rbmjax.likelihood.ladder import bridged_ladder
 from rbmjax.model import in_table_units, schema_of
@@ -56,7 +55,7 @@ def main(values: Json) -> Json:
         raise InputError("With given=, rows are drawn from the model itself. Leave sampler, steps and start out.")
     row, numbers = given_row(schema, given) if given else (None, {})
     kernel, data = _kernel(settings, model) if settings.names_sampler else None, _data(settings, model)
-    effort = Effort(settings.ais.chains, settings.ais.max_steps, settings.progress)
+    effort = settings.ais.effort(settings.progress)
     shape, text = (settings.chains, schema.width), samples_file(schema)
     output = Output("sample", settings)
     with output.claimed("samples.npy", "samples.png", *text) as folder:

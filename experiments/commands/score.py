@@ -23,8 +23,8 @@ from experiments.settings.keys import keys_under
 from rbmjax._core.rows import has_gaps, row_blocks
 from rbmjax.data.tables import FileColumns
 from rbmjax.errors import InputError
-from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.evaluation import error_of_mean, errors_note, log_z_for_scoring, row_scores
+from rbmjax.likelihood.evaluation import error_of_mean, errors_note, row_scores
+from rbmjax.likelihood.kept import kept_or_estimated
 from rbmjax.missing.conditionals import conditionals
 from rbmjax.model import schema_of
 
@@ -57,8 +57,8 @@ def main(values: Json) -> Json:
     output = Output("score", settings)
     output.require_not_input(settings.data.get("path"), _FILES)
     with output.claimed(*_FILES, is_resumable=True) as folder:
-        effort = Effort(settings.ais.chains, settings.ais.max_steps, settings.progress)
-        evaluation = log_z_for_scoring(rbm, rows, model.marginals, effort, settings.seed)
+        effort = settings.ais.effort(settings.progress)
+        evaluation = kept_or_estimated(rbm, rows, model.marginals, effort, settings.seed).evaluation
         scores, errors = row_scores(rbm, rows, evaluation.log_z)
         evaluation = dataclasses.replace(evaluation, missing_error=error_of_mean(errors))
         write_blocks(folder / "scores.npy", [scores], len(rows))

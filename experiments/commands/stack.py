@@ -27,7 +27,6 @@ from rbmjax.applications.stack import hidden_rows
 from rbmjax.data import Dataset
 from rbmjax.errors import InputError
 from rbmjax.io.storage import atomic_write
-from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import estimate_log_z
 from rbmjax.training.resolving import resolve
 
@@ -142,7 +141,7 @@ def _layer_plan(settings: StackSettings, data: Dataset, depth: int, parent: Path
         spec=spec, out=str(parent / str(depth + 1)), wandb=run.wandb.changed(group=run.wandb.group or group)
     )
     if depth + 1 < len(settings.layers):  # The bound needs the top layer's log Z alone.
-        run = run.changed(ais=run.ais.changed(max_steps=min(run.ais.max_steps, 1000)))
+        run = run.changed(ais=run.ais.changed(max_steps=int(min(run.ais.step_limit, 1000))))
     return make_plan(run, data)
 
 
@@ -156,7 +155,7 @@ def _lifted(data: Dataset, rbm: rbmjax.RBM, seed: int, depth: int) -> Dataset:
 
 def _top_log_z(settings: StackSettings, stack: rbmjax.Stack) -> Json:
     top, run = stack.layers[-1], settings.run
-    effort = Effort(run.ais.chains, run.ais.max_steps, run.progress)
+    effort = run.ais.effort(run.progress)
     return log_z_keys(estimate_log_z(top.rbm, None, top.marginals, effort, run.spec.seed).evaluation)
 
 

@@ -41,7 +41,8 @@ def likelihood_text(summary: Json, split: str) -> str:
 
 
 def say_scores(summary: Json) -> None:
-    say(f"log Z: {with_error(summary['log_z'], summary)} ({summary['log_z_method']})")
+    source = summary["log_z_method"] + ", kept with the model" * summary.get("log_z_kept", False)
+    say(f"log Z: {with_error(summary['log_z'], summary)} ({source})")
     splits = [split for split in ("valid", "test") if summary.get(f"{split}_log_likelihood") is not None]
     for split in splits:
         error, baseline = (summary.get(key) if split == splits[-1] else None for key in ("test_error", "baseline"))

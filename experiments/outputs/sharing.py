@@ -38,7 +38,7 @@ _WORDS = {
     *("natural", "adam", "sgd", "sghmc", "cosine", "constant", "linear", "last", "best", "auto", "native", "jax"),
     *("binary", "spin", "categorical", "gaussian", "mixed", "relu", "drelu", "random", "groups", "users", "items"),
     *("normal", "uniform", "neighbours", "marginals", "zero", "always", "never", "final", "all"),
-    *("finished", "interrupted", "diverged", "incomplete", "exact", "ais"),
+    *("finished", "interrupted", "diverged", "incomplete", "exact", "adaptive", "ais"),
 }
 _PLACES_TO_WRITE = ("out", "resume", "wandb")
 

@@ -55,8 +55,9 @@ def log_z_keys(evaluation: rbmjax.Evaluation) -> Json:
         keys["missing_error"] = evaluation.missing_error
     if ladder := evaluation.ladder:
         keys["ladder"] = vars(ladder) | {"reason": ladder.reason and under("ladder", ladder.reason)}
-    for name, rounds in (("ais", evaluation.rounds), ("proposal", evaluation.proposal_rounds)):
-        if rounds:
-            *earlier, last = (dataclasses.asdict(attempt) for attempt in rounds)
-            keys[name] = last | {"earlier_rounds": earlier}
+    if evaluation.rounds:
+        *earlier, last = map(dataclasses.asdict, evaluation.rounds)
+        keys[evaluation.log_z_method] = last | {"earlier_rounds": earlier}
+    if evaluation.is_kept:
+        keys["log_z_kept"] = True
     return keys

@@ -90,7 +90,8 @@ def read_run(folder: Path) -> Run:
     if lacking := [key for key in needed if summary.get(key) is None]:
         raise InputError(f"its summary.json has no {lacking[0]}")
     status = "unfinished" if summary["status"] in ("running", "interrupted") else summary["status"]
-    gap = summary["proposal"]["bridge_gap"] if "proposal" in summary else summary.get("ais", {}).get("gap")
+    last_round = summary.get(summary.get("log_z_method", ""), {})
+    gap = last_round.get("gap", last_round.get("bridge_gap"))  # The second is in runs of format 1.
     return Run(
         seed=settings.spec.seed,
         status=status,
@@ -99,7 +100,7 @@ def read_run(folder: Path) -> Run:
         error=summary.get("log_z_error") or 0.0,
         reliable=bool(summary.get("reliable")),
         doubt=doubt_about(gap, summary.get("log_z_error")),
-        max_steps=settings.ais.max_steps,
+        max_steps=settings.ais.step_limit,
         warnings=tuple(summary.get("warnings", ())),
         lr=settings.spec.lr,
         updates=settings.spec.updates,

@@ -25,7 +25,6 @@ from rbmjax.comparison.verdict import compute_used, run_warnings, verdict_lines
 from rbmjax.data import Dataset
 from rbmjax.diagnostics.quality import SAMPLES, Yardstick
 from rbmjax.errors import InputError
-from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.evaluation import independent_log_likelihood
 
 TABLES = ("ranking", "leads", "differences", "quality", "mixing")
@@ -85,7 +84,7 @@ def build_section(
     ranking: Ranking[Run], pairs: tables.Pairs, data: Dataset | None, folder: Path, suffix: str, mixing_steps: int
 ) -> Section:
     models, leader = median_models(ranking), ranking.leader.label
-    effort = Effort(**settings_of(ranking.leader).ais.model_dump())
+    effort = settings_of(ranking.leader).ais.effort()
     drawn = {label: drawn_from(model.rbm, data, model.marginals, SAMPLES, effort) for label, model in models.items()}
     yardstick = Yardstick.on(data, ranking.group.split) if data and drawn else None
     quality = qualities(yardstick, drawn) if yardstick else {}

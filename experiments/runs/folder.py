@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import operator
 import os
 from pathlib import Path
 
@@ -189,9 +190,10 @@ class RunFolder:
 
 
 def _is_scored_as_asked(stored: RunSettings, asked: RunSettings) -> bool:
-    """A score from a longer AIS is never replaced by one from a shorter."""
-    old, new = ((run.ais.chains, bool(run.eval.test), run.figures) for run in (stored, asked))
-    return old == new and stored.ais.max_steps >= asked.ais.max_steps
+    """A score from a greater effort is never replaced by one from a lesser."""
+    old, new = ((bool(run.eval.test), run.figures) for run in (stored, asked))
+    efforts = ((ais.chains, ais.step_limit, ais.seconds, -ais.error) for ais in (stored.ais, asked.ais))
+    return old == new and all(map(operator.ge, *efforts))
 
 
 def _metrics_line(row: Json) -> str:

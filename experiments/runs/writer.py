@@ -16,7 +16,6 @@ from experiments.settings.keys import keys_under
 from experiments.settings.migration import FORMAT_VERSION
 from rbmjax._native.backend import current
 from rbmjax.io.checkpoint import Checkpoint
-from rbmjax.likelihood.effort import Effort
 from rbmjax.samplers.fused import code_of
 from rbmjax.training.fitting import Fitting
 
@@ -79,7 +78,9 @@ class RunWriter:
     def finish(self) -> Json:
         settings = self._settings
         with keys_under("ais"):
-            fit = self._fitting.scored(Effort(settings.ais.chains, settings.ais.max_steps, settings.progress))
+            fit = self._fitting.scored(settings.ais.effort(settings.progress))
+        model = rbmjax.SavedModel(fit.rbm, self._plan.data.marginals, ladder=fit.ladder)
+        rbmjax.save_model(self._folder.model, model)  # It now keeps its log Z.
         self._folder.write_metrics(self._metrics)  # Scoring completes the last point.
         results, figures = results_of(fit, self._plan), []
         if settings.figures:

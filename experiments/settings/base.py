@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,7 +11,8 @@ from omegaconf import DictConfig, OmegaConf
 from pydantic import AfterValidator, Field
 
 from experiments.settings.configs import Json
-from rbmjax._core.settings import Count, Section
+from rbmjax._core.settings import Count, Positive, Section
+from rbmjax.likelihood.effort import Effort
 
 RUNS = Path("results", "runs")
 
@@ -51,8 +53,17 @@ class CommandSettings(Section):
 
 
 class AISSettings(Section):
-    chains: Annotated[Count, Field(ge=8)]
-    max_steps: Count
+    chains: Annotated[Count, Field(ge=8)] = Effort.chains
+    max_steps: Count | None = None
+    seconds: Positive = Effort.seconds
+    error: Annotated[Positive, Field(ge=0.001, le=1)] = Effort.error
+
+    def effort(self, progress: bool = False) -> Effort:
+        return Effort(**self.model_dump(), progress=progress)
+
+    @property
+    def step_limit(self) -> float:
+        return self.max_steps or math.inf
 
 
 def plain_settings(config: DictConfig, choices: Json) -> Json:

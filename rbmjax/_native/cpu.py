@@ -76,6 +76,21 @@ def tempered_step(rbm: Any, kernel: Any, key: Array, chains: Any, beta: Array, b
     return chains, contract(chains.v, rbm.b - base) + hidden_terms
 
 
+def joint_glide(rbm: Any, key: Array, v: Array, ends: Any, steps: Array) -> tuple[Array, Array]:
+    sizes = [] if rbm.is_binary else [jnp.asarray(rbm.visible_units.sizes, jnp.uint32)]
+    return _glide("joint_glide", key, steps, _floats(rbm.W, ends.beta, ends.b, ends.c), v, *sizes)
+
+
+def collapsed_glide(rbm: Any, key: Array, h: Array, ends: Any, steps: Array) -> tuple[Array, Array]:
+    return _glide("collapsed_glide", key, steps, _floats(rbm.W, ends.beta, rbm.b, ends.c), h)
+
+
+def _glide(name: str, key: Array, steps: Array, model: list[Array], x: Array, *sizes: Array) -> tuple[Array, Array]:
+    arguments = [_words(key), jnp.uint32(steps), *model, *_floats(x), *sizes]
+    states, log_weights = call(name, arguments, [x.shape, x.shape[:1]])
+    return states, log_weights
+
+
 def gradient(rbm: Any, v: Array, batch: Array, positive: Any) -> tuple[Any, Array]:
     """It finds the `positive` moments again from the `batch` of bytes, so that XLA drops their own computation."""
     shapes = [rbm.W.shape, rbm.b.shape, rbm.c.shape, rbm.c.shape]

@@ -29,10 +29,15 @@ def _is_sweep(rbm: Any, kernel: Any, *_: object) -> bool:
     return _has_bits(rbm) and operation_of(kernel) in ("gibbs", "flip")
 
 
-def _sums_bytes(rbm: Any, *arguments: Any) -> bool:
-    """Visible states must be bits, which one-hot ones are too. The batch is the last argument but one."""
+def _has_bit_states(rbm: Any, *_: object) -> bool:
+    """One-hot states are bits too."""
     has_bits = rbm.visible_units.name in ("binary", "categorical") and rbm.hidden_units.name == "binary"
-    return has_bits and is_ours(rbm) and rbm.gain is None and arguments[-2].dtype == "uint8" and not is_sharded()
+    return has_bits and is_ours(rbm) and rbm.gain is None and not is_sharded()
+
+
+def _sums_bytes(rbm: Any, *arguments: Any) -> bool:
+    """The batch is the last argument but one."""
+    return _has_bit_states(rbm) and arguments[-2].dtype == "uint8"
 
 
 # Keyed as `jax.lax.platform_dependent` names platforms: "cpu", "cuda" or "tpu".
@@ -51,6 +56,8 @@ TABLE: dict[str, dict[str, Entry]] = {
         "scan": Entry(partial(cpu.step, "scan"), _has_bits),
         "run": Entry(cpu.run, _is_sweep),
         "tempered_step": Entry(cpu.tempered_step, _is_sweep),
+        "joint_glide": Entry(cpu.joint_glide, _has_bit_states),
+        "collapsed_glide": Entry(cpu.collapsed_glide, lambda rbm, *_: _has_bit_states(rbm) and rbm.is_binary),
         "gradient": Entry(cpu.gradient, _sums_bytes),
         "run_with_gradient": Entry(cpu.run_with_gradient, lambda *given: _is_sweep(*given) and _sums_bytes(*given)),
     }

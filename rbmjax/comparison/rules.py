@@ -42,7 +42,7 @@ class Rules(Section):
     factors: Annotated[list[Positive], Field(min_length=2)] = [0.3, 1, 3]
     widenings: Whole = 4
     tuning_fraction: Annotated[Positive, Field(lt=1)] = VALID_FRACTION
-    leader_ais_steps: Whole = 64_000
+    leader_ais_steps: Whole = 1_000_000
 
     def checked(self, has_updates: bool, has_rate: bool) -> Self:
         """With one budget, or none for a study that `has_updates` stated. "auto" tunes unless it `has_rate` stated."""

@@ -10,7 +10,7 @@ from rbmjax.data.dataset import Dataset
 from rbmjax.diagnostics.quality import Quality, Yardstick
 from rbmjax.likelihood.draws import draw_blocks
 from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.estimate import estimate_log_z
+from rbmjax.likelihood.kept import kept_or_estimated
 from rbmjax.model import RBM
 
 HELD_OUT = "held-out rows"
@@ -25,7 +25,7 @@ class Drawn:
 
 
 def drawn_from(rbm: RBM, data: Dataset | None, marginals: np.ndarray | None, count: int, effort: Effort) -> Drawn:
-    estimate = estimate_log_z(rbm, data.train if data else None, marginals, effort, seed=0)
+    estimate = kept_or_estimated(rbm, data.train if data else None, marginals, effort, seed=0, for_draws=True)
     return Drawn(np.concatenate(list(draw_blocks(estimate, count, seed=0))), estimate.evaluation.reliable)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
@@ -23,6 +24,8 @@ from rbmjax.training.scores import final_scores
 
 Stored = TypeVar("Stored", bound=Trial)
 _Made = TypeVar("_Made", bound=Trial, covariant=True)
+# A hopeless run is not worth minutes. A contender is scored again if this was too little.
+_FIRST_EFFORT = Effort(max_steps=16_000)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,7 +92,7 @@ class Memory:
         pass
 
     def _trained(self, job: Job) -> FittedTrial:
-        spec, effort = job.training.spec, job.effort or Effort()
+        spec, effort = job.training.spec, job.effort or _FIRST_EFFORT
         code, device = code_of(job.training.trainer.sampler, job.training.shapes), jax.devices()[0].device_kind
         trial = FittedTrial(
             seed=spec.seed, status="diverged", lr=spec.lr, updates=spec.updates, code=code, device=device
@@ -99,7 +102,7 @@ class Memory:
                 return _validated(trial, job.training, effort, self.devices)
             fitting = Fitting(job.training, Watch(test=False) if job.is_tuning else self.watch, self.devices)
             list(fitting.chunks())
-            return _scored(trial, fitting.scored(effort), effort.max_steps)
+            return _scored(trial, fitting.scored(effort), effort.max_steps or math.inf)
         return trial
 
 
@@ -119,7 +122,7 @@ def _validated(trial: FittedTrial, training: Training, effort: Effort, devices: 
     )
 
 
-def _scored(trial: FittedTrial, fit: Fit, max_steps: int) -> FittedTrial:
+def _scored(trial: FittedTrial, fit: Fit, max_steps: float) -> FittedTrial:
     assert fit.scores is not None
     scores, last = fit.scores.log_likelihoods, fit.history[-1]
     return dataclasses.replace(
@@ -136,6 +139,5 @@ def _scored(trial: FittedTrial, fit: Fit, max_steps: int) -> FittedTrial:
 
 
 def _finished(trial: FittedTrial, found: Evaluation) -> FittedTrial:
-    gaps = [0.0, *(each.gap for each in found.rounds), *(each.bridge_gap for each in found.proposal_rounds)]
-    doubt = doubt_about(gaps[-1], found.log_z_error)
+    doubt = doubt_about(found.rounds[-1].gap if found.rounds else None, found.log_z_error)
     return dataclasses.replace(trial, status="finished", error=found.log_z_error, reliable=found.reliable, doubt=doubt)

@@ -23,7 +23,7 @@ class Trial:
     # How many nats an unreliable log Z may have flattered the score.
     doubt: float = 0.0
     # The effort of that estimate.
-    max_steps: int = 0
+    max_steps: float = 0
     warnings: tuple[str, ...] = ()
     lr: float | None = None
     updates: int = 0

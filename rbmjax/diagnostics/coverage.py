@@ -47,6 +47,6 @@ def mode_weights(estimate: Estimate, modes: Modes, seed: int) -> np.ndarray | No
     """
     if not estimate.evaluation.reliable:
         return None
-    count = _EXACT_DRAWS if estimate.annealer is None else _RESAMPLED_DRAWS
+    count = _EXACT_DRAWS if estimate.schedule is None else _RESAMPLED_DRAWS
     nearest = np.concatenate([modes.nearest(rows) for rows in draw_blocks(estimate, count, seed)])
     return np.bincount(nearest, minlength=len(modes.weights)) / count

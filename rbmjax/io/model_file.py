@@ -62,6 +62,7 @@ def save_model(path: str | Path, model: RBM | SavedModel) -> None:
     model = model if isinstance(model, SavedModel) else SavedModel(checked_model(model))
     rbm = checked_model(model.rbm)
     arrays: dict[str, Any] = parameter_arrays(rbm) | extras_of(model) | {"hidden_units": rbm.hidden_units.name}
+    arrays["kept_log_z"] = rbm.kept_log_z and json.dumps(rbm.kept_log_z)
     if model.ladder:
         rungs = [parameter_arrays(rung) for rung in model.ladder]
         arrays |= {f"ladder_{name}": [rung[name] for rung in rungs] for name in rungs[0]}
@@ -123,6 +124,8 @@ def _with_own_extras(rbm: RBM, archive: Archive) -> SavedModel:
     extras = read_extras(archive)
     if archive.read("format_version") > 1:
         rbm = with_stored_kinds(rbm, _stored_schema(rbm, extras).units, archive.read)
+    if "kept_log_z" in archive.names:
+        rbm = rbm.replace(kept_log_z=json.loads(str(archive.read("kept_log_z"))))
     model = described(rbm, extras)
     return dataclasses.replace(model, ladder=_ladder(model.rbm, archive.read)) if "ladder_W" in archive.names else model
 

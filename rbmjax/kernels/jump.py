@@ -13,8 +13,8 @@ from rbmjax.errors import InputError
 from rbmjax.kernels.base import Chains, ExactDraw, Info, Kernel, WithChains, require_kernel
 from rbmjax.kernels.collapsed import Collapsed, in_bits
 from rbmjax.kernels.gibbs import Gibbs
+from rbmjax.kernels.proposal import Proposal
 from rbmjax.model import RBM
-from rbmjax.proposal import Proposal
 from rbmjax.units.two_valued import TwoValued
 
 _SCOUTS_PER_KIND = 42

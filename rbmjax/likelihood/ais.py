@@ -1,9 +1,7 @@
-"""An estimate of log Z that says when it cannot be trusted."""
+"""Plain AIS, the reference of the literature, with checks that say when it cannot be trusted."""
 
 import dataclasses
-from collections.abc import Callable
 
-import jax
 import numpy as np
 
 from rbmjax._core.memory import require_memory
@@ -11,8 +9,8 @@ from rbmjax._core.progress import progress_bar
 from rbmjax._core.random import next_key
 from rbmjax.kernels.heating import independent_log_z, independent_states
 from rbmjax.likelihood.annealing import Pass, anneal, refined_schedule
-from rbmjax.likelihood.effort import Effort
-from rbmjax.likelihood.scouts import scout_starts, settled, settled_rows
+from rbmjax.likelihood.effort import Clock, Effort
+from rbmjax.likelihood.scouts import SETTLING_SWEEPS, chosen_scouts, settled
 from rbmjax.likelihood.weights import Weighted, effective_size, log_mean_exp
 from rbmjax.model import RBM
 
@@ -24,7 +22,6 @@ _MIN_EFFECTIVE_CHAINS = 30
 _GAP_ERRORS = 3.0
 _MAX_GAP = 0.5
 _SCOUT_MARGIN = 1.5
-_free_energy = jax.jit(RBM.free_energy)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +37,13 @@ class AISRound:
     reverse_error: float
     gap: float
     scout_excess: float
+
+    def __str__(self) -> str:
+        return (
+            f"AIS, {self.steps:,} steps: forward {self.log_z_forward:.2f} ± {self.forward_error:.2f}, "
+            f"reverse {self.log_z_reverse:.2f} ± {self.reverse_error:.2f}, gap {self.gap:+.2f}, "
+            f"effective sample size {self.effective_sample_size:.0f} of {self.chains}"
+        )
 
     def doubt(self) -> str | None:
         """Why this round cannot be trusted, or None if it passed every check."""
@@ -70,47 +74,31 @@ class AIS:
     def __init__(self, rbm: RBM, marginals: np.ndarray, rows: np.ndarray | None, effort: Effort, seed: int) -> None:
         require_memory(40 * effort.chains * (rbm.visible + rbm.hidden), "AIS", "Lower ``chains``.")
         self._rbm, self._base, self._effort = rbm, rbm.visible_units.field_for(marginals), effort
-        self._generator = np.random.default_rng(seed)
-        self._scouts = self._chosen_scouts(rows)
-        self._betas = np.linspace(0, 1, min(_FIRST_STEPS, effort.max_steps) + 1)
+        self._generator, clock, most = np.random.default_rng(seed), Clock(effort.seconds), effort.max_steps or np.inf
+        self._scouts = chosen_scouts(self._generator, rbm, rows, effort.chains, effort.chains // 2, SETTLING_SWEEPS)
+        self._betas = np.linspace(0, 1, int(min(_FIRST_STEPS, most)) + 1)
         self.rounds: list[AISRound] = []
         while True:
             forward, steps = self._run_round(), len(self._betas) - 1
-            if self.rounds[-1].doubt() is None or steps >= effort.max_steps:
+            clock.did(steps)
+            longer = int(min(_GROWTH * steps, most))
+            self.is_late = steps < most and clock.affordable < longer
+            if self.rounds[-1].doubt() is None or steps >= most or self.is_late:
                 break
-            self._betas = refined_schedule(self._betas, forward, min(_GROWTH * steps, effort.max_steps))
-        self.rows = self._weighted_rows(forward)
-
-    def more_rows(self) -> Weighted:
-        """Further chains on the last schedule."""
-        return self._weighted_rows(self._forward())
-
-    def _weighted_rows(self, forward: Pass) -> Weighted:
-        return Weighted(np.asarray(self._rbm.visible_units.rows(forward.v)), forward.log_weights)
-
-    def _forward(self, on_steps: Callable[[int], object] = int) -> Pass:
-        starts = independent_states(next_key(self._generator), self._rbm, self._base, self._effort.chains)
-        return anneal(next_key(self._generator), self._rbm, self._base, starts, self._betas, on_steps)
+            self._betas = refined_schedule(self._betas, forward, longer)
 
     def _run_round(self) -> Pass:
         rbm, generator, steps = self._rbm, self._generator, len(self._betas) - 1
         with progress_bar(f"AIS, {steps:,} steps each way", self._effort.progress, total=2 * steps, unit="step") as bar:
-            forward = self._forward(bar.update)
-            survivors = self._weighted_rows(forward).resampled(generator, self._effort.chains - len(self._scouts))
+            starts = independent_states(next_key(generator), rbm, self._base, self._effort.chains)
+            forward = anneal(next_key(generator), rbm, self._base, starts, self._betas, bar.update)
+            ends = Weighted(np.asarray(forward.v), forward.log_weights)
+            survivors = ends.resampled(generator, self._effort.chains - len(self._scouts))
             starts = settled(next_key(generator), rbm, np.concatenate([survivors, self._scouts]))
             reverse = anneal(next_key(generator), rbm, self._base, starts, self._betas[::-1], bar.update)
         base_log_z = float(independent_log_z(rbm, self._base))
         self.rounds.append(_summarize(generator, steps, base_log_z, forward, reverse, len(survivors)))
         return forward
-
-    def _chosen_scouts(self, rows: np.ndarray | None) -> np.ndarray:
-        """Half as many settled states as there are chains: of each kind of start, the deepest and some at random."""
-        kinds, chosen = scout_starts(self._generator, self._rbm, rows, self._effort.chains), []
-        for starts, places in zip(kinds, np.array_split(range(self._effort.chains // 2), len(kinds)), strict=True):
-            ends = settled_rows(next_key(self._generator), self._rbm, starts)
-            deepest = np.argsort(_free_energy(self._rbm, ends))[: -(-len(places) // 2)]
-            chosen.append(ends[np.concatenate([deepest, np.arange(len(places) // 2)])])
-        return np.concatenate(chosen)
 
 
 def _summarize(

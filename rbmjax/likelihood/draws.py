@@ -5,53 +5,55 @@ from collections.abc import Iterator
 import numpy as np
 
 from rbmjax._core.random import next_key, seed_key
-from rbmjax.likelihood.ais import AIS
 from rbmjax.likelihood.annealing import annealed_samples, model_marginals
 from rbmjax.likelihood.estimate import Estimate
 from rbmjax.likelihood.exact import exact_sample_blocks, exact_samples, is_enumerable
-from rbmjax.likelihood.scouts import settled_rows
+from rbmjax.likelihood.paths import paths_of
+from rbmjax.likelihood.scouts import settled
 from rbmjax.likelihood.weights import Weighted
 from rbmjax.model import RBM
 
-_KINDS = {"exact": "exact draws", "proposal": "resampled from a learned proposal", "ais": "resampled from AIS chains"}
-_BLOCK = 512
-# Weighted draws behind each row: the effective number to aim at, and the most in all.
-_EFFECTIVE_PER_ROW, _MOST_PER_ROW = 2, 16
+_BLOCK = 1024
+# Each row has one effective chain behind it, unless that takes more chains than this.
+_MOST_PER_ROW = 6
+# Copies of one chain part ways in these.
+_PARTING_SWEEPS = 50
 _ANNEALING_STEPS = 3000
 # Annealing costs this many units per step at most, beyond the first hundred chains.
 _ANNEALED_UNITS = 300_000
 
 
 def kind_of_draws(estimate: Estimate) -> str:
-    return _KINDS[estimate.evaluation.log_z_method]
+    return "resampled from annealed chains" if estimate.schedule else "exact draws"
 
 
 def draw_blocks(estimate: Estimate, count: int, seed: int) -> Iterator[np.ndarray]:
-    """`count` rows, a block at a time. Each block is resampled from annealed draws of its own, then moved apart."""
-    if (annealer := estimate.annealer) is None:
+    """`count` rows, a block at a time. Each block is resampled from chains of its own, on the estimate's schedule."""
+    if (schedule := estimate.schedule) is None:
         yield from exact_sample_blocks(estimate.rbm, count, seed)
         return
-    generator, size = np.random.default_rng([seed, 2]), min(count, _BLOCK)
-    # An AIS chain is far dearer, and more draws would not mend an unreliable estimate.
-    most = size * (1 if isinstance(annealer, AIS) or not estimate.evaluation.reliable else _MOST_PER_ROW)
+    generator, size = np.random.default_rng([seed, 2]), -(-count // -(-count // _BLOCK))
+    path = paths_of(estimate.rbm, generator)[schedule.path]
+    # More chains would not mend an unreliable estimate.
+    most = size * (_MOST_PER_ROW if estimate.evaluation.reliable else 1)
     for first in range(0, count, size):
-        weighted = annealer.more_rows() if first else annealer.rows
-        while weighted.effective_size < _EFFECTIVE_PER_ROW * size and len(weighted.states) < most:
-            weighted += annealer.more_rows()
-        yield _unweighted(estimate, weighted, size, generator)[: count - first]
+        weighted = path.visible(path.forward(schedule))
+        while weighted.effective_size < size and len(weighted.states) < most:
+            weighted += path.visible(path.forward(schedule))
+        yield _unweighted(estimate.rbm, weighted, size, generator)[: count - first]
 
 
 def rows_at_hand(estimate: Estimate, least: int, most: int, seed: int) -> np.ndarray:
-    """As many rows as the estimate's own draws are worth, within these limits. They cost no further annealing."""
-    if estimate.annealer is None:
+    """As many rows as a new estimate's own chains are worth, within these limits. They cost no further annealing."""
+    if estimate.states is None:
         return exact_samples(estimate.rbm, most, seed)
-    weighted = estimate.annealer.rows
-    count = int(np.clip(weighted.effective_size, least, most))
-    return _unweighted(estimate, weighted, count, np.random.default_rng([seed, 2]))
+    count = int(np.clip(estimate.states.effective_size // least * least, least, most))
+    return _unweighted(estimate.rbm, estimate.states, count, np.random.default_rng([seed, 2]))
 
 
-def _unweighted(estimate: Estimate, weighted: Weighted, count: int, generator: np.random.Generator) -> np.ndarray:
-    return settled_rows(next_key(generator), estimate.rbm, weighted.resampled(generator, count))
+def _unweighted(rbm: RBM, weighted: Weighted, count: int, generator: np.random.Generator) -> np.ndarray:
+    states = settled(next_key(generator), rbm, weighted.resampled(generator, count), _PARTING_SWEEPS)
+    return np.asarray(rbm.visible_units.rows(states))
 
 
 def display_samples(rbm: RBM, marginals: np.ndarray | None, count: int, seed: int) -> np.ndarray:

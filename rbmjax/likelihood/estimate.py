@@ -5,25 +5,20 @@ import dataclasses
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbmjax._core.random import next_key
 from rbmjax._core.rows import has_gaps
 from rbmjax.errors import InputError, Message, checked_seed
-from rbmjax.kernels.heating import independent_states
+from rbmjax.likelihood.adaptive import AdaptiveAnnealing, AdaptiveRound
 from rbmjax.likelihood.ais import AIS, AISRound
 from rbmjax.likelihood.annealing import model_marginals
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.exact import ROUTINE_LOG_Z_UNITS, exact_log_z, smaller_layer
 from rbmjax.likelihood.ladder import LadderEstimate
-from rbmjax.likelihood.learned import LearnedAnnealing, ProposalRound, proposal_units
+from rbmjax.likelihood.paths import Schedule
+from rbmjax.likelihood.weights import Weighted
 from rbmjax.missing.conditionals import completed
 from rbmjax.model import RBM, marginals_for
 
-# Measured: the proposal is calibrated up to 100 units, and loses to AIS at 128.
-_PROPOSAL_UNITS = 100
-# With less to spend, learning a proposal would be nearly all of the cost.
-_PROPOSAL_SWEEPS = 64_000
-_SHORT_CHAINS, _SHORT_STEPS = 32, 1000
-_GUIDES = 2048
+_COMPLETED_ROWS = 512
 # Beyond this, rounding alone moves a log-probability by a tenth of a nat.
 _LARGEST_LOG_Z = 1e6
 _DISAGREEMENT_ERRORS = 4
@@ -36,14 +31,14 @@ class Evaluation:
     Args:
         log_z: The estimate.
         log_z_error: Its standard error, 0 when exact.
-        log_z_method: How it was found: "exact", "proposal" or "ais".
+        log_z_method: How it was found: "exact", "adaptive" or "ais".
         reliable: If false, the error may be far larger than stated.
         reason: Why it is not reliable, and which argument helps.
         log_likelihood: The mean over the rows, if there were any.
-        rounds: Each AIS schedule that was tried. Beside a proposal, a short one gives a second opinion.
+        rounds: Each schedule that the method tried. The last gave the estimate.
         ladder: The second opinion from a saved ladder.
-        proposal_rounds: Each set of draws from the proposal that was checked.
         missing_error: The standard error that the rows' missing cells add to the likelihood, 0 when summed exactly.
+        is_kept: The model had kept this log Z, so nothing was estimated.
     """
 
     log_z: float
@@ -52,54 +47,42 @@ class Evaluation:
     reliable: bool
     reason: str | None = None
     log_likelihood: float | None = None
-    rounds: tuple[AISRound, ...] = ()
+    rounds: tuple[AdaptiveRound | AISRound, ...] = ()
     ladder: LadderEstimate | None = None
-    proposal_rounds: tuple[ProposalRound, ...] = ()
     missing_error: float = 0.0
+    is_kept: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
 class Estimate:
-    """An evaluation, with the annealer whose weighted rows stand for the model. Enumeration needs none."""
+    """An evaluation. The adaptive method adds its `schedule`, and the visible `states` that its chains ended in."""
 
     rbm: RBM
     evaluation: Evaluation
-    annealer: AIS | LearnedAnnealing | None = None
+    schedule: Schedule | None = None
+    states: Weighted | None = None
 
 
-def auto_method(rbm: RBM, effort: Effort, exact_units: int = ROUTINE_LOG_Z_UNITS) -> str:
+def auto_method(rbm: RBM, exact_units: int = ROUTINE_LOG_Z_UNITS) -> str:
     # Only bits have the factorised enumeration, which makes the largest sizes affordable.
-    if smaller_layer(rbm) <= (exact_units if rbm.is_binary else ROUTINE_LOG_Z_UNITS):
-        return "exact"
-    return "proposal" if proposal_units(rbm) <= _PROPOSAL_UNITS and effort.sweeps >= _PROPOSAL_SWEEPS else "ais"
+    return "exact" if smaller_layer(rbm) <= (exact_units if rbm.is_binary else ROUTINE_LOG_Z_UNITS) else "adaptive"
 
 
 def estimate_log_z(
-    rbm: RBM,
-    rows: np.ndarray | None,
-    marginals: ArrayLike | None,
-    effort: Effort,
-    seed: int,
-    method: str | None = None,
-    earlier: Estimate | None = None,
+    rbm: RBM, rows: np.ndarray | None, marginals: ArrayLike | None, effort: Effort, seed: int, method: str | None = None
 ) -> Estimate:
-    """`rows` and `marginals` only tell chains where to look. `earlier`, of a similar model, is a warm start."""
+    """`rows` and `marginals` only tell chains where to look. Without `marginals`, the model's own are found."""
     checked_seed(seed)
-    method = method or auto_method(rbm, effort)
+    method = method or auto_method(rbm)
     if method == "exact":
         found = Estimate(rbm, Evaluation(exact_log_z(rbm, effort.progress), 0.0, method, reliable=True))
-    elif method in ("ais", "proposal"):
+    elif method in ("adaptive", "ais"):
         if rows is not None and has_gaps(rows):
-            rows = completed(rbm, rows[:: -(-len(rows) // _GUIDES)], seed)
-        if marginals is None:
-            marginals = model_marginals(rbm, seed) if rows is None else rbm.visible_units.feature_means(rows)
-        means = marginals_for(rbm, marginals)
-        if method == "ais":
-            found = _by_ais(rbm, rows, means, effort, seed)
-        else:
-            found = _by_proposal(rbm, rows, means, effort, seed, earlier)
+            rows = completed(rbm, rows[:: -(-len(rows) // _COMPLETED_ROWS)], seed)
+        means = None if marginals is None else marginals_for(rbm, marginals)
+        found = (_by_ais if method == "ais" else _by_adaptive_annealing)(rbm, rows, means, effort, seed)
     else:
-        raise InputError(f"``method`` must be auto, exact, proposal or ais, not {method!r}.")
+        raise InputError(f"``method`` must be auto, exact, adaptive or ais, not {method!r}.")
     if abs(log_z := found.evaluation.log_z) > _LARGEST_LOG_Z:
         reason = f"Energies near {log_z:.0e} are too large for float32 to resolve a likelihood. No setting helps."
         return dataclasses.replace(found, evaluation=_doubted(found.evaluation, reason))
@@ -107,57 +90,33 @@ def estimate_log_z(
 
 
 def checked_against(ladder: LadderEstimate, result: Evaluation) -> Evaluation:
-    if ladder.reliable and result.log_z_method != "exact":
-        result = _outweighed(result, "The ladder", ladder.log_z, ladder.log_z_error)
+    """Every method errs low when it misses a mode, so only a higher second opinion casts doubt."""
+    excess = ladder.log_z - result.log_z
+    is_higher = excess > _DISAGREEMENT_ERRORS * np.hypot(ladder.log_z_error, result.log_z_error) + 1e-3
+    if is_higher and ladder.reliable and result.reliable and result.log_z_method != "exact":
+        remedy = "Give the training rows as data, or lower ``error``."
+        result = _doubted(result, Message(f"The ladder finds a log Z that is {excess:.2f} nats higher. {remedy}"))
     return dataclasses.replace(result, ladder=ladder)
 
 
-def _by_ais(rbm: RBM, rows: np.ndarray | None, means: np.ndarray, effort: Effort, seed: int) -> Estimate:
-    annealer = AIS(rbm, means, rows, effort, seed)
+def _by_ais(rbm: RBM, rows: np.ndarray | None, means: np.ndarray | None, effort: Effort, seed: int) -> Estimate:
+    annealer = AIS(rbm, model_marginals(rbm, seed) if means is None else means, rows, effort, seed)
     last = annealer.rounds[-1]
     result = Evaluation(last.log_z_forward, last.forward_error, "ais", True, rounds=tuple(annealer.rounds))
     if doubt := last.doubt():
-        result = _doubted(result, effort.advice(f"After {last.steps:,} steps, {doubt}"))
-    return Estimate(rbm, result, annealer)
+        result = _doubted(result, effort.advice(f"After {last.steps:,} steps, {doubt}", annealer.is_late))
+    return Estimate(rbm, result)
 
 
-def _by_proposal(
-    rbm: RBM, rows: np.ndarray | None, means: np.ndarray, effort: Effort, seed: int, earlier: Estimate | None
+def _by_adaptive_annealing(
+    rbm: RBM, rows: np.ndarray | None, means: np.ndarray | None, effort: Effort, seed: int
 ) -> Estimate:
-    generator = np.random.default_rng(seed)
-    if proposal_units(rbm) == np.inf:
-        raise InputError("The proposal needs a layer of bits or spins, and this model has none. Use ``method='ais'``.")
-    guides = _independent_rows(generator, rbm, means) if rows is None else generator.choice(rows, _GUIDES)
-    warm, short = earlier.annealer if earlier and isinstance(earlier.annealer, LearnedAnnealing) else None, None
-    if warm is None:
-        short = AIS(rbm, means, rows, Effort(_SHORT_CHAINS, _SHORT_STEPS, effort.progress), seed)
-        guides = np.concatenate([guides, generator.choice(short.rows.states, _GUIDES // (1 if rows is None else 4))])
-    annealer = LearnedAnnealing(rbm, guides, effort, seed, warm)
+    annealer = AdaptiveAnnealing(rbm, means, rows, effort, seed)
     last = annealer.rounds[-1]
-    result = Evaluation(last.log_z, last.error, "proposal", True, proposal_rounds=tuple(annealer.rounds))
-    if doubt := last.doubt():
-        result = _doubted(result, effort.advice(f"After {last.steps:,} steps from the proposal, {doubt}"))
-    if short:
-        second = short.rounds[-1]
-        result = _outweighed(result, "A short AIS", second.log_z_forward, second.forward_error)
-        result = dataclasses.replace(result, rounds=(second,))
-    return Estimate(rbm, result, annealer)
-
-
-def _independent_rows(generator: np.random.Generator, rbm: RBM, means: np.ndarray) -> np.ndarray:
-    if rbm.is_binary:
-        return generator.random((_GUIDES, len(means))) < means
-    units = rbm.visible_units
-    return np.asarray(units.rows(independent_states(next_key(generator), rbm, units.field_for(means), _GUIDES)))
-
-
-def _outweighed(result: Evaluation, other: str, log_z: float, error: float) -> Evaluation:
-    """Every method errs low when it misses a mode, so only a higher second opinion casts doubt."""
-    excess = log_z - result.log_z
-    if result.reliable and excess > _DISAGREEMENT_ERRORS * np.hypot(error, result.log_z_error) + 1e-3:
-        remedy = "Give the training rows as data, or raise ``max_steps``."
-        return _doubted(result, Message(f"{other} finds a log Z that is {excess:.2f} nats higher. {remedy}"))
-    return result
+    result = Evaluation(last.log_z, last.error, "adaptive", True, rounds=tuple(annealer.rounds))
+    if doubt := last.doubt(effort.error):
+        result = _doubted(result, effort.advice(f"After {last.steps:,} steps, {doubt}", annealer.is_late))
+    return Estimate(rbm, result, annealer.schedule, annealer.states)
 
 
 def _doubted(result: Evaluation, reason: str) -> Evaluation:

@@ -8,13 +8,13 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbmjax._core.rows import checked_weights, known_cells, known_weights
+from rbmjax._core.rows import checked_weights, has_gaps, known_cells, known_weights
 from rbmjax.data.dataset import Dataset
 from rbmjax.errors import InputError
 from rbmjax.likelihood import exact
-from rbmjax.likelihood.annealing import model_marginals
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Evaluation, auto_method, checked_against, estimate_log_z
+from rbmjax.likelihood.kept import keep, kept_or_estimated
 from rbmjax.likelihood.ladder import LadderEstimate
 from rbmjax.missing.marginal import known_free_energies
 from rbmjax.model import RBM, checked_model, rows_for
@@ -60,8 +60,10 @@ def evaluate(
     *,
     method: str = "auto",
     marginals: ArrayLike | None = None,
-    chains: int = 256,
-    max_steps: int = 64_000,
+    seconds: float = Effort.seconds,
+    error: float = Effort.error,
+    chains: int = Effort.chains,
+    max_steps: int | None = None,
     seed: int = 0,
     progress: bool = False,
     ladder: LadderEstimate | None = None,
@@ -69,26 +71,31 @@ def evaluate(
 ) -> Evaluation:
     """Score `rbm` on the rows of `data`, or find log Z alone.
 
+    It always estimates afresh. `rbm` then keeps a reliable result, for `log_probability`, `sample` and `save_model`.
+
     Args:
         rbm: The model.
         data: Rows of the kind that the model was trained on. One with missing cells is scored on its known ones.
-        method: "exact", "proposal", "ais" or "auto", which goes by the smaller layer: exact up to 27 units, the
-            proposal up to 100, and AIS beyond.
-        marginals: The means that AIS starts from. By default those of `data`, or of the model's own samples.
-        chains: How many chains AIS runs.
-        max_steps: Its longest schedule. The proposal may spend as many sweeps, `chains` times this, on one round.
+        method: "exact", "adaptive", "ais", or "auto" for exact if the smaller layer has up to 27 units, else adaptive.
+        marginals: The means that chains start from. By default those of `data`, or of the model's own samples.
+        seconds: An estimate goes on until it passes its checks, or for this long.
+        error: The standard error of log Z that the adaptive method must reach. Twice as much takes a quarter the time.
+        chains: How many chains plain AIS runs.
+        max_steps: A limit on its schedule. The adaptive method may spend `chains` times so many sweeps on a round.
         seed: Of every random draw.
         progress: Show progress bars.
         ladder: A result of `ladder_log_z`. If that is significantly higher, the estimate is not reliable.
         row_weights: How much each row counts in the mean.
     """
-    rbm, effort = checked_model(rbm), Effort(chains, max_steps, progress)
+    given, rbm, effort = rbm, checked_model(rbm), Effort(chains, max_steps, progress, seconds, error)
     rows = None if data is None else rows_for(rbm, data)
     weights = None if row_weights is None or rows is None else checked_weights(row_weights, len(rows))
-    chosen = auto_method(rbm, effort, exact.MAX_UNITS) if method == "auto" else str(method)
-    result = estimate_log_z(rbm, rows, marginals, effort, seed, chosen).evaluation
-    if ladder is not None:
-        result = checked_against(ladder, result)
+    chosen = auto_method(rbm, exact.MAX_UNITS) if method == "auto" else str(method)
+    if marginals is None and rows is not None and not has_gaps(rows):
+        marginals = rbm.visible_units.feature_means(rows)
+    estimate = estimate_log_z(rbm, rows, marginals, effort, seed, chosen)
+    result = estimate.evaluation if ladder is None else checked_against(ladder, estimate.evaluation)
+    keep(given, dataclasses.replace(estimate, evaluation=result))
     if rows is None:
         return result
     scores, errors = row_scores(rbm, rows, result.log_z)
@@ -102,8 +109,10 @@ def log_probability(
     *,
     log_z: float | None = None,
     marginals: ArrayLike | None = None,
-    chains: int = 256,
-    max_steps: int = 64_000,
+    seconds: float = Effort.seconds,
+    error: float = Effort.error,
+    chains: int = Effort.chains,
+    max_steps: int | None = None,
     seed: int = 0,
     progress: bool = False,
 ) -> np.ndarray:
@@ -112,13 +121,14 @@ def log_probability(
     All rows share one log Z, so the differences of complete ones are exact. If its estimate is not reliable, there is
     a warning. A row with missing cells is scored on its known ones, with an error of its own if too many are missing
     to list their values. A warning states any such error above 0.1 nats.
-    Pass a known `log_z` to save that work. `chains`, `max_steps`, `seed` and `progress` are as in `evaluate`, and
-    so are `marginals`, except that they default to the model's own: the rows may be outliers.
+    It is estimated once, unless `rbm` keeps it or `log_z` is given. `seconds`, `error`, `chains`, `max_steps`, `seed`
+    and `progress` are as in `evaluate`. So are `marginals`, but they default to the model's own: rows may be outliers.
     """
-    rbm = checked_model(rbm)
+    given, rbm = rbm, checked_model(rbm)
     rows = rows_for(rbm, rows)
     if log_z is None:
-        found = log_z_for_scoring(rbm, rows, marginals, Effort(chains, max_steps, progress), seed)
+        effort = Effort(chains, max_steps, progress, seconds, error)
+        found = kept_or_estimated(given, rows, marginals, effort, seed).evaluation
         if not found.reliable:
             warnings.warn(f"These figures may all be off by the same amount. {found.reason}", stacklevel=2)
         log_z = found.log_z
@@ -137,13 +147,6 @@ def errors_note(errors: np.ndarray) -> str | None:
         f"{count:,} row(s) have so many missing cells that each one's score is good to about ±{typical:.1g} nats, and "
         f"the mean of all to ±{error_of_mean(errors):.1g}. Fewer rows at a time get more chains each."
     )
-
-
-def log_z_for_scoring(rbm: RBM, rows: np.ndarray, marginals: ArrayLike | None, effort: Effort, seed: int) -> Evaluation:
-    method = auto_method(rbm, effort, exact.MAX_UNITS)
-    if marginals is None and method != "exact":
-        marginals = model_marginals(rbm, seed)
-    return estimate_log_z(rbm, rows, marginals, effort, seed, method).evaluation
 
 
 @dataclasses.dataclass(frozen=True)

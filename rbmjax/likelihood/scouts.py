@@ -11,10 +11,23 @@ from rbmjax._core.random import next_key
 from rbmjax.kernels.gibbs import Gibbs
 from rbmjax.model import RBM
 
-_SETTLING_SWEEPS = 200
+SETTLING_SWEEPS = 200
+_free_energy = jax.jit(RBM.free_energy)
 
 
-def scout_starts(generator: np.random.Generator, rbm: RBM, rows: np.ndarray | None, count: int) -> list[np.ndarray]:
+def chosen_scouts(
+    generator: np.random.Generator, rbm: RBM, rows: np.ndarray | None, tried: int, count: int, sweeps: int
+) -> np.ndarray:
+    """`count` visible states. Of each kind of start, `tried` take `sweeps`. The deepest and some others stay."""
+    kinds, chosen = _starts(generator, rbm, rows, tried), []
+    for starts, places in zip(kinds, np.array_split(range(count), len(kinds)), strict=True):
+        ends = np.asarray(settled(next_key(generator), rbm, starts, sweeps))
+        deepest = np.argsort(_free_energy(rbm, ends))[: -(-len(places) // 2)]
+        chosen.append(ends[np.concatenate([deepest, np.arange(len(places) // 2)])])
+    return np.concatenate(chosen)
+
+
+def _starts(generator: np.random.Generator, rbm: RBM, rows: np.ndarray | None, count: int) -> list[np.ndarray]:
     """`count` visible states of each kind: noise, those of random hidden states, probes, and rows."""
     random = _random_bits(generator, rbm, count) if rbm.is_binary else _random_states(next_key(generator), rbm, count)
     kinds = [*random, _probes(rbm, count)]
@@ -60,13 +73,9 @@ def _pointed_at(rbm: RBM, directions: Array) -> tuple[Array, Array]:
     return states, rbm.free_energy(rbm.visible_units.most_likely(field))
 
 
-@jax.jit
-def settled(key: Array, rbm: RBM, rows: Array) -> Array:
+@partial(jax.jit, static_argnames="sweeps")
+def settled(key: Array, rbm: RBM, rows: Array, sweeps: int = SETTLING_SWEEPS) -> Array:
     """The states of Gibbs chains from `rows` after a while."""
     start_key, run_key = jax.random.split(key)
     chains = Gibbs().init(start_key, rbm, rbm.visible_units.states(rows))
-    return Gibbs().run(run_key, rbm, chains, _SETTLING_SWEEPS)[0].v
-
-
-def settled_rows(key: Array, rbm: RBM, rows: np.ndarray) -> np.ndarray:
-    return np.asarray(rbm.visible_units.rows(settled(key, rbm, rows)))
+    return Gibbs().run(run_key, rbm, chains, sweeps)[0].v

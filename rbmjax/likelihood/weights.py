@@ -45,17 +45,6 @@ def standard_error(log_weights: np.ndarray) -> float:
     return float(np.sqrt(max(1 / effective_size(log_weights) - 1 / len(log_weights), 0)))
 
 
-def pareto_k(log_weights: np.ndarray) -> float:
-    """How heavy the weights' tail is (Vehtari et al. 2024). NaN if the largest are all equal, and so make no tail."""
-    from arviz_stats.base import array_stats
-
-    try:
-        with np.errstate(all="ignore"):
-            return float(array_stats.psislw(-log_weights)[1])
-    except ValueError:
-        return np.nan
-
-
 def bennett_log_ratio(of_target: np.ndarray, of_start: np.ndarray) -> float:
     """log(Z_target / Z_start) from log(p*_target / p*_start) at draws of each distribution (Bennett 1976)."""
     from scipy.optimize import brentq

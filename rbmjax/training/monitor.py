@@ -15,7 +15,7 @@ from rbmjax.diagnostics.coverage import Coverage
 from rbmjax.diagnostics.quality import moment_errors
 from rbmjax.errors import InputError
 from rbmjax.likelihood.draws import display_method, display_samples, kind_of_draws, rows_at_hand
-from rbmjax.likelihood.effort import Effort
+from rbmjax.likelihood.effort import ROUGH, Effort
 from rbmjax.likelihood.estimate import Estimate, estimate_log_z
 from rbmjax.likelihood.evaluation import independent_log_likelihood
 from rbmjax.likelihood.exact import is_enumerable, smaller_layer
@@ -27,7 +27,6 @@ from rbmjax.training.spec import Spec
 
 # States × units that enumeration covers in about a fifth of a second on two cores.
 _CHEAP_CELLS = 2**30
-_CURVE_EFFORT = Effort(chains=64, max_steps=1000)
 _FIGURE_SAMPLES, _MOMENT_SAMPLES = 100, 5000
 _PROXY_ROWS, _COMPLETED_ROWS = 5000, 1000
 _DEFAULT_POINTS = 20
@@ -107,7 +106,6 @@ class Monitor:
         self._all_held_out = _subset(getattr(data, self.split), watch.rows, data.weights(self.split))
         self.held_out = _subset(self._all_held_out, _PROXY_ROWS)
         self.has_moments = moments and data.image_shape is None
-        self._last_estimate: Estimate | None = None
 
     def measured(self, rbm: RBM, chains: np.ndarray | None, update: int, seconds: float, sweeps: float) -> Point:
         train, held_out = (rough_mean_free_energy(rbm, rows) for rows in (self._train, self._all_held_out))
@@ -116,12 +114,11 @@ class Monitor:
         is_cheap = is_enumerable(rbm) and 2 ** smaller_layer(rbm) * max(rbm.W.shape) <= _CHEAP_CELLS
         is_asked = self.watch.likelihood == "always" or self.keeps_best
         if is_asked or (self.watch.likelihood == "auto" and is_cheap):
-            self._last_estimate = self.estimate(rbm, _CURVE_EFFORT, self._last_estimate)
-            result = self._last_estimate.evaluation
+            result = (estimate := self.estimate(rbm, ROUGH)).evaluation
             found |= {"log_z": result.log_z, "reliable": result.reliable, "train_log_likelihood": -train - result.log_z}
             found[f"{self.split}_log_likelihood"] = -held_out - result.log_z
             if is_cheap and self.has_moments:
-                found |= self.moment_errors(self.samples(self._last_estimate).rows)
+                found |= self.moment_errors(self.samples(estimate).rows)
         else:
             few = [_subset(rows, _BOUND_ROWS) for rows in (self._train, chains) if rows is not None]
             starts = [units.states(completed(rbm, rows)) for rows in few]
@@ -140,8 +137,8 @@ class Monitor:
         masked = with_gaps(samples, np.resize(known_cells(self.held_out), samples.shape))
         return [self.data.units.known_features(rows) for rows in (self.held_out, masked)]
 
-    def estimate(self, rbm: RBM, effort: Effort, earlier: Estimate | None = None) -> Estimate:
-        return estimate_log_z(rbm, self._train, self.data.marginals, effort, self.seed, earlier=earlier)
+    def estimate(self, rbm: RBM, effort: Effort) -> Estimate:
+        return estimate_log_z(rbm, self._train, self.data.marginals, effort, self.seed)
 
     def samples(self, estimate: Estimate) -> Samples:
         count = _FIGURE_SAMPLES if self.data.image_shape else _MOMENT_SAMPLES

@@ -14,6 +14,7 @@ from rbmjax.likelihood.evaluation import (
     evaluate_ensemble,
     row_scores,
 )
+from rbmjax.likelihood.kept import keep
 from rbmjax.model import RBM
 from rbmjax.training.monitor import Monitor, Samples
 
@@ -70,8 +71,8 @@ def score_lines(
 
 
 def final_scores(monitor: Monitor, rbm: RBM, draws: list[RBM], effort: Effort) -> Scores:
-    # With no warm start, so that the curves and a resume cannot change the score.
     data, estimate = monitor.data, monitor.estimate(rbm, effort)
+    keep(rbm, estimate)
     splits = {"train": data.train, "valid": data.valid, "test": data.test if monitor.watch.test else None}
     scored = {name: rows for name, rows in splits.items() if rows is not None}
     each = {name: row_scores(rbm, rows, estimate.evaluation.log_z) for name, rows in scored.items()}
@@ -85,7 +86,7 @@ def final_scores(monitor: Monitor, rbm: RBM, draws: list[RBM], effort: Effort) -
     baseline = monitor.independent_log_likelihood(split)
     scores = Scores(evaluation, likelihoods, monitor.samples(estimate), split, baseline, error)
     if draws:
-        options = vars(effort) | {"method": auto_method(rbm, effort), "marginals": data.marginals, "seed": monitor.seed}
+        options = vars(effort) | {"method": auto_method(rbm), "marginals": data.marginals, "seed": monitor.seed}
         options["row_weights"] = data.weights(split)
         scores = dataclasses.replace(scores, ensemble=evaluate_ensemble(draws, scored[split], **options))
     if data.modes is None or (weights := mode_weights(estimate, data.modes, monitor.seed)) is None:

@@ -274,10 +274,9 @@ def test_report_refuses_an_empty_folder(command):
 @pytest.mark.thorough
 def test_only_an_unreliable_leader_gets_a_longer_ais(compare, no_figures, monkeypatch):
     monkeypatch.setattr("rbmjax.likelihood.draws._ANNEALING_STEPS", 10)
-    monkeypatch.setattr("rbmjax.likelihood.estimate._PROPOSAL_UNITS", 0)  # AIS compiles sooner.
     monkeypatch.setattr("experiments.reporting.sections.median_models", lambda _: {})
     entries = "samplers=[{sampler:pcd,lr:0.02},{sampler:pcd,lr:0.0001}]"
     settings = (entries, "data=clusters", "data.rows=100", "hidden=23", "updates=100", "eval.likelihood=never")
     leader, other = compare(*settings, "ais.max_steps=2", "leader_ais_steps=16000").summary()["ranking"]
     assert (leader["lr"], leader["unreliable"]) == (0.02, 0) and 0 < other["mode_weight_error"] < 1
-    assert sorted(run["ais"]["steps"] > 2 for run in summaries("out/runs")) == [False, False, True, True]
+    assert sorted(run["reliable"] for run in summaries("out/runs")) == [False, False, True, True]

@@ -62,12 +62,14 @@ def test_a_run_folder_is_complete_and_its_numbers_are_right(run):
 
 
 @pytest.mark.thorough
-def test_mnist_trains_and_is_scored_by_the_proposal(run):
-    summary = run(
-        "data=mnist", "hidden=24", "updates=300", "batch=100", "eval.every=300", "ais.max_steps=1000"
-    ).summary()
-    assert summary["log_z_method"] == "proposal" and 0 < summary["log_z_error"] < 0.1
-    assert summary["reliable"] and summary["ais"]["steps"] == 1000 and summary["proposal"]["draws"] >= 2048
+def test_mnist_trains_and_keeps_its_log_z_for_score_and_sample(run, command, monkeypatch):
+    summary = run("data=mnist", "hidden=24", "updates=300", "batch=100", "eval.every=300").summary()
+    assert summary["log_z_method"] == "adaptive" and 0 < summary["log_z_error"] <= 0.035
+    assert summary["reliable"] and summary["adaptive"]["chains"] >= 400
+    monkeypatch.setattr("rbmjax.likelihood.kept.estimate_log_z", None)
+    for name in ("score", "sample"):
+        assert command(name, "model=out", f"out={name}").summary(name)["reliable"]
+    assert command("score", "model=out", "out=score").summary("score")["log_z"] == summary["log_z"]
     assert -185 < summary["test_log_likelihood"] < -140
 
 

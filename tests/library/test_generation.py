@@ -38,7 +38,7 @@ def test_start_chooses_where_a_kernel_begins(start, share):
 
 def test_unreliable_draws_come_with_a_warning():
     with pytest.warns(UserWarning, match="may not follow the model.*Raise max_steps"):
-        assert len(rbmjax.sample(NEEDLED, max_steps=3)) == 100
+        assert len(rbmjax.sample(NEEDLED.replace(kept_log_z=None), max_steps=3)) == 100
 
 
 @pytest.mark.parametrize(("start", "words"), [("data", "needs rows"), ("hot", "auto, noise, data or equilibrium")])

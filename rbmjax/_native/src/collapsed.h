@@ -93,13 +93,19 @@ class ScannedChain {
  public:
   ScannedChain(Stream stream, Size vectors, Size hidden, float* h, Floats* memory)
       : stream_(stream), h_(h), field_(vectors, memory), noise_(memory + 3 * vectors) {
+    renew_noise(hidden);
+  }
+
+  double total() const { return field_.total(); }
+
+  void renew_noise(Size hidden) {
     for (Size n = 0; n * kLanes < hidden; ++n) noise_[n] = stream_.uniform();
   }
 
-  void offer_flip(Size unit, float bias, const std::vector<Shift>& shifts) {
+  void offer_flip(Size unit, float bias, const std::vector<Shift>& shifts, float power = 1) {
     const Shift& shift = shifts[2 * unit + (h_[unit] != 0)];
     const double rise = field_.rise(shift);
-    if (std::log(((const float*)noise_)[unit]) < shift.sign * bias + rise) {
+    if (std::log(((const float*)noise_)[unit]) < shift.sign * bias + power * rise) {
       h_[unit] = shift.sign > 0;
       field_.apply(shift, rise);
     }
@@ -116,34 +122,42 @@ class ScannedChain {
   Floats* noise_;
 };
 
+// A few fields fit the first cache. Tables that overflow the second are better shared among many.
+inline Size scanned_rows(Sizes size) { return is_large(size) ? kTile : 4; }
+
+// Chains on the `count` rows of `h`, numbered from `first`. They last until the thread's next call.
+inline std::vector<ScannedChain> scanned_chains(const Panels& down, const float* b, float gain, float* h, Size count,
+                                                const uint32_t* key, uint32_t first) {
+  thread_local Scratch<Floats> room;
+  thread_local Scratch<int32_t> list_memory;
+  const Size hidden = down.rows, room_per_chain = 3 * down.vectors() + ceil_div(hidden, kLanes);
+  Floats* memory = room.reserve(count * room_per_chain);
+  Tile tile(count, hidden, list_memory);
+  tile.read(h);
+  tile.multiply(down, [&](Size row, Size panel, const Floats* sums) {
+    for (Size n = 0, place = panel * down.width; n < down.width; ++n, ++place)
+      memory[row * room_per_chain + place] = load(b, place, down.columns, kAbsent) + gain * sums[n];
+  });
+  std::vector<ScannedChain> chains;
+  for (Size row = 0; row < count; ++row)
+    chains.emplace_back(Stream(key, first + row), down.vectors(), hidden, h + row * hidden,
+                        memory + row * room_per_chain);
+  return chains;
+}
+
 // Offers each hidden unit one flip, in a random order, and then draws v.
 inline void scan(const Threads& threads, const Move& move) {
   const Sizes size = move.size;
-  // A few fields fit the first cache. Tables that overflow the second are better shared among many.
-  const Size most_chains = is_large(size) ? kTile : 4;
   const Panels all_down = transposed(threads, move.W, size.visible, size.hidden);
-  const Size room_per_chain = 3 * all_down.vectors() + ceil_div(size.hidden, kLanes);
   for (Size item = 0; item < size.items; ++item) {
     const Panels down = all_down.at(move.W.place(item));
-    const float gain = *move.gain[item], *b = move.b[item], *c = move.c[item];
+    const float gain = *move.gain[item], *c = move.c[item];
     const std::vector<Shift> shifts = unit_shifts(threads, down, gain);
     const std::vector<Size> order = random_order(move.key[item], size.hidden);
     std::copy_n(move.first_h[item], size.rows * size.hidden, move.h[item]);
-    threads.run_rows(1, size.rows, most_chains, 8 * down.size(), [&](Size, Size first, Size end) {
-      thread_local Scratch<Floats> room;
-      thread_local Scratch<int32_t> list_memory;
-      Floats* memory = room.reserve(most_chains * room_per_chain);
-      float* h = move.h[item] + first * size.hidden;
-      Tile tile(end - first, size.hidden, list_memory);
-      tile.read(h);
-      tile.multiply(down, [&](Size row, Size panel, const Floats* sums) {
-        for (Size n = 0, place = panel * down.width; n < down.width; ++n, ++place)
-          memory[row * room_per_chain + place] = load(b, place, size.visible, kAbsent) + gain * sums[n];
-      });
-      std::vector<ScannedChain> chains;
-      for (Size row = 0; row < tile.count; ++row)
-        chains.emplace_back(Stream(move.key[item], *move.first_chain[item] + first + row), down.vectors(), size.hidden,
-                            h + row * size.hidden, memory + row * room_per_chain);
+    threads.run_rows(1, size.rows, scanned_rows(size), 8 * down.size(), [&](Size, Size first, Size end) {
+      std::vector<ScannedChain> chains = scanned_chains(down, move.b[item], gain, move.h[item] + first * size.hidden,
+                                                        end - first, move.key[item], *move.first_chain[item] + first);
       for (Size unit : order)
         for (ScannedChain& chain : chains) chain.offer_flip(unit, c[unit], shifts);
       for (Size row = first; row < end; ++row)

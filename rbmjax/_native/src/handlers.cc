@@ -1,6 +1,8 @@
 // The kernels as XLA custom calls. Every argument's type and shape is checked here.
 #include "collapsed.h"
+#include "collapsed_glide.h"
 #include "gradient.h"
+#include "joint_glide.h"
 #include "proposal.h"
 #include "sites.h"
 #include "xla/ffi/api/ffi.h"
@@ -105,6 +107,29 @@ void call_sweeps(const Threads& threads, const Call& call, Size steps) {
   call_gradient<kFlips>(threads, call, move.size, move.W, move.c, 7 + kFlips, 2, negative);
 }
 
+// Joint chains are visible states and b moves, where collapsed ones are hidden states and b stays.
+Glide glide_of(const Call& call, bool is_joint) {
+  const Sizes size{call.items(), call.length(6, 2), call.length(2, 2), call.length(2, 1)};
+  const Shape states{size.rows, is_joint ? size.visible : size.hidden};
+  return {size,
+          call.input<uint32_t>(0, "key", {2}),
+          call.input<uint32_t>(1, "steps", {}),
+          call.input(2, "W", {size.visible, size.hidden}),
+          call.input(3, "betas", {2}),
+          call.input(4, "b", is_joint ? Shape{2, size.visible} : Shape{size.visible}),
+          call.input(5, "c", {2, size.hidden}),
+          call.input(6, "the states", states),
+          call.output(0, "the new states", states),
+          call.output(1, "the log weights", {size.rows})};
+}
+
+// One more argument, the sizes of the sites, makes the visible layer categorical.
+void call_joint_glide(const Threads& threads, const Call& call) {
+  if (call.arguments() <= 7) return joint_glide(threads, glide_of(call, true), nullptr, 0);
+  const auto sizes = call.input<uint32_t>(7, "the sizes", {call.length(7, 1)});
+  joint_glide(threads, glide_of(call, true), &sizes, call.length(7, 1));
+}
+
 void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::RemainingArgs in,
               ffi::RemainingRets out) {
   const Call call(in, out, name == "visible_sums" || name == "rises" || name == "site_sums" ? 1 : 2);
@@ -112,6 +137,8 @@ void dispatch(std::string_view name, Size steps, const Threads& threads, ffi::Re
   if (name == "gibbs") return call_sweeps<false>(threads, call, steps);
   if (name == "flip") return call_sweeps<true>(threads, call, steps);
   if (name == "scan") return scan(threads, move_of(call));
+  if (name == "joint_glide") return call_joint_glide(threads, call);
+  if (name == "collapsed_glide") return collapsed_glide(threads, glide_of(call, false));
   if (name == "gradient") {
     const Sizes size{call.items(), call.length(2, 2), call.length(0, 2), call.length(0, 1)};
     const Input v = call.input(2, "v", {size.rows, size.visible});

@@ -1,4 +1,4 @@
-// Draws from the autoregressive proposal of proposal.py, a bit at a time, with one draw in each lane.
+// Draws from the autoregressive proposal of kernels/proposal.py, a bit at a time, with one draw in each lane.
 #pragma once
 
 #include "batched.h"

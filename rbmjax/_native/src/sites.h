@@ -1,6 +1,8 @@
 // Categorical sites, each a run of units of which one is on. Lanes are rows here, so a site may have any size.
 #pragma once
 
+#include <numeric>
+
 #include "batched.h"
 #include "threads.h"
 
@@ -38,16 +40,26 @@ inline Floats accumulate(Floats* fields, Size size) {
   return peak;
 }
 
+// The first value whose running total reaches these `shares` of the whole.
+inline Ints reached(const Floats* totals, Size size, Floats shares) {
+  const Floats reach = shares * totals[size - 1];
+  Ints passed{};
+  for (Size value = 0; value < size - 1; ++value) passed -= totals[value] < reach;
+  return passed;
+}
+
+inline void require_sites(const Batched<const uint32_t>& all_sizes, Size count, Size units) {
+  for (Size place = 0; place < all_sizes.count(); ++place) {
+    const uint32_t *sizes = all_sizes.at(place), *end = sizes + count;
+    if (std::accumulate(sizes, end, Size{0}) != units || std::count(sizes, end, 0u))
+      throw std::invalid_argument("The sizes of the sites do not add up to the units.");
+  }
+}
+
 // Calls use(item, first row, rows, site, first unit, size, peak, totals) for each site of each block of rows.
 template <class Use>
 void for_each_site(const Threads& threads, const Sites& sites, Use use) {
-  for (Size place = 0; place < sites.sizes.count(); ++place) {
-    const uint32_t *sizes = sites.sizes.at(place), *end = sizes + sites.count;
-    Size units = 0;
-    for (const uint32_t* size = sizes; size < end; ++size) units += *size;
-    if (units != sites.units || std::count(sizes, end, 0u))
-      throw std::invalid_argument("The sizes of the sites do not add up to the units.");
-  }
+  require_sites(sites.sizes, sites.count, sites.units);
   const Size blocks = ceil_div(sites.rows, kLanes);
   threads.run(sites.items * blocks, sites.items * blocks * sites.units * 30, [&](Size task) {
     const Size item = task / blocks, first = task % blocks * kLanes, rows = std::min<Size>(kLanes, sites.rows - first);
@@ -67,9 +79,7 @@ inline void choose(const Threads& threads, const Sites& sites, const Input& nois
                   if (site == 0) std::fill_n(own_states, rows * sites.units, 0.f);
                   Floats shares{};
                   for (Size row = 0; row < rows; ++row) shares[row] = own_noise[row * sites.count];
-                  const Floats reach = shares * totals[size - 1];
-                  Ints passed{};
-                  for (Size value = 0; value < size - 1; ++value) passed -= totals[value] < reach;
+                  const Ints passed = reached(totals, size, shares);
                   for (Size row = 0; row < rows; ++row) own_states[row * sites.units + unit + passed[row]] = 1;
                 });
 }

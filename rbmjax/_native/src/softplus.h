@@ -23,6 +23,7 @@ class Product {
   }
 
   double log() const { return std::log(multiply_lanes(mantissa_)) + 0.6931471805599453 * sum_lanes(exponent_); }
+  double log(Size lane) const { return std::log(mantissa_[lane]) + 0.6931471805599453 * exponent_[lane]; }
 
  private:
   Floats mantissa_ = all(1);

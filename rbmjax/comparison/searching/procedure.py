@@ -16,7 +16,7 @@ from rbmjax.comparison.stores import Job, Memory, Runs, Stored
 from rbmjax.comparison.trials import Trial
 from rbmjax.data.dataset import Dataset
 from rbmjax.errors import InputError, Message
-from rbmjax.likelihood.effort import Effort
+from rbmjax.likelihood.effort import ROUGH, Effort
 from rbmjax.likelihood.evaluation import independent_log_likelihood
 
 _FINALISTS = 3
@@ -192,7 +192,7 @@ class Search(Generic[Stored]):
         return None
 
     def _effort(self, is_final: bool) -> Effort:
-        return Effort() if is_final else Effort(64, 900)
+        return Effort() if is_final else ROUGH
 
     def _record(self) -> None:
         self._journal.spent = self._times.spent

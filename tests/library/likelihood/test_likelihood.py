@@ -56,9 +56,10 @@ def test_relabelling_hidden_units_moves_log_z_by_the_known_constant():
 
 def test_a_short_schedule_is_called_unreliable_and_a_longer_one_is_tried():
     rbm = random_rbm(0, 40, 30, scale=2.5)
-    short = rbmjax.evaluate(rbm, max_steps=5)
+    short = rbmjax.evaluate(rbm, method="ais", max_steps=5)
     assert not short.reliable and "Raise max_steps (now 5)" in short.reason
-    assert [attempt.steps for attempt in rbmjax.evaluate(rbm, max_steps=1500, chains=16).rounds] == [1000, 1500]
+    longer = rbmjax.evaluate(rbm, method="ais", max_steps=1500, chains=16)
+    assert [attempt.steps for attempt in longer.rounds] == [1000, 1500]
 
 
 @pytest.mark.thorough

@@ -15,7 +15,8 @@ from scipy.special import expit
 import rbmjax
 from rbmjax._native import build, cpu, operations
 from rbmjax._native.backend import obstacle
-from rbmjax.proposal import Proposal
+from rbmjax.kernels.proposal import Proposal
+from rbmjax.likelihood.glides import Knots
 from tests.helpers import ROOT, random_bits, random_rbm
 from tests.oracle import Oracle, index_of, standard_errors_off
 
@@ -44,6 +45,16 @@ def fused(name, rbm, v, h, batch):
 
 def close(found, expected, size=1.0):
     np.testing.assert_allclose(found, expected, rtol=2e-5, atol=2e-5 * size)
+
+
+@each_size
+def test_glides_of_no_steps_give_the_ratio_of_their_ends(rows, visible, hidden):
+    rbm, (W, b, c), v, h = problem(rows, visible, hidden)
+    ends = Knots(np.float32([0.2, 0.9]), np.float32([b, b - 0.3]), np.float32([c, 0.5 * c]))
+    joint = [v @ own.b + np.logaddexp(0, own.c + own.beta * (v @ W)).sum(1) for own in (ends[0], ends[1])]
+    close(cpu.joint_glide(rbm, KEY, v, ends, 0)[1], joint[1] - joint[0], visible)
+    collapsed = 0.7 * np.logaddexp(0, b + h @ W.T).sum(1) - 0.5 * h @ c
+    close(cpu.collapsed_glide(rbm, KEY, h, ends, 0)[1], collapsed, visible)
 
 
 @each_size

@@ -102,9 +102,7 @@ def test_a_ragged_last_batch_trains_as_well():
 
 def test_duplicates_are_kept():
     rows = np.array([[1, 1, 0, 0]] * 90 + [[0, 0, 1, 1]] * 10)
-    p = Oracle(
-        rbmjax.train(rows, 4, l1_squared=0, sampler=rbmjax.Persistent(rbmjax.Tempering()), updates=5000)
-    ).p_visible
+    p = Oracle(rbmjax.train(rows, 4, sampler=rbmjax.Persistent(rbmjax.Tempering()), updates=5000)).p_visible
     assert p[index_of(rows[[0, -1]])] == pytest.approx([0.9, 0.1], abs=0.03)
 
 

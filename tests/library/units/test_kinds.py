@@ -112,16 +112,13 @@ def test_half_gaussians_hold_in_the_far_tails():
 @pytest.mark.parametrize(
     ("visible", "hidden", "method"),
     marked(
-        [(*pair, "ais") for pair in PAIRS[1:]]
-        + [(*pair, "proposal") for pair in PAIRS[1:] if {"binary", "spin"} & set(pair)],
-        [("categorical", "drelu", "ais"), ("gaussian", "spin", "proposal")],
+        [(*pair, method) for pair in PAIRS[1:] for method in ("ais", "adaptive")],
+        [("categorical", "drelu", "adaptive"), ("gaussian", "spin", "ais")],
     ),
 )
 def test_estimates_of_log_z_hit_the_oracle(visible, hidden, method):
     rbm = random_model(visible, hidden, 0.8, hidden=7 if hidden == "relu" else 4)
-    # In this case a scout casts doubt on the first round, so it needs a second.
-    max_steps = 4000 if (visible, hidden, method) == ("spin", "gaussian", "ais") else 1000
-    found = rbmjax.evaluate(rbm, method=method, chains=128, max_steps=max_steps)
+    found = rbmjax.evaluate(rbm, method=method, chains=128)
     assert found.reliable and abs(found.log_z - UnitOracle(rbm).log_z()) < 4 * found.log_z_error + 1e-4 < 0.2
 
 
