@@ -12,10 +12,11 @@ from typing import Self
 
 import numpy as np
 
-_MOST_BINS, _ROWS_PER_BIN = 16, 30
-# A value that stands out from its neighbours is an atom. It gets a piece, and with `_ROWS_PER_BIN` rows a bin.
-_ATOM_ROWS, _ATOM_SHARE, _ATOM_CONTRAST, _MOST_ATOMS = (4, 10), 0.05, 3, 64
-_MOST_ATOM_BINS = 24
+_FEWEST_BINS, _MOST_BINS, _ROWS_PER_BIN = 4, 16, 30
+# An atom is a value that ten rows share, and three times as many as either neighbour. It gets a bin of its own.
+_ATOM_ROWS, _ATOM_CONTRAST, _MOST_ATOMS = 10, 3, 48
+# In a very short or long column, those rows are no more and no less than these shares of it.
+_ATOM_SHARES, _FEWEST_ATOM_ROWS = (0.0002, 0.05), 4
 # A piece is cut again, at most so many times, where that gains its rows so many nats.
 _CUT_DEPTH, _CUT_NATS = 3, 8
 _MOST_DECIMALS, _LARGEST_EXACT = 9, 1e13
@@ -46,17 +47,17 @@ class Bins:
             values, places = np.unique(np.round(values / step), return_inverse=True)
             counts = np.bincount(places, counts).astype(int)
         lows, highs = (values - 0.5, values + 0.5) if step else (values, _just_above(values))
-        is_atom, has_bin = _atoms(values, counts, bool(step))
+        is_atom = _atoms(values, counts, bool(step))
         rest, rest_counts = values[~is_atom], counts[~is_atom]
         between = np.floor((rest[:-1] + rest[1:]) / 2) + 0.5 if step else (rest[:-1] + rest[1:]) / 2
-        cuts = _quantile_cuts(values[~has_bin], counts[~has_bin], bool(step))
+        cuts = between[np.diff(_quantile_groups(rest_counts)) > 0]
         finer = _finer_cuts(np.r_[lows[0], between, highs[-1]], rest_counts, cuts)
         edges = np.unique(np.r_[lows[0], highs[-1], lows[is_atom], highs[is_atom], cuts, finer])
         pieces = np.searchsorted(edges, values, "right") - 1
 
-        # Where every value has a bin, the gap above one belongs to it.
-        groups = np.searchsorted(lows[1:] if has_bin.all() else cuts, edges[:-1], "right")
-        groups[pieces[has_bin]] = np.arange(has_bin.sum()) + (0 if has_bin.all() else len(cuts) + 1)
+        # Where every value is an atom, the gap above one belongs to it.
+        groups = np.searchsorted(cuts if len(rest) else lows[1:], edges[:-1], "right")
+        groups[pieces[is_atom]] = np.arange(is_atom.sum()) + (len(cuts) + 1 if len(rest) else 0)
         means = np.bincount(groups[pieces], counts * values) / np.bincount(groups[pieces], counts)
         ranks = np.argsort(np.argsort(means))
         held = np.bincount(pieces, counts, len(edges) - 1).astype(int)
@@ -196,26 +197,25 @@ def _step_of(values: np.ndarray) -> float:
     return 0.0
 
 
-def _atoms(values: np.ndarray, counts: np.ndarray, is_rounded: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Which values get a piece of their own, and which of those a bin too."""
+def _atoms(values: np.ndarray, counts: np.ndarray, is_rounded: bool) -> np.ndarray:
+    """Which values get a bin of their own: all of a few, and else those that stand out or would fill one."""
     rows = counts.sum()
-    if len(values) <= max(min(_MOST_BINS, rows / _ATOM_ROWS[0]), 1):
-        return np.ones(len(values), bool), np.ones(len(values), bool)
+    if len(values) <= max(min(_MOST_BINS, rows / _FEWEST_ATOM_ROWS), 1):
+        return np.ones(len(values), bool)
     is_adjacent = (np.diff(values) == 1) & is_rounded
     beside = np.maximum(np.r_[0, counts[:-1] * is_adjacent], np.r_[counts[1:] * is_adjacent, 0])
-    stands_out = (counts >= np.clip(_ATOM_SHARE * rows, *_ATOM_ROWS)) & (counts >= _ATOM_CONTRAST * beside)
-    is_heavy = counts >= max(rows / _MOST_BINS, _ROWS_PER_BIN)
-    ranks = np.argsort(np.argsort(-counts * (stands_out | is_heavy), kind="stable"))
-    is_atom = (stands_out | is_heavy) & (ranks < _MOST_ATOMS)
-    return is_atom, is_atom & (counts >= min(_ROWS_PER_BIN, rows / 10)) & (ranks < _MOST_ATOM_BINS)
+    enough = max(np.clip(_ATOM_ROWS, *np.multiply(rows, _ATOM_SHARES)), _FEWEST_ATOM_ROWS)
+    is_atom = (counts >= np.maximum(enough, _ATOM_CONTRAST * beside)) | (counts >= rows / _bin_count(rows))
+    return is_atom & (np.argsort(np.argsort(-counts * is_atom, kind="stable")) < _MOST_ATOMS)
 
 
-def _quantile_cuts(values: np.ndarray, counts: np.ndarray, is_rounded: bool) -> np.ndarray:
-    """Halfway between values, so that the bins hold equally many rows."""
-    bins = np.clip(counts.sum() // _ROWS_PER_BIN, 4, _MOST_BINS)
-    groups = ((counts.cumsum() - counts / 2) * bins // max(counts.sum(), 1)).astype(int)
-    middles = ((values[:-1] + values[1:]) / 2)[np.diff(groups) > 0]
-    return np.floor(middles) + 0.5 if is_rounded else middles
+def _bin_count(rows: int) -> int:
+    return int(np.clip(rows // _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS))
+
+
+def _quantile_groups(counts: np.ndarray) -> np.ndarray:
+    """For values in order, a bin each, so that the bins hold equally many rows."""
+    return (counts.cumsum() - counts / 2) * _bin_count(counts.sum()) // max(counts.sum(), 1)
 
 
 def _finer_cuts(edges: np.ndarray, counts: np.ndarray, cuts: np.ndarray) -> list[float]:
