@@ -86,6 +86,15 @@ class Bins:
         """The column's standard deviation, or 1 if it is constant."""
         return float(np.cov((self._lefts + self._rights) / 2, fweights=self.counts, ddof=0)) ** 0.5 or 1.0
 
+    @property
+    def neighbours(self) -> np.ndarray:
+        """The bins in order, less the atoms that stand out, which may mean something else than the values nearby."""
+        widths = self._rights - self._lefts
+        densities = np.r_[0, self.counts / widths, 0]
+        stands_out = densities[1:-1] >= _ATOM_CONTRAST * np.maximum(densities[:-2], densities[2:])
+        is_atom = stands_out & (self._is_point | (widths < 1.5 * self.step))
+        return np.unique(np.array(self.codes)[~is_atom & np.greater(self.counts, 0)])
+
     def encode(self, numbers: np.ndarray) -> np.ndarray:
         return np.take(self.codes, self._pieces_of(numbers))
 

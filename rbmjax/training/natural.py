@@ -102,7 +102,7 @@ class Natural(Optimizer):
             visible = _when(count < max(_VISIBLE_ROWS // len(seen.batch), 20), learn_visible, state.visible)
             hidden = _when((count < 10) | (count % _HIDDEN_PERIOD == 0), learn_hidden, state.hidden)
             gradient = gradient.replace(b=gradient.b - self._unseen_share(rbm, seen.marginals))
-            W = hidden.whitened(visible.whitened(gradient.W), axis=-1)
+            W = hidden.whitened(seen.boosts * visible.whitened(seen.boosts * gradient.W), axis=-1)
             direction = gradient.replace(W=W, b=visible.whitened(gradient.b), c=hidden.whitened(gradient.c))
             return direction, Whiteners(count + 1, visible, hidden)
 

@@ -28,12 +28,16 @@ _SCHEDULES = {
 
 
 class Seen(PyTree):
-    """What an update saw: the data's `marginals`, a `batch`, and any lasting `chains`, also before their move."""
+    """What an update saw: the data's `marginals`, a `batch`, and any lasting `chains`, also before their move.
+
+    In a mixed table, each row of W has one of the `boosts`, by which the natural step hastens a rare value.
+    """
 
     marginals: Array
     batch: Array
     chains: Array | None
     earlier_chains: Array | None
+    boosts: Array | float = 1.0
 
     @property
     def rows(self) -> list[Array]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from rbmjax.data.dataset import Dataset
 from rbmjax.data.splits import relatives_in
+from rbmjax.training.binned import penalty_share
 
 # These were fitted to the best penalties of 13 tables, whole and cut, on validation rows.
 _STRENGTH, _NARROWNESS, _MANY_ROWS = 1.3, 5, 25_000
@@ -41,6 +42,7 @@ def auto_penalty(data: Dataset, hidden_units: str = "binary") -> float:
     signal = max(count * excess, _LEAST_SIGNAL)
     penalty = _STRENGTH * variance / count * (1 / signal + _NARROWNESS / columns) ** 0.25
     penalty *= np.sqrt(1 + count / _MANY_ROWS) * _novelty(rows, weights_of_rows, generator)
+    penalty *= penalty_share(data)
     # Any other hidden unit has four times the variance of a bit, and so needs weights of half the size.
     return float(f"{penalty * (1 if hidden_units == 'binary' else 4):.2g}")
 

@@ -19,6 +19,7 @@ from rbmjax.model import RBM, initial_rbm
 from rbmjax.samplers.base import Sampler
 from rbmjax.samplers.names import AUTO_SAMPLERS, SAMPLERS, require_fitting
 from rbmjax.schema.schema import listed
+from rbmjax.training.binned import Binned
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.neighbours import with_neighbours
 from rbmjax.training.optimizers import Optimizer
@@ -96,6 +97,7 @@ def resolve(spec: Spec, data: Dataset) -> Training:
         step_limit=(optimizer.own_step_limit if is_recipe else 0.0) if spec.step_limit is None else spec.step_limit,
     )
     options = spec.model_dump(include={"updates", "batch", "centering", "replacement", "step_limit"})
+    options["binned"] = Binned.of(taught)
     missing = ~known_cells(taught.train) if has_gaps(taught.train) else None
     trainer = Trainer(sampler, data.marginals, optimizer, row_weights=taught.train_weights, missing=missing, **options)
     return Training(spec, data, trainer, start, holds_rows_out, taught.train)

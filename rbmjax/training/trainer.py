@@ -19,6 +19,7 @@ from rbmjax.model import RBM
 from rbmjax.samplers.base import Phase, Sampler
 from rbmjax.samplers.names import require_fitting
 from rbmjax.training.batches import Cursor, Lottery, drawn_batch, next_batch
+from rbmjax.training.binned import Binned
 from rbmjax.training.gaps import Gaps
 from rbmjax.training.hidden_scale import toward_unit_variance
 from rbmjax.training.optimizers import Adam, Optimizer, Seen
@@ -67,6 +68,7 @@ class Trainer(PyTree):
         step_limit: How far one update may move the model, in nats. 0 is no limit, and None the optimizer's own.
         row_weights: One for each row. Batches are then drawn in proportion to them, with replacement.
         missing: `np.isnan(rows)`, if they have missing cells. Each such row then gets a chain that draws them.
+        binned: For a mixed table, which of its units are neighbouring bins, and which are rare. `fit` sets it.
     """
 
     sampler: Sampler
@@ -79,6 +81,7 @@ class Trainer(PyTree):
     step_limit: float | None = static(None)
     row_weights: np.ndarray | Lottery | None = None
     missing: np.ndarray | Gaps | None = None
+    binned: Binned | None = None
 
     def check(self) -> None:
         whole_number("batch", self.batch, 1)
@@ -156,6 +159,9 @@ class Trainer(PyTree):
         )
         gradient, hidden_mean, sampler_state, info = sampler._gradient(sampler_key, rbm, state.sampler, phase, stored)
         seen = Seen(jnp.asarray(self.marginals), batch, sampler.rows_of(sampler_state), sampler.rows_of(state.sampler))
+        if self.binned is not None:
+            gradient = gradient.replace(W=gradient.W + self.binned.pull(rbm.W))
+            seen = seen.replace(boosts=self.binned.boosts)
         step, optimizer_state = self._optax(key, rows).update(
             gradient, state.optimizer, rbm, hidden_mean=hidden_mean, seen=seen
         )
