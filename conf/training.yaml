@@ -6,7 +6,7 @@ units:
 k: null                    # Kernel steps per update. null is the sampler's own.
 chains: null               # Negative chains, per rung when tempering. null is the sampler's own.
 batch: 100                 # The rows in one update.
-updates: 10000             # How many batches to train on.
+updates: auto              # How many batches to train on. "auto" is 10,000, or up to 30,000 for a long mixed table.
 seed: 0                    # Of the first weights, the order of rows and the chains.
 lr: null                   # The learning rate. null is the optimizer's own.
 schedule: null             # cosine, linear or constant. null is the optimizer's own.

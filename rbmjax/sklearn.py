@@ -220,7 +220,7 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self,
         hidden: int | str = "auto",
         *,
-        updates: int = int(Trainer.updates),
+        updates: int | str = "auto",
         kinds: Mapping[str | int, str] | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:

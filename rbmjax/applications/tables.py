@@ -90,7 +90,7 @@ def synthesize(
         seed: Of every random draw.
         progress: Show progress bars.
     """
-    schema, count = schema_of(rbm := checked_model(rbm)), whole_number("rows", rows, 1)
+    schema, count = schema_of(checked_model(rbm)), whole_number("rows", rows, 1)
     if given is None or len(given) == 0:
         drawn = sample(rbm, chains=count, seed=seed, progress=progress)
         return _frame_of(schema, schema.coding.decode(drawn, seed) if schema.units.is_discrete else drawn)

@@ -17,6 +17,7 @@ _FEWEST_BINS, _MOST_BINS, _ROWS_PER_BIN = 4, 16, 30
 _ATOM_ROWS, _ATOM_CONTRAST, _MOST_ATOMS = 10, 3, 48
 # In a very short or long column, those rows are no more and no less than these shares of it.
 _ATOM_SHARES, _FEWEST_ATOM_ROWS = (0.0002, 0.05), 4
+_NEW_SHARE, _LISTED_ROWS, _MOST_LISTED = 0.1, 3, 128
 # A piece is cut again, at most so many times, where that gains its rows so many nats.
 _CUT_DEPTH, _CUT_NATS = 3, 8
 _MOST_DECIMALS, _LARGEST_EXACT = 9, 1e13
@@ -52,7 +53,8 @@ class Bins:
         between = np.floor((rest[:-1] + rest[1:]) / 2) + 0.5 if step else (rest[:-1] + rest[1:]) / 2
         cuts = between[np.diff(_quantile_groups(rest_counts)) > 0]
         finer = _finer_cuts(np.r_[lows[0], between, highs[-1]], rest_counts, cuts)
-        edges = np.unique(np.r_[lows[0], highs[-1], lows[is_atom], highs[is_atom], cuts, finer])
+        alone = is_atom | _on_a_list(values, counts, is_atom, bool(step))
+        edges = np.unique(np.r_[lows[0], highs[-1], lows[alone], highs[alone], cuts, finer])
         pieces = np.searchsorted(edges, values, "right") - 1
 
         # Where every value is an atom, the gap above one belongs to it.
@@ -211,11 +213,27 @@ def _atoms(values: np.ndarray, counts: np.ndarray, is_rounded: bool) -> np.ndarr
     rows = counts.sum()
     if len(values) <= max(min(_MOST_BINS, rows / _FEWEST_ATOM_ROWS), 1):
         return np.ones(len(values), bool)
-    is_adjacent = (np.diff(values) == 1) & is_rounded
-    beside = np.maximum(np.r_[0, counts[:-1] * is_adjacent], np.r_[counts[1:] * is_adjacent, 0])
     enough = max(np.clip(_ATOM_ROWS, *np.multiply(rows, _ATOM_SHARES)), _FEWEST_ATOM_ROWS)
-    is_atom = (counts >= np.maximum(enough, _ATOM_CONTRAST * beside)) | (counts >= rows / _bin_count(rows))
-    return is_atom & (np.argsort(np.argsort(-counts * is_atom, kind="stable")) < _MOST_ATOMS)
+    is_atom = _stand_out(values, counts, is_rounded) & (counts >= enough) | (counts >= rows / _bin_count(rows))
+    return _commonest(counts * is_atom, _MOST_ATOMS)
+
+
+def _on_a_list(values: np.ndarray, counts: np.ndarray, is_atom: np.ndarray, is_rounded: bool) -> np.ndarray:
+    """Which other values get a piece of their own. That is for columns such as prices, where new values are rare."""
+    rest = counts * ~is_atom
+    is_list = np.count_nonzero(rest == 1) <= _NEW_SHARE * rest.sum()
+    return _commonest(rest * is_list * (rest >= _LISTED_ROWS) * _stand_out(values, counts, is_rounded), _MOST_LISTED)
+
+
+def _stand_out(values: np.ndarray, counts: np.ndarray, is_rounded: bool) -> np.ndarray:
+    is_adjacent = (np.diff(values) == 1) & is_rounded
+    return counts >= _ATOM_CONTRAST * np.maximum(
+        np.r_[0, counts[:-1] * is_adjacent], np.r_[counts[1:] * is_adjacent, 0]
+    )
+
+
+def _commonest(counts: np.ndarray, most: int) -> np.ndarray:
+    return (counts > 0) & (np.argsort(np.argsort(-counts, kind="stable")) < most)
 
 
 def _bin_count(rows: int) -> int:

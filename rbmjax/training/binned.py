@@ -13,7 +13,8 @@ from rbmjax.schema.mixed import Mixed
 # Chosen on validation rows and on hidden cells: see docs/tables.md.
 _SMOOTHNESS, _FEWEST_ROWS = 10, 100
 _COMMON_SHARE, _FEW_ROWS = 0.03, 10
-_PENALTY_OF_BINS = 0.25
+_PENALTY_OF_BINS = 0.2
+_MOST_UPDATES = 30_000
 _SECOND_DIFFERENCE = np.float32([1, -2, 1])[:, None]
 
 
@@ -43,6 +44,12 @@ class Binned(PyTree):
         """The gradient of that penalty."""
         bends = (_SECOND_DIFFERENCE * W[self.triples]).sum(1, keepdims=True)
         return jnp.zeros_like(W).at[self.triples].add(self.smoothness * _SECOND_DIFFERENCE * bends)
+
+
+def auto_updates(data: Dataset, usual: int) -> int:
+    """A long mixed table has more to teach, and gets up to one update for each row."""
+    is_mixed = isinstance(data.schema.coding, Mixed)
+    return int(np.clip(round(len(data.train), -4), usual, _MOST_UPDATES)) if is_mixed else usual
 
 
 def penalty_share(data: Dataset) -> float:

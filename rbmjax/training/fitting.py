@@ -168,7 +168,7 @@ def fit(
     watch = Watch.parse({"every": every, "likelihood": likelihood, "test": isinstance(data, Dataset) and "final"})
     dataset = dataset_for(spec, data, valid=valid, row_weights=row_weights, split=split, groups=groups, kinds=kinds)
     fitting = Fitting(resolve(spec, dataset), watch, devices)
-    with progress_bar("Training", progress, total=spec.updates, unit="update", leave=True) as bar:
+    with progress_bar("Training", progress, total=fitting.updates, unit="update", leave=True) as bar:
         for update in fitting.chunks():
             bar.update(update - bar.n)
             if update in fitting.due:

@@ -19,7 +19,7 @@ from rbmjax.model import RBM, initial_rbm
 from rbmjax.samplers.base import Sampler
 from rbmjax.samplers.names import AUTO_SAMPLERS, SAMPLERS, require_fitting
 from rbmjax.schema.schema import listed
-from rbmjax.training.binned import Binned
+from rbmjax.training.binned import Binned, auto_updates
 from rbmjax.training.loop import TrainingLoop
 from rbmjax.training.neighbours import with_neighbours
 from rbmjax.training.optimizers import Optimizer
@@ -80,6 +80,8 @@ def resolve(spec: Spec, data: Dataset) -> Training:
     taught = _teaching_rows(data)
     start = saved.rbm if (saved := spec.start()) else None
     spec = spec.changed(**_layers(spec, data, start))
+    if spec.updates == "auto":
+        spec = spec.changed(updates=auto_updates(taught, int(Trainer.updates)))
     shapes = start or _shapes(spec.changed(hidden=1), data)
     sampler, of_sampler = _part("sampler", _fitting_sampler(spec.sampler, shapes), spec)
     require_instance("sampler", sampler, Sampler, "Wrap a kernel in rbmjax.Persistent.")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, SkipValidation
+from pydantic import AfterValidator, GetPydanticSchema, SkipValidation
 
 from rbmjax._core.descriptions import Description
 from rbmjax._core.settings import Count, NonNegative, Positive, Section, Whole
@@ -37,7 +37,7 @@ class Spec(Section):
         k: Kernel steps per update. None is the sampler's own.
         chains: Negative chains, per rung when tempering. None is the sampler's own.
         batch: The rows in one update.
-        updates: How many batches to train on.
+        updates: How many batches to train on. "auto" is 10,000, or up to 30,000 for a long mixed table.
         seed: Of the first weights, the order of rows and the chains.
         lr: The learning rate. None is the optimizer's own.
         schedule: cosine, linear or constant. None is the optimizer's own.
@@ -63,7 +63,8 @@ class Spec(Section):
     k: Count | None = None
     chains: Count | None = None
     batch: Count = Trainer.batch
-    updates: Count = int(Trainer.updates)
+    # Nearly all that reads it sees a resolved Spec, where it is a number.
+    updates: Annotated[Any, GetPydanticSchema(lambda _, schema_of: schema_of(Count | Literal["auto"]))] = "auto"
     seed: Whole = 0
     lr: Positive | None = None
     schedule: Literal["cosine", "constant", "linear"] | None = None
