@@ -93,7 +93,8 @@ class Search(Generic[Stored]):
         long, *_ = self._climb(finalists, GROWTH * journal.length) or ranked
         gain_in_training = (long.train_log_likelihood or 0) - (short.train_log_likelihood or 0)
         if long.merit < short.merit and gain_in_training > self._margin(short, long.log_z_error):
-            return short, False  # The longer training overfits.
+            # Longer training only overfits.
+            return short if self._beats(short, long) else long, False
         return long, True
 
     def _climb(self, entrants: list[Settings], length: int) -> list[Candidate]:
