@@ -33,8 +33,11 @@ class FinalRuns:
         spec, watch = job.training.spec, self.base.eval
         if spec.keep == "last":
             watch = watch.changed(every=watch.every or -(-spec.updates // _CURVE_POINTS))
+        assert job.effort is not None
+        planned = {"seconds": job.effort.seconds, "error": job.effort.error}
+        ais = self.base.ais.changed(**planned | self.base.ais.model_dump(exclude_defaults=True))
         # The search is one W&B run.
-        run = self.base.changed(spec=spec, eval=watch, wandb=self.base.wandb.changed(mode="disabled"))
+        run = self.base.changed(spec=spec, eval=watch, ais=ais, wandb=self.base.wandb.changed(mode="disabled"))
         place = self.folder / "runs" / run.named(recipe_of(spec))
         if not RunFolder(place).is_finished():
             say(f"Training the final model on {len(job.training.data.train):,} rows, for {spec.updates:,} updates.")

@@ -9,6 +9,7 @@ import numpy as np
 
 from rbmjax.comparison.searching.space import Settings
 from rbmjax.comparison.trials import Trial
+from rbmjax.likelihood.effort import Effort
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Journal:
     """`spent` counts the seconds of this `budget` that are gone, and `length` the updates of its first round.
 
     `leader` is the best candidate so far. `finals` are the settings of the final model, then those to fall back on.
+    `effort` is that of their log Z.
     """
 
     budget: float
@@ -60,6 +62,7 @@ class Journal:
     candidates: list[Candidate] = dataclasses.field(default_factory=list)
     leader: Candidate | None = None
     finals: list[Settings] = dataclasses.field(default_factory=list)
+    effort: Effort | None = None
 
     def for_budget(self, seconds: float) -> "Journal":
         """A larger budget starts afresh, from what has been learned."""

@@ -16,11 +16,10 @@ from rbmjax.comparison.stores import Job, Memory, Runs, Stored
 from rbmjax.comparison.trials import Trial
 from rbmjax.data.dataset import Dataset
 from rbmjax.errors import InputError, Message
-from rbmjax.likelihood.effort import ROUGH, Effort
 from rbmjax.likelihood.evaluation import independent_log_likelihood
 
 _FINALISTS = 3
-# A lead within this share of the gain over independent columns is put down to the luck of training.
+# A lead within this share of the gain over independent columns is put down to the luck of one training.
 _LUCK = 0.01
 # A move that lost this many times as much is not tried again.
 _HOPELESS = 10
@@ -67,12 +66,13 @@ class Search(Generic[Stored]):
         if not journal.finals:
             journal.leader, may_grow = self._explore()
             journal.finals = self._finals(journal.leader, may_grow)
+            journal.effort = self._times.final_effort(journal.finals[0])
             self._record()
         if len(journal.candidates) < 2 and self._space.first:
             warnings.append(Message(f"``seconds={journal.budget:g}`` left no time to compare any settings. Raise it."))
         for settings in journal.finals:
             training = self._space.training(settings)
-            (trial,) = self._store.run([Job("final", "final", training, effort=self._effort(is_final=True))])
+            (trial,) = self._store.run([Job("final", "final", training, effort=journal.effort)])
             assert trial is not None
             if (flaw := self._flaw(settings, trial)) is None:
                 return Outcome(settings, trial, warnings)
@@ -139,7 +139,7 @@ class Search(Generic[Stored]):
         finalists = [leader.settings, settings] if leader and length == self._journal.length else []
         if not times.affords(settings, finalists):
             return None
-        began, effort = times.spent, self._effort(is_final=False)
+        began, effort = times.spent, times.rough_effort(settings)
         trainings = (self._space.training(settings, fold) for fold in self.folds)
         trials = self._memory.run([Job("candidate", "candidate", each, True, effort) for each in trainings])
         self._journal.candidates.append(candidate := Candidate.of(settings, trials))
@@ -159,7 +159,8 @@ class Search(Generic[Stored]):
 
     def _margin(self, leader: Candidate, error: float) -> float:
         """The nats by which a score with this `error` can differ from the leader's by chance."""
-        return math.hypot(leader.log_z_error, error) + _LUCK * max(leader.merit - self._baseline, 0)
+        luck = _LUCK * max(leader.merit - self._baseline, 0) / math.sqrt(len(self.folds))
+        return math.hypot(leader.log_z_error, error) + luck
 
     def _finals(self, winner: Candidate | None, may_grow: bool) -> list[Settings]:
         """The winner for all the time that is left, then as long as it was tried, then at a size that is safe."""
@@ -191,9 +192,6 @@ class Search(Generic[Stored]):
             if (trial.train_score or 0) < floor:
                 return "it fits its own rows worse than the shorter training did"
         return None
-
-    def _effort(self, is_final: bool) -> Effort:
-        return Effort() if is_final else ROUGH
 
     def _record(self) -> None:
         self._journal.spent = self._times.spent

@@ -18,8 +18,10 @@ _JUMP_AND_FLIP = description_of("sampler", "jump") | {"kernel": described(Flip()
 # Each with its k. A search begins with the first that fits the units, and may try the next two.
 _SAMPLERS = ((_JUMP_AND_FLIP, 1), (_JUMP_AND_FLIP, 4), ("hmc", 1), ("jump", 1), ("pcd", 1), ("pcd", 4))
 _MOST_SAMPLERS = 3
-# Powers of two, so that a move and its reverse lead back to the very same number.
-_FACTORS = {"l1_squared": (2, 0.5), "lr": (4, 0.25), "hidden": (2, 0.5)}
+# The most promising come first. Factors are powers of two, so that a move and its reverse lead to the same number.
+_MOVES = [("l1_squared", 2), ("l1_squared", 0.5), ("hidden", 2), ("lr", 4)]
+_MOVES += [("init_weights", 1), ("hidden", 0.5), ("lr", 0.25)]
+_OTHER_START = {"normal": "neighbours", "neighbours": "normal"}
 _FEWEST_HIDDEN = 4
 # From this many rows of bits, a first guess that is larger than the default pays.
 _MANY_ROWS = 1000
@@ -60,13 +62,11 @@ class Space:
         return resolve(spec.changed(keep="last"), fold.data)
 
     def neighbours(self, settings: Settings) -> Iterator[Settings]:
-        """Those that differ in one choice, the most promising first. Each move keeps its place in this order."""
-        if "init_weights" in self.open:
-            yield settings | {"init_weights": "normal" if settings["init_weights"] == "neighbours" else "neighbours"}
-        for key in (key for key in _FACTORS if key in self.open):
-            for factor in _FACTORS[key]:
-                value = type(settings[key])(settings[key] * factor)
-                yield settings | {key: value} if self._is_sensible(key, value) else settings
+        """Those that differ in one choice. Each move keeps its place in this order, and may lead nowhere."""
+        for key, factor in (move for move in _MOVES if move[0] in self.open):
+            old = settings[key]
+            new = _OTHER_START[old] if key == "init_weights" else type(old)(old * factor)
+            yield settings | {key: new} if self._is_sensible(key, new) else settings
         for sampler in self._samplers:
             yield settings | sampler
 
@@ -77,7 +77,7 @@ class Space:
         """The same at a size that can be enumerated, if the size is open."""
         return settings | {"hidden": min(settings["hidden"], _EXACT_HIDDEN)} if "hidden" in self.open else settings
 
-    def _is_sensible(self, key: str, value: float) -> bool:
+    def _is_sensible(self, key: str, value: Any) -> bool:
         if key == "lr" and self.spec.name_of("optimizer") == "natural":
             return value <= _HIGHEST_NATURAL_RATE
         return key != "hidden" or value >= _FEWEST_HIDDEN

@@ -1,11 +1,14 @@
 """How a search shares out its seconds, and what it expects a training to cost."""
 
+import dataclasses
 import json
 import math
+import statistics
 from collections.abc import Callable, Sequence
 
 from rbmjax.comparison.budget import seconds_per_update
 from rbmjax.comparison.searching.space import Settings, Space
+from rbmjax.likelihood.effort import ROUGH, Effort
 
 # The second round trains this many times as long as the first.
 GROWTH = 3
@@ -13,8 +16,12 @@ GROWTH = 3
 _ROUNDS, _FINAL = 21, 21
 # Fewer updates say too little about a long training. Several folds mean few rows, which are learned sooner.
 _SHORTEST = (1000, 500)
-# The share of the budget that is kept for scoring the final model.
-_CLOSING = 0.12
+# The end gets this share of the budget, or if that is less, these seconds and so many of a candidate's scorings.
+_CLOSING, _WRITING_SECONDS, _SCORINGS = 0.12, 5, 8
+# In lengths of one training of the first round.
+_LONGEST_SCORING = 4
+_FINEST_ROUGH_ERROR = 0.05
+_UNCOMPILED_SECONDS = 60
 _CALIBRATION_SECONDS = 0.2
 
 
@@ -26,12 +33,15 @@ class Timetable:
     ) -> None:
         self._space, self._folds, self._budget, self._devices = space, folds, budget, devices
         self._clock, self._began = clock, clock() - spent
-        self.closing = _CLOSING * budget
         self._paces: dict[str, float] = {}
         self._works: dict[str, float] = {}
         # The programs that have trained and scored a candidate.
         self._known: set[str] = set()
-        self._seconds_per_work = self._first_compiling = self._compiling = self._scoring = 0.0
+        # What their later candidates took, besides training.
+        self._scorings: list[float] = []
+        self._seconds_per_work = self._first_compiling = self._compiling = 0.0
+        # Wider rows have larger differences between their scores, and a dearer log Z.
+        self._rough_error = min(max(len(space.data.marginals) / 2000, _FINEST_ROUGH_ERROR), ROUGH.error)
 
     @property
     def spent(self) -> float:
@@ -40,6 +50,12 @@ class Timetable:
     @property
     def left(self) -> float:
         return self._budget - self.spent
+
+    @property
+    def closing(self) -> float:
+        """The seconds that are kept for scoring the final model, and for writing it."""
+        enough = _WRITING_SECONDS + _SCORINGS * self._scoring if self._scorings else math.inf
+        return min(_CLOSING * self._budget, enough)
 
     @property
     def unit(self) -> float:
@@ -65,6 +81,18 @@ class Timetable:
         second_round = min(second_round, self._folds * _ROUNDS / 2 * self.unit)
         return self._training(settings) + besides + second_round + self.final + self.closing <= self.left
 
+    def rough_effort(self, settings: Settings) -> Effort:
+        """That of a candidate's log Z. The clock cannot limit one that has yet to be compiled."""
+        seconds = max(_LONGEST_SCORING * self.unit, 1) if _program(settings) in self._known else ROUGH.seconds
+        return dataclasses.replace(ROUGH, seconds=seconds, error=self._rough_error)
+
+    def final_effort(self, settings: Settings) -> Effort:
+        """With the smallest error that there should be time for. Its cost goes as 1 / error²."""
+        cost = 3 * self._scoring / self._folds if self._scorings else self.closing
+        error = min(max(self._rough_error * math.sqrt(cost / self.closing), Effort.error), ROUGH.error)
+        seconds = max(2 * _CLOSING * self._budget, 5) + _UNCOMPILED_SECONDS * (_program(settings) not in self._known)
+        return Effort(seconds=seconds, error=round(error, 3))
+
     def prepare(self, settings: Settings) -> None:
         """Compile this training, and time it unless its pace is known."""
         began, key = self._clock(), _program(settings)
@@ -77,7 +105,7 @@ class Timetable:
         """A candidate took `seconds` in all, and `train_seconds` to train on each fold."""
         besides = seconds - self._folds * train_seconds
         if _program(settings) in self._known:
-            self._scoring = besides
+            self._scorings.append(besides)
         else:
             self._compiling = max(self._compiling, besides + (0 if self._known else self._first_compiling))
         self._known.add(_program(settings))
@@ -93,6 +121,10 @@ class Timetable:
     def pace(self, settings: Settings) -> float:
         """In seconds per update."""
         return self._paces.get(_program(settings)) or self._seconds_per_work * self.work(settings)
+
+    @property
+    def _scoring(self) -> float:
+        return statistics.mean(self._scorings or [0])
 
     def _training(self, settings: Settings) -> float:
         return self._folds * settings["updates"] * self.pace(settings)
