@@ -103,7 +103,7 @@ class Timetable:
 
     def note(self, settings: Settings, train_seconds: float, seconds: float) -> None:
         """A candidate took `seconds` in all, and `train_seconds` to train on each fold."""
-        besides = seconds - self._folds * train_seconds
+        besides = max(seconds - self._folds * train_seconds, 0)
         if _program(settings) in self._known:
             self._scorings.append(besides)
         else:

@@ -136,4 +136,4 @@ def test_other_test_rows_change_no_choice():
     assert score == pytest.approx(Oracle(found.rbm).log_likelihood(data.test), abs=1e-4)
     assert score > found.scores.baseline + 1 > other.scores.log_likelihoods["test"]
     assert found.chosen.items() >= QUICK.items() and found.chosen["lr"] > 0.003 and "Chosen from" in repr(found)
-    assert same_model(found.rbm, rbmjax.train(np.vstack([data.train, data.valid]), **found.chosen))
+    assert same_model(found.rbm, rbmjax.train(np.vstack([data.train, data.valid]), likelihood="never", **found.chosen))
