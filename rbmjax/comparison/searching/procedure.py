@@ -199,4 +199,6 @@ class Search(Generic[Stored]):
 
 
 def _rounded(updates: float) -> int:
-    return max(int(float(f"{updates:.2g}")), 1)
+    """Down to two digits."""
+    step = 10 ** max(len(str(whole := round(updates))) - 2, 0)
+    return max(whole // step * step, 1)
