@@ -10,6 +10,5 @@ init:
 out: null                  # null: named from the settings, under results/runs/
 
 eval:                      # of the final training
-  likelihood: never
   test: final
 figures: false             # true adds those of a run to the search's own

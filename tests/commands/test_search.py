@@ -100,3 +100,11 @@ def test_every_kind_of_unit_is_searched_with_missing_cells(command, units):
     keys = (f"units.{units}", "data.path=table.csv", "hidden=6", "updates=500", "k=1", "budget.seconds=3600")
     summary = command("search", *keys, *QUIET).summary()
     assert len(summary["candidates"]) > 3 and summary["test_log_likelihood"] > summary["baseline"] + 0.3
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("setting", ["keep=best", "data.train_on_valid=false", "eval.test=false"])
+def test_validation_rows_that_have_a_job_stay_out_of_the_final_model(search, setting):
+    summary = search(setting).summary()
+    assert summary["valid_log_likelihood"] > -4 and setting in summary["run_command"]
+    assert ("test_log_likelihood" in summary) == (setting != "eval.test=false")

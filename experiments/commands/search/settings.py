@@ -51,8 +51,8 @@ class SearchSettings(CommandSettings):
         """The keys that make `run` train the model of these `settings` on this `data` section."""
         spec = self.run.spec.changed(**_described(settings))
         values = as_keys(spec) | {"data": data} | self.run.model_dump(include={"backend", "devices"})
-        if spec.keep == "best":
-            values["eval"] = self.run.eval.model_dump(include={"every", "rows"})
+        values["eval"] = self.run.eval.model_dump(include={"every", "rows"}) if spec.keep == "best" else {}
+        values["eval"]["test"] = bool(self.run.eval.test)
         return own_keys(values, default_values("config"))
 
     def run_command(self, keys: Json) -> str:

@@ -20,6 +20,8 @@ from rbmjax.training.fitting import Fit, dataset_for
 from rbmjax.training.monitor import Watch
 from rbmjax.training.spec import Spec
 
+_NEVER = 2**31 - 1
+
 
 class SearchBudget(Section):
     seconds: Positive = 60.0
@@ -80,7 +82,9 @@ def search(
     spec = Spec.parse(given)
     dataset = dataset_for(spec, data, **of_data)
     space = Space(spec, with_validation_in_training(dataset) if train_on_valid and spec.keep == "last" else dataset)
-    store = Memory(False, Watch(test=isinstance(data, Dataset) and "final", likelihood="never"), devices)
+    # Curves would take time that the budget has not planned for, so there is one point unless the best is kept.
+    every = None if spec.keep == "best" else _NEVER
+    store = Memory(False, Watch(every=every, test=isinstance(data, Dataset) and "final"), devices)
     journal = Journal(budget, spent=time.monotonic() - began)
     with progress_bar("Searching", progress, total=round(budget), unit="s") as bar:
 
