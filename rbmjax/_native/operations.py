@@ -56,7 +56,7 @@ TABLE: dict[str, dict[str, Entry]] = {
         "scan": Entry(partial(cpu.step, "scan"), _has_bits),
         "run": Entry(cpu.run, _is_sweep),
         "tempered_step": Entry(cpu.tempered_step, _is_sweep),
-        "joint_glide": Entry(cpu.joint_glide, _has_bit_states),
+        "joint_glide": Entry(cpu.joint_glide, lambda rbm, *_: _has_bit_states(rbm) and rbm.W.dtype == "bfloat16"),
         "collapsed_glide": Entry(cpu.collapsed_glide, lambda rbm, *_: _has_bit_states(rbm) and rbm.is_binary),
         "gradient": Entry(cpu.gradient, _sums_bytes),
         "run_with_gradient": Entry(cpu.run_with_gradient, lambda *given: _is_sweep(*given) and _sums_bytes(*given)),

@@ -16,7 +16,7 @@ from rbmjax.model import RBM
 
 _FIRST_STEPS = 2 * STRETCHES
 # What a path that has not been tried is taken to need.
-_USUAL_STEPS = {"joint": 4000, "collapsed": 500}
+_USUAL_STEPS = {"joint": 15_000, "collapsed": 1200}
 # The variance of the log weights to aim at. Much more needs too many chains, and much less too many steps.
 _VARIANCE = 0.65
 # The fewest chains that may pass, times the squared error.

@@ -56,8 +56,8 @@ def glided(
 
 @operation("joint_glide")
 def joint_glide(rbm: RBM, key: Array, v: Array, ends: Knots, steps: Array) -> tuple[Array, Array]:
-    """Gibbs sweeps on the model with the weights β W and the knots' biases."""
-    visible, hidden = rbm.visible_units, rbm.hidden_units
+    """Gibbs sweeps on the model with the weights β W and the knots' biases. W may be in bfloat16."""
+    rbm, visible, hidden = rbm.replace(W=rbm.W.astype(jnp.float32)), rbm.visible_units, rbm.hidden_units
 
     def half_step(number: Array) -> tuple[Knots, Knots]:
         return ends.at((number - 0.5) / (2 * steps)), ends.at((number + 0.5) / (2 * steps))

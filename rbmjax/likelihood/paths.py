@@ -1,6 +1,7 @@
 """Two ways from independent units to a model. Which is the cheaper depends on the model."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -22,6 +23,8 @@ STRETCHES = 32
 # Longer glides would let rounding add up, and longer calls would keep Ctrl-C waiting.
 _LONGEST_GLIDE, _STEPS_PER_CALL = 256, 512
 _RAREST_START = 0.02
+# Rounding errors whose squares add up to this move an energy by about a quarter of a nat.
+_SQUARED_ROUNDING = 0.5
 _sample_hidden, _sample_visible = jax.jit(RBM.sample_hidden), jax.jit(RBM.sample_visible)
 _hidden_given = jax.jit(RBM.hidden_given)
 _log_partition = jax.jit(lambda units, biases: units.log_partition(biases))
@@ -83,7 +86,7 @@ class Path:
         knots = self._knots(schedule)
         states, log_z = self._independent(knots[0])
         states, gains = self._along(knots, schedule.steps, states)
-        return Journeys(states, log_z + self._shift + gains.sum(1), gains)
+        return Journeys(states, log_z + self._offset(states) + gains.sum(1), gains)
 
     def backward(self, schedule: Schedule, v: np.ndarray, settling: int) -> Journeys:
         """From the visible states `v`, after `settling` steps on the model itself."""
@@ -91,7 +94,7 @@ class Path:
         model = jax.tree.map(lambda values: values[[-1] * (STRETCHES + 1)], knots)
         states = self._along(model, settling, self._entered(self._in_bits(v)))[0]
         gains = -self._along(knots[::-1], schedule.steps, states)[1][:, ::-1]
-        return Journeys(states, self._independent(knots[0])[1] + self._shift + gains.sum(1), gains)
+        return Journeys(states, self._independent(knots[0])[1] + self._offset(states) + gains.sum(1), gains)
 
     def visible(self, journeys: Journeys) -> Weighted:
         """Their visible states, in the model's own units."""
@@ -110,12 +113,20 @@ class Path:
         each = max(steps // max(glides, 1), 1)
         for first in range(0, glides, count := _STEPS_PER_CALL // each):
             span = first, min(first + count, glides), glides, each
-            states, gained = glided(type(self)._glide, self.rbm, key, states, knots, *span)
+            states, gained = glided(type(self)._glide, self._glided_rbm, key, states, knots, *span)
             gains += np.asarray(gained)
         return np.asarray(states), gains
 
     def _in_bits(self, v: np.ndarray) -> np.ndarray:
         return np.asarray(self._units.bits(v) if isinstance(self._units, Spin) else v, np.float32)
+
+    @property
+    def _glided_rbm(self) -> RBM:
+        return self.rbm
+
+    def _offset(self, states: np.ndarray) -> np.ndarray | float:
+        """What log p* of the caller's model is above that at the last knot."""
+        return self._shift
 
     @property
     def step_cost(self) -> float:
@@ -148,9 +159,20 @@ class JointPath(Path):
 
     name, _glide = "joint", joint_glide
 
+    @functools.cached_property
+    def _glided_rbm(self) -> RBM:
+        """With weights of 16 bits, a sweep reads half as much. One more ratio in the weights makes up for that."""
+        W = np.asarray(self.rbm.W)
+        short = W.astype(jnp.bfloat16)
+        is_harmless = ((short - W) ** 2).sum() < _SQUARED_ROUNDING and self.rbm.visible_units.is_discrete
+        return self.rbm.replace(W=jnp.asarray(short)) if is_harmless else self.rbm
+
+    def _offset(self, states: np.ndarray) -> np.ndarray | float:
+        return self._shift + np.asarray(_rounding_loss(self.rbm, self._glided_rbm.W, states))
+
     @property
     def step_cost(self) -> float:
-        return 2 * sum(self.rbm.W.shape) + self.rbm.W.size / 40
+        return 2 * sum(self.rbm.W.shape) + self.rbm.W.size / 80
 
     def hidden(self, states: np.ndarray) -> np.ndarray:
         return np.asarray(_hidden_given(self.rbm, states))
@@ -217,6 +239,11 @@ def _turned_to_bits(rbm: RBM) -> tuple[RBM, float]:
     """The model with hidden spins written as bits and its layers exchanged, and how much higher log Z was."""
     shift = -float(np.asarray(rbm.c, np.float64).sum()) if isinstance(rbm.hidden_units, Spin) else 0.0
     return with_hidden_bits(rbm).transposed(), shift
+
+
+@jax.jit
+def _rounding_loss(rbm: RBM, rounded: Array, v: Array) -> Array:
+    return rbm.replace(W=rounded.astype(jnp.float32)).free_energy(v) - rbm.free_energy(v)
 
 
 @jax.jit

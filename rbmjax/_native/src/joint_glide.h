@@ -4,6 +4,7 @@
 
 #include "glide.h"
 #include "random.h"
+#include "short_panels.h"
 #include "sites.h"
 #include "softplus.h"
 
@@ -17,7 +18,7 @@ class GlidingLayer {
     Scratch<int32_t> lists;
   };
 
-  GlidingLayer(Panels incoming, const float* gains, const float* biases, Size chains, Room& room)
+  GlidingLayer(const ShortPanels& incoming, const float* gains, const float* biases, Size chains, Room& room)
       : incoming_(incoming),
         units_(incoming.columns),
         vectors_(incoming.vectors()),
@@ -50,10 +51,9 @@ class GlidingLayer {
 
   // Takes in the changes of the `other` layer, and adds what that one's biases gain from time `then` to `now`.
   void follow(GlidingLayer& other, float then, float now, double* log_weights) {
-    other.changes_.multiply(incoming_, [&](Size chain, Size panel, const Floats* sums) {
-      Floats* products = products_ + chain * vectors_ + panel * incoming_.width;
-      for (Size n = 0; n < incoming_.width; ++n) products[n] += sums[n];
-    });
+    for (Size panel = 0; panel < incoming_.count; ++panel)
+      for (Size chain = 0; chain < changes_.count; ++chain)
+        incoming_.add(panel, other.changes_.lists[chain], products_ + chain * vectors_ + panel * ShortPanels::kWidth);
     for (Size chain = 0; chain < changes_.count; ++chain) {
       List& list = other.changes_.lists[chain];
       float rise = 0;
@@ -145,7 +145,7 @@ class GlidingLayer {
     change(chain, chosen);
   }
 
-  Panels incoming_;
+  const ShortPanels& incoming_;
   Size units_, vectors_;
   float gain_, gain_slope_;
   // A changed unit's new spin is the sign of its row.
@@ -155,8 +155,8 @@ class GlidingLayer {
   double slope_sums_[kTile] = {};
 };
 
-inline void glide_tile(const Glide& glide, Panels down, Panels up, const uint32_t* site_sizes, Size sites, Size item,
-                       Size first, Size end) {
+inline void glide_tile(const Glide& glide, const ShortPanels& down, const ShortPanels& up, const uint32_t* site_sizes,
+                       Size sites, Size item, Size first, Size end) {
   thread_local GlidingLayer::Room visible_room, hidden_room;
   const Size chains = end - first, steps = *glide.steps[item], offset = first * glide.size.visible;
   GlidingLayer visible(down, glide.betas[item], glide.b[item], chains, visible_room);
@@ -185,13 +185,16 @@ inline void glide_tile(const Glide& glide, Panels down, Panels up, const uint32_
 inline void joint_glide(const Threads& threads, const Glide& glide, const Batched<const uint32_t>* sizes, Size sites) {
   const Sizes size = glide.size;
   if (sites) require_sites(*sizes, sites, size.visible);
-  const Panels down = transposed(threads, glide.W, size.visible, size.hidden);
-  const Panels up = copied(threads, glide.W, size.visible, size.hidden);
-  const Size work = (*glide.steps[0] + 1) * product_work(size);
-  threads.run_rows(size.items, size.rows, tile_rows(size), work, [&](Size item, Size first, Size end) {
-    const Size place = glide.W.place(item);
-    glide_tile(glide, down.at(place), up.at(place), sites ? (*sizes)[item] : nullptr, sites, item, first, end);
-  });
+  const Panels all_down = transposed(threads, glide.W, size.visible, size.hidden);
+  const Panels all_up = copied(threads, glide.W, size.visible, size.hidden);
+  for (Size item = 0; item < size.items; ++item) {
+    thread_local Scratch<Words> down_room, up_room;
+    const ShortPanels down(all_down.at(glide.W.place(item)), down_room), up(all_up.at(glide.W.place(item)), up_room);
+    const Size work = (*glide.steps[item] + 1) * product_work(size);
+    threads.run_rows(1, size.rows, kTile, work, [&](Size, Size first, Size end) {
+      glide_tile(glide, down, up, sites ? (*sizes)[item] : nullptr, sites, item, first, end);
+    });
+  }
 }
 
 }  // namespace rbmjax

@@ -120,12 +120,12 @@ def test_an_estimate_stops_when_its_time_is_spent_and_says_so(method, monkeypatc
     assert not result.reliable and "Raise seconds (now 3)" in result.reason and len(result.rounds) == 1
 
 
-def test_a_model_keeps_its_log_z_until_a_weight_changes(monkeypatch):
+def test_a_model_keeps_its_log_z_until_a_weight_changes(monkeypatch, tmp_path):
     calls, (rbm, log_z), rows = [], known(0), random_bits(0, 5, 36)
     monkeypatch.setattr(kept, "estimate_log_z", lambda *given: calls.append(given) or estimate_log_z(*given))
     drawn = rbmjax.sample(rbm)
-    rbmjax.save_model("model.npz", rbm)
-    opened = rbmjax.load_model("model.npz").rbm
+    rbmjax.save_model(tmp_path / "model.npz", rbm)
+    opened = rbmjax.load_model(tmp_path / "model.npz").rbm
     np.testing.assert_array_equal(rbmjax.sample(opened), drawn)
     np.testing.assert_allclose(rbmjax.log_probability(opened, rows), -rbm.free_energy(rows) - log_z, atol=0.14)
     assert len(calls) == 1

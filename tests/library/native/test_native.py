@@ -49,7 +49,9 @@ def close(found, expected, size=1.0):
 
 @each_size
 def test_glides_of_no_steps_give_the_ratio_of_their_ends(rows, visible, hidden):
-    rbm, (W, b, c), v, h = problem(rows, visible, hidden)
+    rbm, (_, b, c), v, h = problem(rows, visible, hidden)
+    rbm = rbm.replace(W=rbm.W.astype(jnp.bfloat16))
+    W = np.asarray(rbm.W, float)
     ends = Knots(np.float32([0.2, 0.9]), np.float32([b, b - 0.3]), np.float32([c, 0.5 * c]))
     joint = [v @ own.b + np.logaddexp(0, own.c + own.beta * (v @ W)).sum(1) for own in (ends[0], ends[1])]
     close(cpu.joint_glide(rbm, KEY, v, ends, 0)[1], joint[1] - joint[0], visible)
