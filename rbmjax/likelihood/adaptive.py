@@ -15,8 +15,8 @@ from rbmjax.likelihood.weights import Weighted, effective_size, log_mean_exp, st
 from rbmjax.model import RBM
 
 _FIRST_STEPS = 2 * STRETCHES
-# What a path that has not been tried is taken to need.
-_USUAL_STEPS = {"joint": 15_000, "collapsed": 1200}
+# The steps that a path is taken to need until it has been tried. A try of the joint one costs next to nothing.
+_USUAL_STEPS = {"joint": 0, "collapsed": 1200}
 # The variance of the log weights to aim at. Much more needs too many chains, and much less too many steps.
 _VARIANCE = 0.65
 # The fewest chains that may pass, times the squared error.
