@@ -16,7 +16,7 @@ from rbmjax.schema.schema import log_densities
 
 # The multiply-adds that all incomplete rows share, in a score and in a point of a curve.
 _WORK, _CURVE_WORK = 5e10, 2e9
-_FEWEST_CHAINS, _MOST_CHAINS, _MOST_SWEEPS = 4, 64, 30_000
+_FEWEST_CHAINS, _MOST_CHAINS, _MOST_SWEEPS = 4, 64, 10_000
 _FEWEST_CURVE_ROWS = 100
 _LEAST_REST = 0.02
 
