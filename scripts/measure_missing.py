@@ -61,7 +61,8 @@ def accuracy(adult: str) -> None:
     large = rbmjax.RBM(np.pad(small.W, ((0, 0), (0, 28))), small.b, np.pad(small.c, (0, 28)))  # type: ignore[arg-type]
     numbers, energies, means = exact(small, rows := hidden(rbmjax.data.clusters().test[:CHECKED_ROWS], 0.9))
     table.append(["Clusters", *errors(large, rows, numbers, energies - 28 * np.log(2), means)])
-    headers = "Model,Rows,Checked,Bias,Stated,Row's error,Stated,Seconds,Probabilities,Stated,Seconds".split(",")
+    headers = ["Model", "Rows", "Checked", "Bias", "Stated", "Row's error", "Stated", "Seconds"]
+    headers += ["Probabilities", "Stated", "Seconds"]
     print(tabulate(table, headers, "github", floatfmt=".3g"), flush=True)
 
 

@@ -108,6 +108,6 @@ def sample_given(
     own, c = units.per_unit(is_free), rbm.c + np.nan_to_num(units.features(row))[0] @ rbm.W
     rest = RBM(rbm.W[own], rbm.b[own], c, visible_units=units.part(is_free), hidden_units=rbm.hidden_units)
     means = None if marginals is None else marginals_for(rbm, marginals)[own]
-    rows = np.repeat(units.checked_rows(units.with_placeholders(row)), count, axis=0)
+    rows = np.repeat(units.with_placeholders(row), count, axis=0)
     rows[:, is_free] = sample(rest, chains=count, marginals=means, seed=seed, progress=progress)
     return rows

@@ -21,17 +21,15 @@ from rbmjax._core.random import next_key
 from rbmjax._core.rows import known_cells
 from rbmjax.kernels.base import HasRows, Kernel
 from rbmjax.kernels.running import advance_chains
-from rbmjax.missing.enumerated import UNIT_WORK, clamped_rows, even_blocks
+from rbmjax.missing.enumerated import UNIT_WORK, Block, clamped_rows, even_blocks
 from rbmjax.missing.starts import log_sum_at_start, modes_of, starts_for
 from rbmjax.model import RBM
 from rbmjax.units.clamped import Clamped
 
 _STEPS_PER_READING = 3
 _STAGES_PER_ROOT = 8
-_TRIAL_WORK, _TRIAL_CHAINS, _TRIAL_ROWS = 5e8, 4, (8, 256)
-
-# The numbers of some rows, and the same padded.
-Block = tuple[np.ndarray, np.ndarray]
+_TRIAL_CHAINS = 4
+_BLOCK_CELLS, _BLOCK_CHAINS = 2**19, 1024
 
 
 class Annealed(NamedTuple):
@@ -64,18 +62,21 @@ class Annealer:
     modes: np.ndarray | None = None
 
     def blocks(self, numbers: np.ndarray, chains: int) -> list[Block]:
-        copies = chains * (self.kernel.sweeps if self.kernel else 1)
-        return list(even_blocks(numbers, copies * (self.rbm.visible + self.rbm.hidden)))
+        """Without a kernel, any power of two of `chains` makes blocks of one size, which share a compiled program."""
+        copies = self.kernel.sweeps if self.kernel else 1
+        room = min(_BLOCK_CELLS / copies / (self.rbm.visible + self.rbm.hidden), _BLOCK_CHAINS)
+        size = max(2 ** int(np.log2(max(room, 1))) // chains, 1)
+        return even_blocks(numbers, min(size, len(numbers)) if self.kernel else size)
 
     def choose_starts(self, numbers: np.ndarray) -> None:
         """Try both kinds on a spread of these rows. Estimates err low on average, so the higher ones are the better."""
-        stages, totals = int(fewest_stages(np.isnan(self.rows[numbers]).sum(1).mean())), []
-        affordable = _TRIAL_WORK / (_TRIAL_CHAINS * stages * sweep_work(self.rbm))
-        count = 2 ** int(np.log2(np.clip(affordable, *_TRIAL_ROWS)))
+        trial, totals = dataclasses.replace(self, kernel=None), []
+        count = len(trial.blocks(numbers[:1], _TRIAL_CHAINS)[0][1])
         spread = numbers[np.arange(count) * len(numbers) // count]
+        stages = int(fewest_stages(np.isnan(self.rows[spread]).sum(1).mean()))
         kinds = None, modes_of(self.rbm, self.rows[numbers], self.usual, self.generator)
         for modes in kinds:
-            found = dataclasses.replace(self, kernel=None, modes=modes).run((spread, spread), _TRIAL_CHAINS, stages)
+            found = dataclasses.replace(trial, modes=modes).run((spread, spread), _TRIAL_CHAINS, stages)
             totals.append(logsumexp(found.log_weights, axis=0).sum())
         self.modes = kinds[np.argmax(totals)]
 

@@ -103,7 +103,7 @@ def completed(rbm: RBM, rows: np.ndarray, seed: int = 0) -> np.ndarray:
         return rows
     units, unknown = rbm.visible_units, (~known_cells(rows)).sum(1)
     annealer = Annealer(rbm, np.asarray(rows), usual_field(rbm, rows, None), _generator(seed))
-    whole = units.checked_rows(units.with_placeholders(rows))
+    whole = units.with_placeholders(rows)
     for numbers in annealer.blocks(np.flatnonzero(unknown), 1):
         whole[numbers[0]] = annealer.run(numbers, 1, int(fewest_stages(unknown[numbers[0]].mean()))).ends[0]
     return Rows.of(whole, rows.schema) if isinstance(rows, Rows) else whole
@@ -117,7 +117,7 @@ class _Answers:
     """The answer so far for each row: its units' means, their summed `variances` and largest error, and draws."""
 
     def __init__(self, units: Units, rows: np.ndarray, draws: int) -> None:
-        whole = units.checked_rows(units.with_placeholders(rows))
+        whole = units.with_placeholders(rows)
         self.means = np.array(units.features(whole) if units.is_discrete else whole, np.float32)
         self.units, self.draws = units, np.repeat(whole[None], draws, axis=0)
         self.variances, self.errors = np.zeros((2, len(rows)))

@@ -23,6 +23,9 @@ UNIT_WORK = 50
 _MOST_CELLS, _BLOCK_CELLS = 2**24, 2**20
 _FIELDS_PER_CALL = 2**18
 
+# The numbers of some rows, and the same padded to a size that compiles nothing new.
+Block = tuple[np.ndarray, np.ndarray]
+
 
 class Solved(NamedTuple):
     """For the rows with these `numbers`: F of their known cells, their units' `means`, and `draws` of them."""
@@ -58,15 +61,12 @@ def solved(
             yield from solve(rbm, rows, np.flatnonzero(is_own), draws, generator)
 
 
-def even_blocks(numbers: np.ndarray, cells: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Some `numbers` of rows that take so many `cells` each, and the same padded, so as to compile nothing new."""
-    size = 2 ** min(int(math.log2(max(_BLOCK_CELLS / cells, 1))), (len(numbers) - 1).bit_length())
-    for first in range(0, len(numbers), size):
-        yield (own := numbers[first : first + size]), np.resize(own, size)
+def even_blocks(numbers: np.ndarray, size: int) -> list[Block]:
+    return [(own, np.resize(own, size)) for own in np.split(numbers, range(size, len(numbers), size))]
 
 
 def clamped_rows(units: Units, rows: np.ndarray) -> Clamped:
-    return Clamped.of(units, units.checked_rows(units.with_placeholders(rows)), known_cells(rows))
+    return Clamped.of(units, units.with_placeholders(rows), known_cells(rows))
 
 
 def completions(choices: Choices, known: np.ndarray) -> np.ndarray:
@@ -140,7 +140,8 @@ def _over_hidden(
     rbm: RBM, rows: np.ndarray, numbers: np.ndarray, draws: int, generator: np.random.Generator
 ) -> Iterator[Solved]:
     # Every block finds the fields of all states again, so blocks are large.
-    for own, padded in even_blocks(numbers, (rbm.hidden_units.count(rbm.hidden) + (draws + 1) * rbm.visible) / 16):
+    size = max(int(_MOST_CELLS / (rbm.hidden_units.count(rbm.hidden) + (draws + 1) * rbm.visible)), 1)
+    for own, padded in even_blocks(numbers, min(size, len(numbers))):
         clamped, known = clamped_rows(rbm.visible_units, rows[padded]), known_cells(rows[padded])
         free_energies, means, drawn = map(np.asarray, _summed(next_key(generator), rbm, clamped, known, draws))
         yield Solved(own, free_energies[: len(own)], means[: len(own)], drawn[:, : len(own)])

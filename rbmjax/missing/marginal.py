@@ -62,7 +62,7 @@ def _summed_out(rbm: RBM, rows: np.ndarray, is_rough: bool) -> tuple[np.ndarray,
     rest = rest[np.argsort(unknown[rest], kind="stable")]
     annealer = Annealer(rbm, rows, usual_field(rbm, rows, None), generator)
     sweeps = min(work / len(rest) / sweep_work(rbm), _MOST_SWEEPS)
-    chains = int(np.clip(math.sqrt(sweeps / 4), _FEWEST_CHAINS, _MOST_CHAINS))
+    chains = 2 ** int(math.log2(np.clip(math.sqrt(sweeps / 2), _FEWEST_CHAINS, _MOST_CHAINS)))
     multiple = max(sweeps / chains / fewest_stages(unknown[rest]).mean(), 1)
     annealer.choose_starts(rest)
     for own, padded in annealer.blocks(rest, chains):

@@ -108,7 +108,8 @@ class Monitor:
         self.has_moments = moments and data.image_shape is None
 
     def measured(self, rbm: RBM, chains: np.ndarray | None, update: int, seconds: float, sweeps: float) -> Point:
-        train, held_out = (rough_mean_free_energy(rbm, rows) for rows in (self._train, self._all_held_out))
+        train = rough_mean_free_energy(rbm, self._train)
+        held_out = train if self.split == "train" else rough_mean_free_energy(rbm, self._all_held_out)
         units = rbm.visible_units
         found: dict = {"free_energy_gap": None if self.split == "train" else held_out - train}
         is_cheap = is_enumerable(rbm) and 2 ** smaller_layer(rbm) * max(rbm.W.shape) <= _CHEAP_CELLS
@@ -120,9 +121,9 @@ class Monitor:
             if is_cheap and self.has_moments:
                 found |= self.moment_errors(self.samples(estimate).rows)
         else:
-            few = [_subset(rows, _BOUND_ROWS) for rows in (self._train, chains) if rows is not None]
-            starts = [units.states(completed(rbm, rows)) for rows in few]
-            found["likelihood_bound"] = -train - float(log_z_bound(rbm, np.concatenate(starts)))
+            starts = [units.with_placeholders(_subset(self._train, _BOUND_ROWS))]  # Any start gives a bound.
+            starts += [] if chains is None else [_subset(chains, _BOUND_ROWS)]
+            found["likelihood_bound"] = -train - float(log_z_bound(rbm, np.concatenate([*map(units.states, starts)])))
         if chains is not None:
             found["lost_share"] = self._coverage.lost_share(units.features(chains))
         whole = completed(rbm, _subset(self.held_out, _COMPLETED_ROWS)) if has_gaps(self.held_out) else self.held_out

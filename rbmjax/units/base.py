@@ -125,15 +125,14 @@ class Units(PyTree):
         rows = row_matrix(data, None)
         if not has_gaps(rows):
             return self.checked_complete_rows(rows, size)
-        known = known_cells(row_matrix(rows, size and self.columns(size)))
-        return with_gaps(self.checked_complete_rows(self.with_placeholders(rows), size), known)
+        return with_gaps(self.with_placeholders(rows, size), known_cells(rows))
 
     def checked_complete_rows(self, data: ArrayLike, size: int | None = None) -> np.ndarray:
         raise NotImplementedError
 
-    def with_placeholders(self, rows: np.ndarray) -> np.ndarray:
-        """With some valid value in each missing cell."""
-        return np.where(known_cells(rows), rows, 1)
+    def with_placeholders(self, rows: np.ndarray, size: int | None = None) -> np.ndarray:
+        """Complete rows, with some valid value in each missing cell."""
+        return self.checked_complete_rows(np.where(known_cells(rows), rows, 1), size)
 
     def checked_input(self, x: Any, size: int) -> Any:
         """What a model's methods may be given outside `jit`: rows, states or their means, with any leading axes."""

@@ -131,8 +131,9 @@ class Categorical(Sparse):
                 raise InputError(f"Column {site + 1} holds {block[row, site]}, a code that the model lacks there.")
         return rows.astype(self.codes.dtype, copy=False)
 
-    def with_placeholders(self, rows: np.ndarray) -> np.ndarray:
-        return np.where(known_cells(row_matrix(rows, len(self.sizes))), rows, self.codes[self.starts])
+    def with_placeholders(self, rows: np.ndarray, size: int | None = None) -> np.ndarray:
+        known = known_cells(row_matrix(rows, len(self.sizes)))
+        return self.checked_complete_rows(np.where(known, rows, self.codes[self.starts]))
 
     def checked_input(self, x: Any, size: int) -> Any:
         if x.shape[-1:] == (size,):
