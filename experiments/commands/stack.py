@@ -21,6 +21,7 @@ from experiments.runs.plan import Plan, make_plan
 from experiments.settings.base import AbsolutePath, CommandSettings, short_hash
 from experiments.settings.configs import Json
 from experiments.settings.run import RunSettings
+from rbmjax._core.rows import has_gaps
 from rbmjax._core.settings import Count, Counts
 from rbmjax.applications.probe import probe_accuracy
 from rbmjax.applications.stack import hidden_rows
@@ -70,6 +71,8 @@ def main(values: Json) -> Json:
             first.data,
             settings.changed(run=first.settings.changed(spec=first.settings.spec.changed(hidden="auto"))),
         )
+    if any(rows is not None and has_gaps(rows) for rows in (data.train, data.valid, data.test)):
+        raise InputError("stack needs complete rows. Fill the missing cells first, with `run` and then `inpaint`.")
     say(f"Data: {data.description}.")
     recipe = [settings.layers, settings.model, settings.run.identity()]
     output = Output("stack", settings, short_hash(recipe))

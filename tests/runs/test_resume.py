@@ -205,8 +205,8 @@ def test_files_from_a_newer_version_are_refused(run, name):
 def test_the_chains_of_missing_cells_resume_to_the_same_bits(run, interrupted):
     np.save("gaps.npy", np.where(random_bits(1, 60, 6, 0.2), np.nan, random_bits(0, 60, 6)))
     settings = "data=file", "data.path=gaps.npy"
-    run(*settings, "out=whole")
-    interrupted(*settings)
+    run(*settings, "out=whole").summary("whole")
+    assert interrupted(*settings).code == 130
     assert "fills" in load_checkpoint(Path("out/checkpoint.npz")).arrays
-    assert run(*settings)["resumed_from"] == 20
+    assert run(*settings).summary()["resumed_from"] == 20
     assert_same_run("whole", "out")

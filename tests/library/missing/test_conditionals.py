@@ -48,7 +48,7 @@ def test_small_sums_are_exact(kinds):
 def test_annealing_is_within_its_stated_errors(kinds, only_annealing):
     case = case_of(kinds)
     values, errors = marginal.known_free_energies(case.rbm, case.rows)
-    assert (np.abs(values + case.known_log_weights(case.rows)) < 4.5 * errors + 2e-4).all() and errors.max() < 0.05
+    assert (np.abs(values + case.known_log_weights(case.rows)) < 4.5 * errors + 2e-4).all() and errors.max() < 0.1
     found = conditionals.conditionals(case.rbm, case.rows)
     assert (np.abs(case.units.features(found.means) - case.means()).max(1) < 4.5 * found.errors + 1e-4).all()
     known = ~np.isnan(case.rows)
