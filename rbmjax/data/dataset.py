@@ -159,8 +159,9 @@ class Dataset:
         if not has_gaps(self.train) or (is_kept := known_cells(self.train).any(1)).all():
             return self
         fields = ("train", "train_labels", "train_weights", "train_groups")
-        kept = {field: values[is_kept] for field in fields if (values := getattr(self, field)) is not None}
-        return dataclasses.replace(self, **kept | {"train": self.units.checked_rows(kept["train"])})
+        kept: dict = {field: values[is_kept] for field in fields if (values := getattr(self, field)) is not None}
+        kept["train"] = self.units.checked_rows(kept["train"])
+        return dataclasses.replace(self, **kept)
 
     def weighted_by_similarity(self) -> "Dataset":
         """Each row counts as 1 over the number of its relatives. Only held-out rows count those of other splits."""
