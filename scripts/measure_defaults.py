@@ -19,14 +19,14 @@ import rbmjax
 RESULTS = Path(__file__).parents[1] / "results" / "defaults"
 FOLDERS = {"audio": "baudio", "netflix": "bnetflix", "kunitz": "proteins", "lattice_proteins": "proteins"}
 BENCHMARKS = ["mnist", "silhouettes", "genomes", "mushrooms", "plants", "audio", "netflix", "accidents", "dna", "nips"]
+_LARGE: dict[str, Any] = {"hidden": 500, "sampler": "flip"}
+_ADAM_RATES = (0.003, 0.01, 0.03)
 SETTINGS: dict[str, dict[str, Any]] = {
     "defaults": {},
     "adam": {"optimizer": "adam", "step_limit": 1, "l1_squared": 0},
-    "natural, 500 units": {"hidden": 500, "updates": 4000},
-    **{
-        f"adam at {lr}, 500 units": {"hidden": 500, "updates": 12_000, "optimizer": "adam", "lr": lr}
-        for lr in (0.01, 0.03)
-    },
+    "natural, 500 units": _LARGE | {"updates": 6000},
+    # So many updates take more than twice as long.
+    **{f"adam at {lr}, 500 units": _LARGE | {"updates": 26_000, "optimizer": "adam", "lr": lr} for lr in _ADAM_RATES},
 }
 # A training: the set, how many of its rows (0 for all), the name of its settings, and the seed.
 Design = tuple[str, int, str, int]
@@ -58,10 +58,8 @@ def scores(data: rbmjax.data.Dataset, rows: int, settings: str, seed: int) -> di
     began = time.process_time()
     fit = rbmjax.fit(data, seed=seed, score=False, every=10**6, likelihood="never", **SETTINGS[settings])
     seconds = time.process_time() - began
-    # Few rows make weak weights, for which AIS is quick.
-    found = rbmjax.evaluate(fit.rbm, data.test, method="ais" if rows else "auto", chains=128, max_steps=16_000)
-    if not found.reliable and fit.rbm.hidden < 500:
-        found = rbmjax.evaluate(fit.rbm, data.test)
+    is_rough = rows or fit.rbm.hidden == 500
+    found = rbmjax.evaluate(fit.rbm, data.test, marginals=data.marginals, error=0.1 if is_rough else 0.035, seconds=900)
     blank = rbmjax.initial_rbm(jax.random.key(0), data.marginals, 1, 0.0, visible_units=data.units)
     return {
         "log_likelihood": f"{found.log_likelihood:.3f}",
