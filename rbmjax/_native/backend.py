@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import jax
-import jax.numpy as jnp
 
 from rbmjax._native import build
 from rbmjax._native.operations import TABLE
@@ -56,7 +55,8 @@ def entries_for(name: str, *arguments: object) -> dict[str, Callable[..., Any]]:
     """By platform, what runs the operation `name` in place of JAX. To ask in advance, the model alone will do."""
     listed = {platform: own[name] for platform, own in TABLE.items() if name in own}
     found = {platform: entry.run for platform, entry in listed.items() if entry.accepts(*arguments)}
-    return found if found and current() == "native" and all(map(jnp.size, jax.tree.leaves(arguments))) else {}
+    is_empty = any(0 in getattr(leaf, "shape", ()) for leaf in jax.tree.leaves(arguments))
+    return found if found and current() == "native" and not is_empty else {}
 
 
 def operation(name: str) -> Callable[[Reference], Reference]:
