@@ -66,7 +66,7 @@ class AdaptiveRound:
 
     def shortage(self, error: float) -> float:
         """How many times as many chains would pass every check."""
-        return max(self.needed_chains(error).values()) / self.chains
+        return float(np.nan_to_num(np.max(list(self.needed_chains(error).values())), nan=np.inf)) / self.chains
 
     def doubt(self, error: float) -> str | None:
         """Why this round cannot be trusted to within `error`, or None if it passed every check."""
@@ -104,7 +104,10 @@ class AdaptiveAnnealing:
                     continue
                 forward, scouts = self._round(path, schedule, bar)
                 results.append((self.rounds[-1], schedule, ends := path.visible(forward)))
-                if self.rounds[-1].doubt(effort.error) is None:
+                if (
+                    self.rounds[-1].doubt(effort.error) is None
+                    or not np.isfinite([*forward.log_z, *scouts.log_z]).all()
+                ):
                     break
                 shortfall = self._shortfall(forward)
                 outlook[name] = schedule.steps * shortfall * path.step_cost

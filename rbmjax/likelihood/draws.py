@@ -8,7 +8,7 @@ from rbmjax._core.random import next_key, seed_key
 from rbmjax.likelihood.annealing import annealed_samples, model_marginals
 from rbmjax.likelihood.estimate import Estimate
 from rbmjax.likelihood.exact import exact_sample_blocks, exact_samples, is_enumerable
-from rbmjax.likelihood.paths import paths_of
+from rbmjax.likelihood.paths import block_size, paths_of
 from rbmjax.likelihood.scouts import settled
 from rbmjax.likelihood.weights import Weighted
 from rbmjax.model import RBM
@@ -18,6 +18,8 @@ _BLOCK = 1024
 _MOST_PER_ROW = 6
 # Copies of one chain part ways in these.
 _PARTING_SWEEPS = 50
+# About two seconds of a core, in the unit of `Path.step_cost`.
+_SPARE_WORK = 2e9
 _ANNEALING_STEPS = 3000
 # Annealing costs this many units per step at most, beyond the first hundred chains.
 _ANNEALED_UNITS = 300_000
@@ -44,11 +46,16 @@ def draw_blocks(estimate: Estimate, count: int, seed: int) -> Iterator[np.ndarra
 
 
 def rows_at_hand(estimate: Estimate, least: int, most: int, seed: int) -> np.ndarray:
-    """As many rows as a new estimate's own chains are worth, within these limits. They cost no further annealing."""
-    if estimate.states is None:
+    """As many rows as a new estimate's own chains and a few quick ones more are worth, within these limits."""
+    if estimate.states is None or (schedule := estimate.schedule) is None:
         return exact_samples(estimate.rbm, most, seed)
-    count = int(np.clip(estimate.states.effective_size // least * least, least, most))
-    return _unweighted(estimate.rbm, estimate.states, count, np.random.default_rng([seed, 2]))
+    generator, weighted = np.random.default_rng([seed, 2]), estimate.states
+    path = paths_of(estimate.rbm, generator)[schedule.path]
+    for _ in range(int(_SPARE_WORK / (block_size() * schedule.steps * path.step_cost))):
+        if weighted.effective_size < most:
+            weighted += path.visible(path.forward(schedule))
+    count = int(np.clip(weighted.effective_size // least * least, least, most))
+    return _unweighted(estimate.rbm, weighted, count, generator)
 
 
 def _unweighted(rbm: RBM, weighted: Weighted, count: int, generator: np.random.Generator) -> np.ndarray:

@@ -83,17 +83,23 @@ def estimate_log_z(
         found = (_by_ais if method == "ais" else _by_adaptive_annealing)(rbm, rows, means, effort, seed)
     else:
         raise InputError(f"``method`` must be auto, exact, adaptive or ais, not {method!r}.")
-    if abs(log_z := found.evaluation.log_z) > _LARGEST_LOG_Z:
-        reason = f"Energies near {log_z:.0e} are too large for float32 to resolve a likelihood. No setting helps."
+    if not abs(log_z := found.evaluation.log_z) <= _LARGEST_LOG_Z:
+        reason = (
+            f"Its energies (log Z = {log_z:.0e}) are too large for float32 to resolve a likelihood. No setting helps."
+        )
         return dataclasses.replace(found, evaluation=_doubted(found.evaluation, reason))
     return found
 
 
+def is_clearly_above(log_z: float, error: float, result: Evaluation) -> bool:
+    return bool(log_z - result.log_z > _DISAGREEMENT_ERRORS * np.hypot(error, result.log_z_error) + 1e-3)
+
+
 def checked_against(ladder: LadderEstimate, result: Evaluation) -> Evaluation:
     """Every method errs low when it misses a mode, so only a higher second opinion casts doubt."""
-    excess = ladder.log_z - result.log_z
-    is_higher = excess > _DISAGREEMENT_ERRORS * np.hypot(ladder.log_z_error, result.log_z_error) + 1e-3
-    if is_higher and ladder.reliable and result.reliable and result.log_z_method != "exact":
+    is_higher = ladder.reliable and is_clearly_above(ladder.log_z, ladder.log_z_error, result)
+    if is_higher and result.reliable and result.log_z_method != "exact":
+        excess = ladder.log_z - result.log_z
         remedy = "Give the training rows as data, or lower ``error``."
         result = _doubted(result, Message(f"The ladder finds a log Z that is {excess:.2f} nats higher. {remedy}"))
     return dataclasses.replace(result, ladder=ladder)

@@ -72,7 +72,7 @@ def score_lines(
 
 def final_scores(monitor: Monitor, rbm: RBM, draws: list[RBM], effort: Effort) -> Scores:
     data, estimate = monitor.data, monitor.estimate(rbm, effort)
-    keep(rbm, estimate)
+    keep(rbm, estimate, effort.error)
     splits = {"train": data.train, "valid": data.valid, "test": data.test if monitor.watch.test else None}
     scored = {name: rows for name, rows in splits.items() if rows is not None}
     each = {name: row_scores(rbm, rows, estimate.evaluation.log_z) for name, rows in scored.items()}

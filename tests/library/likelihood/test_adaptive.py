@@ -136,9 +136,23 @@ def test_a_model_keeps_its_log_z_until_a_weight_changes(monkeypatch, tmp_path):
 def test_an_unreliable_or_a_rougher_log_z_is_not_used_again():
     rbm = known(0, scale=3)[0]
     assert not rbmjax.evaluate(rbm, method="adaptive", max_steps=1).reliable and rbm.kept_log_z is None
-    assert rbmjax.evaluate(rbm, method="adaptive", error=0.3).log_z_error == rbm.kept_log_z["log_z_error"] > 0.035
-    rbmjax.sample(rbm)
-    assert rbm.kept_log_z["log_z_error"] <= 0.035
+    assert rbmjax.evaluate(rbm, method="adaptive", error=0.3).log_z_error > 0.035 and rbm.kept_log_z is None
+
+
+def test_a_kept_log_z_that_missed_a_mode_is_dropped_once_rows_or_an_estimate_refute_it():
+    rbm, log_z = known(0)
+    rbm, needle = with_needle(rbm, 0.999, log_z)
+    low = kept.Estimate(rbm, rbmjax.Evaluation(log_z, 0.01, "adaptive", reliable=True))
+    kept.keep(rbm, low)
+    kept.keep(rbm, dataclasses.replace(low, evaluation=rbmjax.Evaluation(log_z + 7, 1, "ais", reliable=False)))
+    assert rbm.kept_log_z is None
+    kept.keep(rbm, low)
+    assert kept.kept_or_estimated(rbm, needle[None], None, effort.Effort(), 0).evaluation.log_z > log_z + 6
+
+
+def test_weights_that_are_not_numbers_are_never_reliable(monkeypatch):
+    monkeypatch.setattr(paths.JointPath, "_offset", lambda *_: np.nan)
+    assert not rbmjax.evaluate(known(0)[0], method="adaptive").reliable
 
 
 def test_auto_goes_by_size():
