@@ -104,10 +104,8 @@ class AdaptiveAnnealing:
                     continue
                 forward, scouts = self._round(path, schedule, bar)
                 results.append((self.rounds[-1], schedule, ends := path.visible(forward)))
-                if (
-                    self.rounds[-1].doubt(effort.error) is None
-                    or not np.isfinite([*forward.log_z, *scouts.log_z]).all()
-                ):
+                is_hopeless = not np.isfinite([*forward.log_z, *scouts.log_z]).all()
+                if is_hopeless or self.rounds[-1].doubt(effort.error) is None:
                     break
                 shortfall = self._shortfall(forward)
                 outlook[name] = schedule.steps * shortfall * path.step_cost

@@ -84,9 +84,7 @@ def estimate_log_z(
     else:
         raise InputError(f"``method`` must be auto, exact, adaptive or ais, not {method!r}.")
     if not abs(log_z := found.evaluation.log_z) <= _LARGEST_LOG_Z:
-        reason = (
-            f"Its energies (log Z = {log_z:.0e}) are too large for float32 to resolve a likelihood. No setting helps."
-        )
+        reason = f"Energies near {log_z:.0e} are too large for float32 to resolve a likelihood. No setting helps."
         return dataclasses.replace(found, evaluation=_doubted(found.evaluation, reason))
     return found
 

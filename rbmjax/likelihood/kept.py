@@ -28,7 +28,7 @@ def kept_or_estimated(
     *,
     for_draws: bool = False,
 ) -> Estimate:
-    """What `rbm` keeps, unless `rows` refute it or `effort` asks for a smaller error than usual. Else a new estimate."""
+    """What `rbm` keeps, unless `rows` refute it or `effort` asks for an unusually small error. Else a new one."""
     found = _kept(model := checked_model(rbm))
     if found and (too_likely := _too_likely(model, rows, found.evaluation)) is not None:
         found, rows = None, too_likely
