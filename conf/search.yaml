@@ -9,6 +9,9 @@ init:
   weights: null
 out: null                  # null: named from the settings, under results/runs/
 
+ais:                       # of the final log Z. null fits these to the budget
+  seconds: null
+  error: null
 eval:                      # of the final training
   test: final
 figures: false             # true adds those of a run to the search's own

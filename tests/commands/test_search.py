@@ -62,8 +62,9 @@ def test_a_search_resumes_and_its_command_trains_the_same_model(search, command,
 
 
 def test_a_budget_that_is_too_short_still_gives_a_model(search):
-    outcome = search("budget.seconds=0.01", "updates=null")
+    outcome = search("budget.seconds=0.01", "updates=null", "ais.error=0.035")
     summary = outcome.summary()
+    assert "error: 0.035" in Path("out/config.yaml").read_text() and summary["settings"]["ais"]["seconds"] is None
     assert "budget.seconds=0.01 left no time" in outcome.out and not summary["candidates"]
     assert summary["test_log_likelihood"] > summary["baseline"]
 

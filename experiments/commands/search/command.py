@@ -36,7 +36,8 @@ def main(values: Json) -> Json:
     with output.claimed(*_FILES, is_resumable=True) as folder:
         record = _record(settings, plan, folder)
         journal, said = record.journal, len(record.journal.candidates)
-        journal.spent += time.monotonic() - began
+        began -= journal.spent  # A resumed search counts on from where it was.
+        journal.spent = time.monotonic() - began
 
         def keep(journal: Journal) -> None:
             nonlocal said
@@ -56,12 +57,14 @@ def main(values: Json) -> Json:
         hand_over(run, output)
         title = f"Candidates on {plan.data.description.split(';')[0]}"
         figure = save(candidates_figure(journal, title), folder / "figures" / "search.png")
+        journal.spent = time.monotonic() - began
+        record.write(folder)
         results = {key: value for key, value in run.summary.items() if key not in ("format_version", "command", "name")}
         results |= {
             "chosen": as_run_keys({key: getattr(run.settings.spec, key) for key in SEARCHED} | outcome.settings),
             "candidates": [_as_row(candidate, journal) for candidate in journal.candidates],
             "run_command": settings.run_command(keys),
-            "seconds": time.monotonic() - began,
+            "seconds": journal.spent,
             "warnings": [with_keys(warning, "search") for warning in outcome.warnings] + run.summary["warnings"],
         }
         _say_results(results, label_of(outcome.settings))

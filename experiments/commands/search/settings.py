@@ -9,11 +9,15 @@ from experiments.settings.composing import as_typed, default_values, own_keys
 from experiments.settings.configs import Json, flattened, merged
 from experiments.settings.keys import as_keys
 from experiments.settings.run import RunSettings, recipe_of
+from rbmjax._core.settings import Section
 from rbmjax.comparison.searching.in_python import SearchBudget
 from rbmjax.comparison.searching.space import Settings
 from rbmjax.errors import InputError
 from rbmjax.training.resolving import description_of
 from rbmjax.training.spec import Spec
+
+# Settings that have no value for "open". Each is left out instead, which its section remembers.
+_LEFT_OUT = {"updates": "updates", "init.weights": "init_weights", "ais.seconds": "seconds", "ais.error": "error"}
 
 
 class SearchSettings(CommandSettings):
@@ -24,10 +28,9 @@ class SearchSettings(CommandSettings):
     def parse(cls, values: Mapping[str, Any]) -> Self:
         own = {key: value for key, value in values.items() if key in cls.model_fields}
         run: Json = {key: value for key, value in values.items() if key not in own} | {"out": None, "progress": False}
-        # A Spec has no value for "open" in these two, and knows whether it was given one.
-        run["init"] = dict(run["init"])
-        for section, key in ((run, "updates"), (run["init"], "weights")):
-            if section[key] in (None, "auto"):
+        run["init"], run["ais"] = dict(run["init"]), dict(run["ais"])
+        for parent, _, key in (name.rpartition(".") for name in _LEFT_OUT):
+            if (section := run[parent] if parent else run)[key] in (None, "auto"):
                 del section[key]
         settings = super().parse(own | {"run": RunSettings.parse(run)})
         if settings.invocation.sets("recipe"):
@@ -37,9 +40,8 @@ class SearchSettings(CommandSettings):
         return settings
 
     def as_config(self) -> Json:
-        left_open = Spec.model_fields.keys() - self.run.spec.model_fields_set
-        spec = self.run.spec.changed(**dict.fromkeys(left_open & {"updates", "init_weights"}))
-        return merged(self.run.changed(spec=spec).as_config(), self.model_dump(exclude={"run"}))
+        run = self.run.changed(spec=_with_nulls(self.run.spec), ais=_with_nulls(self.run.ais))
+        return merged(run.as_config(), self.model_dump(exclude={"run"}))
 
     def identity(self) -> Json:
         """What may not change when a search goes on."""
@@ -65,6 +67,11 @@ def as_run_keys(settings: Settings) -> Json:
     values = as_keys(Spec().changed(**_described(settings)), set(settings))
     sampler = own_keys({"sampler": values.pop("sampler")}, {}) if "sampler" in values else {}
     return dict(flattened(values)) | sampler
+
+
+def _with_nulls(section: Section) -> Section:
+    left_out = type(section).model_fields.keys() - section.model_fields_set
+    return section.changed(**dict.fromkeys(left_out & set(_LEFT_OUT.values())))
 
 
 def _described(settings: Settings) -> Settings:

@@ -34,8 +34,8 @@ class FinalRuns:
         if spec.keep == "last":
             watch = watch.changed(every=watch.every or -(-spec.updates // _CURVE_POINTS))
         assert job.effort is not None
-        planned = {"seconds": job.effort.seconds, "error": job.effort.error}
-        ais = self.base.ais.changed(**planned | self.base.ais.model_dump(exclude_defaults=True))
+        open_keys = {"seconds", "error"} - self.base.ais.model_fields_set
+        ais = self.base.ais.changed(**{key: getattr(job.effort, key) for key in open_keys})
         # The search is one W&B run.
         run = self.base.changed(spec=spec, eval=watch, ais=ais, wandb=self.base.wandb.changed(mode="disabled"))
         place = self.folder / "runs" / run.named(recipe_of(spec))

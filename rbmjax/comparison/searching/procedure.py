@@ -70,6 +70,10 @@ class Search(Generic[Stored]):
             self._record()
         if len(journal.candidates) < 2 and self._space.first:
             warnings.append(Message(f"``seconds={journal.budget:g}`` left no time to compare any settings. Raise it."))
+        elif journal.candidates and journal.leader is None:
+            warnings.append(
+                Message("No candidate had a reliable score, so this is the first guess. Raise ``seconds``.")
+            )
         for settings in journal.finals:
             training = self._space.training(settings)
             (trial,) = self._store.run([Job("final", "final", training, effort=journal.effort)])

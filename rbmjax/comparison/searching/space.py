@@ -98,7 +98,7 @@ def _open_keys(spec: Spec, default: Training) -> list[str]:
         "hidden": default.start is None,
         "init_weights": default.start is None and default.shapes.is_binary,
         "l1_squared": default.spec.l1_squared and not (is_built and getattr(spec.optimizer, "l1_squared", None)),
-        "lr": not is_built,
+        "lr": default.spec.lr and not is_built,
         "k": "sampler" in left,
     }
     return [key for key in left if applies.get(key, True)]

@@ -125,6 +125,22 @@ def test_few_rows_are_split_several_times_with_each_group_on_one_side():
         assert fold.data.train_weights.sum() == pytest.approx(96) and fold.share == pytest.approx(0.8)
 
 
+def test_no_fold_counts_relatives_among_the_test_rows():
+    train, valid = random_bits(0, 60, 40), random_bits(1, 100, 40)
+    weights = [
+        folds_of(rbmjax.data.Dataset(train, test, "", valid=valid).weighted_by_similarity(), 160)[0].data.valid_weights
+        for test in (valid[:50].copy(), random_bits(2, 50, 40))
+    ]
+    assert np.array_equal(*weights)
+
+
+def test_every_fold_keeps_a_known_cell_of_a_nearly_empty_column():
+    rows = random_bits(0, 40, 12).astype(np.float32)
+    rows[np.arange(40) != 22, 0] = np.nan
+    folds = folds_of(rbmjax.data.Dataset(rows, rows, ""), 40)
+    assert len(folds) == 5 and all(np.isfinite(fold.data.train[:, 0]).any() for fold in folds)
+
+
 def test_other_test_rows_change_no_choice():
     data = rbmjax.data.Dataset(echoes(0, 300), echoes(2, 100), "", valid=echoes(4, 100))
     found = rbmjax.search(data, 3600, **QUICK)
