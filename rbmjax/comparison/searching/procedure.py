@@ -28,7 +28,7 @@ _ENOUGH_UPDATES = 5000
 # The final model trains at most this many times as long as its candidate.
 _MOST_GROWTH = 30
 # What the final training gets even if the budget is spent: a share of that, and a number of updates.
-_LEAST_SHARE, _LEAST_UPDATES = 0.15, 200
+_LEAST_SHARE, _LEAST_UPDATES = 0.15, 500
 
 
 @dataclasses.dataclass(frozen=True)
@@ -169,7 +169,7 @@ class Search(Generic[Stored]):
     def _finals(self, winner: Candidate | None, may_grow: bool) -> list[Settings]:
         """The winner for all the time that is left, then as long as it was tried, then at a size that is safe."""
         space, times = self._space, self._times
-        settings = winner.settings if winner else space.first
+        settings = winner.settings if winner else space.untried
         if "updates" in space.open:
             times.prepare(settings)
             seconds = max(times.left - times.closing, _LEAST_SHARE * self._journal.budget)

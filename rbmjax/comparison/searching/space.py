@@ -47,9 +47,10 @@ class Space:
             self._samplers = [{key: own[key] for key in own if key in self.open} for own in options]
             self.first |= self._samplers[0]
         if default.shapes.is_binary and len(data.train) >= _MANY_ROWS:
-            # The start on neighbours does best with about a hidden unit for each column.
-            hidden = AUTO_HIDDEN * (2 if data.train.shape[1] > AUTO_HIDDEN else 1)
-            bolder = {"init_weights": "neighbours", "hidden": hidden, "k": 4}
+            columns = data.train.shape[1]
+            hidden = default.shapes.hidden * (2 if "hidden" in self.open and columns > AUTO_HIDDEN else 1)
+            # With many units to a column, the start on neighbours is far too strong, and is slow to mend.
+            bolder = {"hidden": hidden, "k": 4, "init_weights": "neighbours" if hidden <= 2 * columns else "normal"}
             self.first |= {key: bolder[key] for key in bolder if key in self.open}
 
     def training(self, settings: Settings, fold: Fold | None = None) -> Training:
@@ -69,6 +70,11 @@ class Space:
             yield settings | {key: new} if self._is_sensible(key, new) else settings
         for sampler in self._samplers:
             yield settings | sampler
+
+    @property
+    def untried(self) -> Settings:
+        """The first guess, from a start that is safe however short the training."""
+        return self.first | {"init_weights": "normal"} if "init_weights" in self.open else self.first
 
     def with_first_sampler(self, settings: Settings) -> Settings:
         return settings | {key: self.first[key] for key in ("sampler", "k") if key in self.first}

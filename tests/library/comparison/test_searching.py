@@ -112,6 +112,7 @@ def test_a_budget_that_is_too_short_gives_the_first_guess_and_says_so(monkeypatc
     world = World(monkeypatch)
     outcome = world.search(Journal(0.5))
     assert world.now < 0.5 and len(world.jobs) == 1 and "left no time" in outcome.warnings[0]
+    assert (world.space.first["init_weights"], outcome.settings["init_weights"]) == ("neighbours", "normal")
 
 
 def test_few_rows_are_split_several_times_with_each_group_on_one_side():
