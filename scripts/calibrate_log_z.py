@@ -62,13 +62,14 @@ def main() -> None:
     parser.add_argument("methods", nargs="*", default=["adaptive", "ais"])
     parser.add_argument("--models", type=Path, default=RESULTS / "runs" / "calibration", help="where models are kept")
     parser.add_argument("--table", type=Path, default=RESULTS / "log_z_calibration.csv")
+    parser.add_argument("--every", type=int, default=1, help="give plain AIS only one model in so many")
     arguments = parser.parse_args()
     arguments.models.mkdir(parents=True, exist_ok=True)
     records = pd.read_csv(arguments.table).to_dict("records") if arguments.table.exists() else []
     for method in arguments.methods:
         for number, design in enumerate(DESIGNS):
             done = {record["method"]: record for record in records if record["model"] == design.name}
-            if method not in done:
+            if method not in done and (method == "adaptive" or number % arguments.every == 0):
                 model = known_model(design, arguments.folder, arguments.models)
                 seconds = _PATIENCE * done["adaptive"]["cpu_seconds"] if done else effort.Effort.seconds
                 records.append({"model": design.name, "method": method} | measured(number, model, method, seconds))
