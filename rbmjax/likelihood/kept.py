@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbmjax._core.rows import has_gaps, over_rows
+from rbmjax.errors import checked_seed
 from rbmjax.likelihood.effort import Effort
 from rbmjax.likelihood.estimate import Estimate, Evaluation, auto_method, estimate_log_z, is_clearly_above
 from rbmjax.likelihood.exact import MAX_UNITS, is_enumerable
@@ -29,6 +30,7 @@ def kept_or_estimated(
     for_draws: bool = False,
 ) -> Estimate:
     """What `rbm` keeps, unless `rows` refute it or `effort` asks for an unusually small error. Else a new one."""
+    checked_seed(seed)
     found = _kept(model := checked_model(rbm))
     if found and (too_likely := _too_likely(model, rows, found.evaluation)) is not None:
         found, rows = None, too_likely

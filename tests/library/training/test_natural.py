@@ -116,4 +116,5 @@ def test_the_penalty_counts_rows_by_their_weights():
     first = np.arange(400) < 100
     assert penalty_of(rows, train_weights=np.full(400, 0.3)) == penalty_of(rows)
     assert penalty_of(rows, train_weights=0.5 * first) == pytest.approx(penalty_of(rows[:100]), rel=0.1)
-    assert penalty_of(rows, train_weights=np.full(400, 5)) == pytest.approx(penalty_of(rows.repeat(5, 0)), rel=0.1)
+    assert penalty_of(rows, train_weights=np.full(400, 5)) == pytest.approx(penalty_of(rows) / 5, rel=0.2)
+    assert penalty_of(rows.repeat(5, 0)) == pytest.approx(penalty_of(rows), rel=0.1)  # Copies of a record say no more.
