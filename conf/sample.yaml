@@ -8,6 +8,7 @@ defaults:
 model: ???                 # a run folder, or a model file of rbmjax, rbms, Julia, MATLAB or NumPy
 chains: 100                # rows to draw
 given: null                # values that all rows have, such as {sex:female,year:2008}
+checks: false              # true: compare a mixed table's rows with its training and held-out rows, in samples.png
 steps: null                # null: 1000 if you name a sampler; with neither, rows are drawn from the model itself
 start: auto                # where a sampler's chains begin: noise (as for auto), data or equilibrium
 seed: 0

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 import rbmjax
-from experiments.figures.style import save
 from experiments.outputs.console import say
 from experiments.outputs.folder import Output
 from experiments.outputs.rows import samples_file, write_blocks, write_samples_as_text
@@ -28,14 +27,16 @@ from rbmjax.likelihood.exact import is_enumerable
 from rbmjax.likelihood.ladder import bridged_ladder
 from rbmjax.model import in_table_units, schema_of
 from rbmjax.schema.mixed import Mixed
+from rbmjax.schema.schema import Schema
 
-_FEW_ROWS = 20
+_FEW_ROWS = 10
 
 
 class SampleSettings(AppliesModel):
     sampler: Json
     chains: Count
     given: str | Json | None
+    checks: bool
     steps: Count | None
     start: Literal["auto", "noise", "data", "equilibrium"]
     ais: AISSettings
@@ -55,6 +56,8 @@ def main(values: Json) -> Json:
         raise InputError("With given=, rows are drawn from the model itself. Leave sampler, steps and start out.")
     row, numbers = given_row(schema, given) if given else (None, {})
     kernel, data = _kernel(settings, model) if settings.names_sampler else None, _data(settings, model)
+    if settings.checks:
+        _require_checkable(settings, schema, data)
     effort = settings.ais.effort(settings.progress)
     shape, text = (settings.chains, schema.width), samples_file(schema)
     output = Output("sample", settings)
@@ -82,10 +85,11 @@ def main(values: Json) -> Json:
         }
         if image_shape := image_shape_of(model):
             from experiments.figures.images import samples_figure
+            from experiments.figures.style import save
 
             figure = samples_figure(model.rbm, np.array(samples[:100]), image_shape, _title(settings, sampling), None)
             save(figure, folder / "samples.png")
-        elif data and isinstance(schema.coding, Mixed) and not given:
+        elif data and settings.checks:
             results |= _checks(folder / "samples.png", data, samples)
         if sampling.evaluation is None:
             if not given:
@@ -97,12 +101,20 @@ def main(values: Json) -> Json:
         return output.finish(results)
 
 
+def _require_checkable(settings: SampleSettings, schema: Schema, data: Dataset | None) -> None:
+    if settings.given or not isinstance(schema.coding, Mixed):
+        raise InputError("checks=true is for a mixed table, without given=. `report` checks other models' samples.")
+    if data is None or data.test is data.train:
+        raise InputError("checks=true needs the run's own file, or else data.path=TRAIN data.test_path=HELD_OUT.")
+    if min(len(data.test), settings.chains) < _FEW_ROWS:
+        raise InputError(f"checks=true needs at least {_FEW_ROWS} held-out rows, and as many chains.")
+
+
 def _checks(path: Path, data: Dataset, samples: np.ndarray) -> Json:
-    """Synthetic rows against the held-out rows, if there are enough of both."""
+    """Synthetic rows against the training and the held-out rows."""
+    from experiments.figures.style import save
     from experiments.figures.synthetic import synthetic_rows_figure
 
-    if data.test is data.train or min(len(data.test), len(samples)) < _FEW_ROWS:
-        return {}
     yardstick = Yardstick.on(data, "test", len(samples))
     save(synthetic_rows_figure(data, "test", samples, yardstick), path)
     ours, theirs = yardstick.of(samples), yardstick.of_held_out()
@@ -127,8 +139,8 @@ def _data(settings: SampleSettings, model: rbmjax.SavedModel) -> Dataset | None:
     if settings.start == "data" or names_data(settings.invocation):
         settings, model = settings.opened()
         return data_for(model, settings.model, settings.data, settings.invocation)
-    is_needless = is_enumerable(model.rbm) and not isinstance(schema_of(model.rbm).coding, Mixed)
-    return None if is_needless or settings.given else own_data(model, settings.model)
+    needs_guides = not (is_enumerable(model.rbm) or model.rbm.kept_log_z or settings.given)
+    return own_data(model, settings.model) if needs_guides or settings.checks else None
 
 
 def _title(settings: SampleSettings, sampling: Sampling) -> str:

@@ -70,5 +70,8 @@ def test_from_a_file_to_scores_and_checked_synthetic_rows(command, run):
     assert evaluated["test_log_likelihood"] == pytest.approx(summary["test_log_likelihood"], abs=1e-4)
     mean = (9 * summary["train_log_likelihood"] + summary["test_log_likelihood"]) / 10
     assert command("score", "model=out", "out=p").summary("p")["mean_log_probability"] == pytest.approx(mean, abs=1e-4)
-    assert command("sample", "model=out", "out=s").summary("s")["quality"]["samples"]["nearest_distance"] > 0
+    assert (
+        command("sample", "model=out", "checks=true", "out=s").summary("s")["quality"]["samples"]["nearest_distance"]
+        > 0
+    )
     assert Path("s/samples.png").exists()
