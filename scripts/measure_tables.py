@@ -88,11 +88,13 @@ def synthetic(folder: Path) -> Results:
     yield from scores("boosting on synthetic rows", [boosted(table, seed) for seed, table in enumerate(tables)])
     yield from scores("rbmjax.predict", [rbmjax.predict(rbm, test, "income")["p_>50K"].to_numpy()])
 
-    # With as many training as held-out rows, chance gives a half.
-    real = [train.dropna().sample(len(test.dropna()), random_state=0), test.dropna()]
-    drawn, *real = (matrix.one_hot(matrix.of(table)) for table in (tables[0][:10_000], *real))
-    to_train, to_test = (NearestNeighbors(n_neighbors=1).fit(own).kneighbors(drawn)[0] for own in real)
-    yield "rbmjax", "share nearer to a training than to a test row", (1 + np.sign(to_test - to_train).mean()) / 2
+    # Half of the training rows are as many as the test rows. The other half shows what chance gives.
+    halves = np.array_split(matrix.one_hot(matrix.of(train.dropna().sample(frac=1, random_state=0))), 2)
+    real = (matrix.one_hot(matrix.of(test.dropna())), halves[0][: len(test.dropna())])
+    finders = [NearestNeighbors(n_neighbors=1).fit(own) for own in real]
+    for method, rows in (("synthetic rows", matrix.one_hot(matrix.of(pd.concat(tables)))), ("real rows", halves[1])):
+        to_test, to_train = (finder.kneighbors(rows)[0] for finder in finders)
+        yield method, "share nearer to a training than to a test row", (1 + np.sign(to_test - to_train).mean()) / 2
 
 
 def forest_filled(train: np.ndarray, test: np.ndarray, is_word: np.ndarray) -> np.ndarray:
