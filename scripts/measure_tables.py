@@ -29,7 +29,7 @@ import rbmjax
 TABLE = Path(__file__).parents[1] / "results" / "tables.csv"
 NAMES = ["age", "workclass", "fnlwgt", "education", "education_num", "marital_status", "occupation", "relationship"]
 NAMES += ["race", "sex", "capital_gain", "capital_loss", "hours_per_week", "native_country", "income"]
-HIDDEN_SHARE, FILLED_ROWS, MASKS, DRAWS, SYNTHETIC_ROWS = 0.2, 3000, 5, 3, 30_000
+HIDDEN_SHARE, FILLED_ROWS, MASKS, DRAWS, SYNTHETIC_ROWS = 0.2, 3000, 3, 3, 30_000
 # The method, the measure and its value.
 Results = Iterator[tuple[str, str, float]]
 
