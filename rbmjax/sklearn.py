@@ -230,7 +230,7 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Train a new model."""
         X, kinds = self._checked(X, reset=True), dict(self.kinds or {})
         if isinstance(X, np.ndarray):  # An array has no ids, and no words.
-            kinds = dict.fromkeys(range(1, X.shape[1] + 1), "numeric") | kinds
+            X, kinds = X.astype(np.float64), dict.fromkeys(range(1, X.shape[1] + 1), "numeric") | kinds
         self._seed = check_random_state(self.random_state).randint(2**31)
         self.rbm_ = train(X, self.hidden, visible_units="mixed", kinds=kinds, updates=self.updates, seed=self._seed)
         return self

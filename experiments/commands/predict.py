@@ -28,10 +28,11 @@ def main(values: Json) -> Json:
     schema = schema_of(model.rbm)
     target = schema.column_of(settings.column, "column")
     table = columns_of_file(settings.data, schema, keeps_empty_rows=True, blank=target)
+    description = table.describe()
     columns, is_unseen = schema.without_unseen(table)
     with keys_under("data"):
         unknown = np.count_nonzero(~schema.coding.encode(columns)[1]) - len(columns)
-    say(f"Predicting column {schema.keys[target]} for {table.describe()}, with {unknown:,} other unknown cell(s).")
+    say(f"Predicting column {schema.keys[target]} for {description}, with {unknown:,} other unknown cell(s).")
 
     output = Output("predict", settings)
     output.require_not_input(settings.data["path"], [_FILE])
@@ -40,5 +41,5 @@ def main(values: Json) -> Json:
         write_rows(folder / _FILE, itertools.chain([list(found.columns)], found.itertuples(index=False)))
         beside = "a 90% interval" if "low" in found else "the probability of each value"
         say(f"{folder / _FILE} has a prediction for each row, with {beside}.")
-        results = {"data": table.describe(), "rows": len(found), "column": schema.keys[target]}
+        results = {"data": description, "rows": len(found), "column": schema.keys[target]}
         return output.finish(results | {"unknown_cells": int(unknown), "unseen_cells": int(is_unseen.sum())})

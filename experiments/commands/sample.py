@@ -63,7 +63,7 @@ def main(values: Json) -> Json:
     output = Output("sample", settings)
     with output.claimed("samples.npy", "samples.png", *text) as folder:
         if row is None:
-            start = settings.steps, settings.start, data and data.train, model.marginals
+            start = settings.steps, settings.start, data.train if data else None, model.marginals
             sampling = begin_sampling(model.rbm, kernel, shape[0], *start, effort, settings.seed)
         else:
             options = settings.model_dump(include={"seed", "progress"})

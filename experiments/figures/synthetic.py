@@ -1,5 +1,7 @@
 """Synthetic rows of a table beside real ones."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,7 +18,7 @@ _COLOURS = {"training": GREY, "held-out": BLUE, "synthetic": ORANGE}
 
 def synthetic_rows_figure(data: Dataset, split: str, samples: np.ndarray, yardstick: Yardstick) -> Figure:
     """Each column's distribution, the pairs' covariances, and how near rows come to training rows."""
-    sets = (data.train, getattr(data, split), samples)
+    sets: tuple[Any, ...] = (data.train, getattr(data, split), samples)
     schema, (train, held_out, samples) = data.schema, (rows[:: -(-len(rows) // _MOST_ROWS)] for rows in sets)
     assert isinstance(schema.coding, Mixed)
     shown = schema.keys[:_MOST_COLUMNS]

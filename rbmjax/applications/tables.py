@@ -14,7 +14,7 @@ from rbmjax.generation import sample
 from rbmjax.missing.conditionals import Conditionals, conditionals
 from rbmjax.model import RBM, checked_model, schema_of
 from rbmjax.schema.bins import INTERVAL
-from rbmjax.schema.columns import Columns, columns_of, listed, tidy
+from rbmjax.schema.columns import Columns, columns_of, listed, number_of, tidy
 from rbmjax.schema.mixed import Mixed
 from rbmjax.schema.schema import Schema
 from rbmjax.units.categorical import Categorical
@@ -86,7 +86,8 @@ def synthesize(
     Args:
         rbm: The model.
         rows: How many.
-        given: Values that all of them have, by column. The other cells are drawn given those.
+        given: Values that all of them have, by column. The other cells are drawn given those. A number beyond the
+            training range acts as the nearest one within it.
         seed: Of every random draw.
         progress: Show progress bars.
     """
@@ -145,7 +146,7 @@ def best_cells(schema: Schema, means: np.ndarray) -> np.ndarray:
     return cells
 
 
-def given_row(schema: Schema, given: Mapping[str | int, Any]) -> tuple[np.ndarray, dict[int, float]]:
+def given_row(schema: Schema, given: Mapping[Any, Any]) -> tuple[np.ndarray, dict[int, float]]:
     """The model's row with nothing known but what is `given`, and the numbers among that, which a bin would blur."""
     if not isinstance(given, Mapping):
         raise InputError(f"``given`` must give columns a value, as in ``given={{'sex': 'female'}}``, not {given!r}.")
@@ -183,8 +184,10 @@ def _labels(schema: Schema, column: int) -> tuple:
 
 
 def _typed(labels: Any) -> np.ndarray:
-    """True and False were a DataFrame's booleans."""
+    """True and False were a DataFrame's booleans, and 0.5 one of its floats."""
     labels = np.array(labels, object)
+    if all(isinstance(own, str) and own == str(number_of(own)) for own in set(labels)):
+        return labels.astype(float)
     return labels == "True" if set(labels) <= {"True", "False"} else labels
 
 
@@ -218,7 +221,7 @@ def _places(schema: Schema, frame: "DataFrame") -> list[int]:
 
 
 def _columns(schema: Schema, frame: "DataFrame", places: list[int]) -> Columns:
-    return columns_of(frame.iloc[:, places], schema.coding.column_type)
+    return columns_of(frame.iloc[:, places], schema.coding.column_type).without_words(schema.missing)
 
 
 def _spellings(schema: Schema, frame: "DataFrame", rows: np.ndarray, known: np.ndarray) -> list[dict]:
@@ -229,6 +232,8 @@ def _spellings(schema: Schema, frame: "DataFrame", rows: np.ndarray, known: np.n
         codes = schema.units.values[column] if isinstance(schema.units, Categorical) else labels
         shown, firsts = np.unique(rows[known[:, column], column], return_index=True)
         found[column] = dict(zip(labels, _typed(labels).tolist(), strict=True)) if schema.coding.has_words else {}
+        declared = {tidy(label): label for label in getattr(own.dtype, "categories", ())}
+        found[column] |= {label: declared[label] for label in labels if label in declared}
         found[column] |= zip([labels[codes.index(code)] for code in shown], own.iloc[firsts].tolist(), strict=True)
     anywhere = {} if schema.coding.has_words else dict(collections.ChainMap(*found))
     return [anywhere | own for own in found]

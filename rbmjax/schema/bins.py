@@ -11,6 +11,7 @@ import itertools
 from typing import Self
 
 import numpy as np
+from scipy.special import xlogy
 
 _FEWEST_BINS, _MOST_BINS, _ROWS_PER_BIN = 4, 16, 30
 # An atom is a value that ten rows share, and three times as many as either neighbour. It gets a bin of its own.
@@ -19,7 +20,9 @@ _ATOM_ROWS, _ATOM_CONTRAST, _MOST_ATOMS = 10, 3, 48
 _ATOM_SHARES, _FEWEST_ATOM_ROWS = (0.0002, 0.05), 4
 _NEW_SHARE, _LISTED_ROWS, _MOST_LISTED = 0.1, 3, 128
 # A piece is cut again, at most so many times, where that gains its rows so many nats.
-_CUT_DEPTH, _CUT_NATS = 3, 8
+_CUT_DEPTH, _CUT_NATS = 3, 6
+# A gap between values that is so many times the usual one may be cut at its ends.
+_WIDE_GAP = 10
 _MOST_DECIMALS, _LARGEST_EXACT = 9, 1e13
 INTERVAL = 0.9
 
@@ -52,7 +55,7 @@ class Bins:
         rest, rest_counts = values[~is_atom], counts[~is_atom]
         between = np.floor((rest[:-1] + rest[1:]) / 2) + 0.5 if step else (rest[:-1] + rest[1:]) / 2
         cuts = between[np.diff(_quantile_groups(rest_counts)) > 0]
-        finer = _finer_cuts(np.r_[lows[0], between, highs[-1]], rest_counts, cuts)
+        finer = _finer_cuts(np.r_[lows[0], between, _shores(rest, bool(step)), highs[-1]], rest, rest_counts, cuts)
         alone = is_atom | _on_a_list(values, counts, is_atom, bool(step))
         edges = np.unique(np.r_[lows[0], highs[-1], lows[alone], highs[alone], cuts, finer])
         pieces = np.searchsorted(edges, values, "right") - 1
@@ -199,7 +202,7 @@ def _step_of(values: np.ndarray) -> float:
         was_single = (values.astype(np.float32) == values).all() and (values % 1).any()
     for decimals in range(_MOST_DECIMALS + 1):
         scaled = values * 10**decimals
-        if np.abs(scaled).max() > (1e6 if was_single else _LARGEST_EXACT):
+        if np.abs(scaled).max() > (1e6 if was_single else _LARGEST_EXACT if decimals else 2**52):
             break
         if np.allclose(np.round(scaled), scaled, rtol=1e-7 if was_single else 1e-15, atol=0):
             # A few values share a factor by chance.
@@ -245,13 +248,23 @@ def _quantile_groups(counts: np.ndarray) -> np.ndarray:
     return (counts.cumsum() - counts / 2) * _bin_count(counts.sum()) // max(counts.sum(), 1)
 
 
-def _finer_cuts(edges: np.ndarray, counts: np.ndarray, cuts: np.ndarray) -> list[float]:
-    """Those of the `edges` around distinct values at which the density changes within a bin, as in a long tail."""
-    below, found = np.r_[0, counts.cumsum()], []
+def _shores(values: np.ndarray, is_rounded: bool) -> np.ndarray:
+    """The edges at both ends of each wide gap, so that an outlier does not spread its neighbours' rows over it."""
+    if not len(gaps := np.diff(values)):
+        return gaps
+    is_wide, margin = gaps > _WIDE_GAP * np.median(gaps), np.median(gaps) / 2
+    margin = np.floor(margin) + 0.5 if is_rounded else margin
+    return np.r_[values[:-1][is_wide] + margin, values[1:][is_wide] - margin]
+
+
+def _finer_cuts(edges: np.ndarray, values: np.ndarray, counts: np.ndarray, cuts: np.ndarray) -> list[float]:
+    """Those of the `edges` at which the density of the `values` changes within a bin, as in a long tail."""
+    edges, found = np.unique(edges), []
+    below = np.r_[0, counts.cumsum()][np.searchsorted(values, edges)]
 
     def log_likelihood(first: int | np.ndarray, last: int | np.ndarray) -> np.ndarray:
         rows = below[last] - below[first]
-        return rows * np.log(rows / np.maximum(edges[last] - edges[first], 1e-200))
+        return xlogy(rows, rows / np.maximum(edges[last] - edges[first], 1e-200))
 
     def cut(first: int, last: int, depth: int) -> None:
         if depth and len(inner := np.arange(first + 1, last)):
@@ -261,7 +274,7 @@ def _finer_cuts(edges: np.ndarray, counts: np.ndarray, cuts: np.ndarray) -> list
                 cut(first, best, depth - 1)
                 cut(best, last, depth - 1)
 
-    ends = np.unique(np.r_[0, np.searchsorted(edges[:-1], cuts), len(counts)].clip(0, len(counts)))
+    ends = np.unique(np.r_[0, np.searchsorted(edges, cuts), len(edges) - 1])
     for first, last in itertools.pairwise(ends):
         cut(first, last, _CUT_DEPTH)
     return found

@@ -25,7 +25,7 @@ def tidy(cell: object) -> str:
 def number_of(word: str) -> float:
     """NaN if it is missing, and infinity if it is other text."""
     with contextlib.suppress(ValueError):
-        return math.inf if "_" in word else float(word)
+        return math.inf if "_" in word else float(word.replace("\N{MINUS SIGN}", "-"))
     return _TRUTHS.get(word.lower(), math.inf) if word else math.nan
 
 
@@ -121,7 +121,7 @@ class Columns:
 
     def key(self, column: int) -> str | int:
         """What a setting calls it."""
-        return (self.names and self.names[column]) or column + 1
+        return self.names[column] if self.names and self.names[column] else column + 1
 
     def column_of(self, key: str | int, setting: str) -> int:
         return column_among([str(self.key(column)) for column in range(self.width)], key, setting)
@@ -161,6 +161,18 @@ class Columns:
             return dataclasses.replace(self, cells=np.where(is_hidden, np.nan, self.cells))
         cells = [own.hiding(hides) if hides.any() else own for own, hides in zip(self.cells, is_hidden.T, strict=True)]
         return dataclasses.replace(self, cells=cells)
+
+    def without_words(self, missing: Sequence[str] | None) -> "Columns":
+        """With the cells that hold one of these words, or its number, as missing ones. Arrays are left alone."""
+        if not missing or self.array_type is not None:
+            return self
+        numbers = [number for word in missing if math.isfinite(number := number_of(word)) and not word.isalpha()]
+        if not isinstance(self.cells, list):
+            return self.hiding(np.isin(self.cells, numbers))
+        found = [
+            own.by_row([word in missing for word in own.numbers]) | np.isin(own.values(), numbers) for own in self.cells
+        ]
+        return self.hiding(np.column_stack(found))
 
     def known_numbers(self) -> tuple[np.ndarray, np.ndarray]:
         """The matrix with one of its own values in each gap, and where it has none."""

@@ -12,9 +12,10 @@ from rbmjax.schema.labels import MOST_VALUES, most_values
 
 KINDS = ("binary", "categorical", "numeric")
 # Among numbers, these mean a missing cell.
-NO_NUMBER = frozenset({"?", ".", "-", "none", "na", "n/a", "null"})
+NO_NUMBER = frozenset({"?", ".", "-", "na", "n/a", "null"})
 _ID = re.compile(r"(.*[ _.])?(?i:id|index)|.*[a-z](Id|ID)|Unnamed: 0")
-_NUMBER_WITH_UNIT = re.compile(r"[-+<>]?[$€£¥]?\s*-?\d[\d.,' ]*(%|[$€£¥°]|\s?[A-Za-z]{1,3})?")
+_NUMBER_WITH_UNIT = re.compile(r"[-+<>]?[$€£¥]?\s*-?\d[\d.,' ]*(%|[$€£¥°]|\s?[A-Za-z]+)?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d\d(\d\d)?( .*)?")
 # So many numbers beside a word may be the categories of a scale.
 _FEW_NUMBERS = 10
 # So many words that all differ, or numbers that count up, are ids.
@@ -67,9 +68,9 @@ def _kind_of(train: Columns, column: int, cells: dict[str, float], asked: Mappin
         is_whole = not (distinct % 1).any()
         is_counter = len(distinct) == len(values) >= _ENOUGH_NUMBERS and np.median(np.diff(distinct)) == 1
         is_counter = is_counter and np.ptp(distinct) < 1.25 * len(distinct)
-        if is_whole and (is_counter or (has_id_name and len(distinct) > min(_FEW_NUMBERS, rows - 1))):
+        if is_whole and (is_counter or (has_id_name and len(distinct) > min(_FEW_NUMBERS, int(rows) - 1))):
             return "id"
-        return "categorical" if is_whole and len(distinct) == 2 else "numeric"
+        return "categorical" if is_whole and len(distinct) == 2 and len(numbers) == len(cells) else "numeric"
     if not is_code and (len(values) >= rows / 2 or (len(distinct) > _FEW_NUMBERS and len(words) <= 3)):
         place, kept = train.place(own.first_row(words[0]), column), _setting(train, asked, {column: "categorical"})
         remedy = f"If it means a missing cell, {train.as_missing(words[:3])}. For categories, set {kept}."
@@ -83,7 +84,8 @@ def _kind_of(train: Columns, column: int, cells: dict[str, float], asked: Mappin
             f"units or, for categories, set {_setting(train, asked, {column: 'categorical'})}."
         )
     count = len(words) + max(len(numbers), len(distinct))
-    if count > most_values(len(train)) or count == rows >= (2 if has_id_name else _ENOUGH_WORDS):
+    most = _FEW_NUMBERS if has_id_name else most_values(0 if all(map(_DATE.fullmatch, cells)) else int(rows))
+    if count > most or count == rows >= (2 if has_id_name else _ENOUGH_WORDS):
         return "id"
     return "categorical"
 

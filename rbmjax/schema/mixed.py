@@ -41,8 +41,11 @@ class Mixed(Coding):
             if kind == "numeric":
                 columns.append(_bins_of(_numbers(train, column), train, column))
                 continue
-            most = 0 if train.cells[column].is_crowded else MOST_VALUES
-            columns.append(labels := values_of(splits, column, gap_words=gap_words, most=most))
+            if train.cells[column].is_crowded:
+                raise InputError(
+                    f"Column {train.label(column)} has too many values for categories: {train.removal([column])}."
+                )
+            columns.append(labels := values_of(splits, column, gap_words=gap_words, most=MOST_VALUES))
             if kind == "binary" and len(labels) > 2:
                 raise InputError(
                     f"``kinds`` calls column {train.label(column)} binary, but it has {len(labels)} values."
@@ -146,7 +149,8 @@ def _bins_of(numbers: np.ndarray, columns: Columns, column: int) -> Bins:
 def _numbers(columns: Columns, column: int) -> np.ndarray:
     cells: Entries = columns.cells[column]
     for word, number in cells.numbers.items():
-        if math.isinf(number) and word.lower() not in NO_NUMBER:
+        is_word = math.isinf(number) or (word.isalpha() and not math.isnan(number))  # A reader takes T or yes for 1.
+        if is_word and word.lower() not in NO_NUMBER:
             raise InputError(
                 f"{columns.place(cells.first_row(word), column)} is {word[:40]!r}, but that column holds finite "
                 f"numbers. Mend it or, if it means a missing cell, {columns.as_missing([word])}."

@@ -247,6 +247,12 @@ class Schema:
             return False
         if own := getattr(data, "schema", None):
             return self.has_rows_like(own)
+        if isinstance(self.coding, Mixed) and data.dtype == np.float32 and data.shape[1:] == (self.width,):
+            cells = np.nan_to_num(data)
+            if has_gaps(data) and ((cells % 1 == 0) & (cells >= 0) & (cells < self.units.sizes)).all():
+                raise InputError(
+                    "This array could hold values or codes. Pass values as float64, and codes as a Dataset's rows."
+                )
         return data.dtype == self.units.codes.dtype
 
     def _matched(self, columns: Columns) -> Columns:
@@ -264,7 +270,7 @@ class Schema:
         if self._holds_codes(data):
             other = self
         table = other.decode(data) if other and (other.coding.has_words or not self.has_rows_like(other)) else data
-        return columns_of(table, self.coding.column_type, self.width)
+        return columns_of(table, self.coding.column_type, self.width).without_words(self.missing)
 
     def has_rows_like(self, other: "Schema") -> bool:
         """Whether the rows of `other` need no change. Bits are bits, wherever they were cut."""
@@ -308,11 +314,14 @@ class Rows(np.ndarray):
             raise InputError("These rows have different codes for their labels. Read both files with one ``schema``.")
         if others or not (result.dtype == self.dtype or all(isinstance(part, Rows) for part in args[0])):
             return np.asarray(result)
-        uncut = [getattr(part, "uncut", None) for part in args[0]]
+        uncut: list[Any] = [getattr(part, "uncut", None) for part in args[0]]
         return Rows.of(result, self.schema, None if any(own is None for own in uncut) else np.concatenate(uncut))
 
     def copy(self, order: Any = "C") -> "Rows":  # type: ignore[override]
         return Rows.of(np.array(self, order=order), self.schema, self.uncut)
+
+    def __deepcopy__(self, memo: Any) -> "Rows":
+        return self.copy()
 
     def __array_wrap__(self, array: np.ndarray, context: Any = None, return_scalar: bool = False) -> Any:  # type: ignore[override]
         return np.asarray(array)[()]
@@ -327,9 +336,13 @@ def _is_whole(index: tuple) -> bool:
 
 def log_densities(rows: np.ndarray) -> np.ndarray:
     """What each row's numbers add to the log-probability of its bins. That is 0 for all but a mixed table's rows."""
-    if isinstance(rows, Rows) and rows.schema and isinstance(rows.schema.coding, Mixed) and rows.uncut is not None:
-        return rows.schema.coding.log_density(rows.uncut)
-    return np.zeros(len(rows))
+    if not (isinstance(rows, Rows) and rows.schema and isinstance(coding := rows.schema.coding, Mixed) and coding.bins):
+        return np.zeros(len(rows))
+    if rows.uncut is None:
+        raise InputError(
+            "These rows have lost the numbers behind their bins. Choose rows by indexing, or pass the table."
+        )
+    return coding.log_density(np.where(known_cells(rows), rows.uncut, np.nan))
 
 
 def kind_given(kind: str | None, kinds: Mapping | None) -> str | None:

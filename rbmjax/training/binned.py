@@ -15,7 +15,7 @@ _SMOOTHNESS, _FEWEST_ROWS = 10, 100
 _COMMON_SHARE, _FEW_ROWS = 0.03, 10
 _PENALTY_OF_BINS = 0.2
 _MOST_UPDATES = 30_000
-_SECOND_DIFFERENCE = np.float32([1, -2, 1])[:, None]
+_SECOND_DIFFERENCE = np.array([[1], [-2], [1]], np.float32)
 
 
 class Binned(PyTree):

@@ -97,7 +97,7 @@ def main(values: Json) -> Json:
 
 def _table_with_gaps(
     settings: InpaintSettings, schema: Schema
-) -> tuple[FileColumns, Rows, np.ndarray, np.ndarray] | None:
+) -> tuple[FileColumns, np.ndarray, np.ndarray, np.ndarray] | None:
     """A file's columns, its rows, its known cells and its unseen ones. Bits cannot stand in for cut or packed cells."""
     is_converted = schema.packed or getattr(schema.coding, "binarize", None)
     if settings.mask is not None or not is_own_file(settings.data) or is_converted:

@@ -63,6 +63,8 @@ def test_the_step_is_found_and_a_void_stays_nearly_empty():
     bins = Bins.of(values := COLUMNS["two clusters"])
     draws = bins.draw(np.tile(bins.encode(values), 20), np.random.default_rng(0))
     assert (np.abs(draws - 500) < 490).mean() < 0.004
+    bins = Bins.of(values := np.r_[np.arange(399) % 60 + 20, 9_999_999.0])
+    assert (bins.draw(np.tile(bins.encode(values), 20), np.random.default_rng(0)) > 79).mean() < 0.005
     doses = Bins.of(COLUMNS["doses"])
     assert set(doses.draw(np.arange(4).repeat(50), np.random.default_rng(0))) == {0.5, 1, 2.5, 10}
 

@@ -57,9 +57,11 @@ def test_rows_keep_their_numbers_and_bins_never_see_held_out_rows(tmp_path):
         ([f"note {n % 150}" for n in range(200)], "ids, dates and free text", [None, "categorical"]),
         ([*np.arange(199) % 40, "unknown"], "line 201, column 'x' is 'unknown', among", ["numeric", "categorical"]),
         ([f"${n % 40}" for n in range(200)], "without their units", ["categorical"]),
+        ([f"note {n}" if n < 60 else None for n in [0, *range(199)]], "free text", [None, "categorical"]),
+        ([f"2020-0{n % 9 + 1}-1{n % 7}" for n in range(200)], "dates", [None, "categorical"]),
         (np.nan, "no values at all", [None]),
     ],
-    ids=["counter", "text", "word among numbers", "units", "empty"],
+    ids=["counter", "text", "word among numbers", "units", "rare text", "dates", "empty"],
 )
 def test_each_remedy_of_a_refused_column_works(tmp_path, cells, words, kinds):
     frame = people().assign(x=cells)
@@ -89,6 +91,18 @@ def test_no_header_question_marks_a_title_and_full_stops(tmp_path):
     assert data.schema.coding.values[1:] == (("=Pune", "Lima", "Oslo"), ("old", "young")) and data.columns is None
     assert np.array_equal(data.train, data.test, equal_nan=True) and np.isnan(data.test).sum() == 23
     assert "?" in rbmjax.data.from_file(tmp_path / "a.data", missing=[]).schema.coding.values[1]
+
+
+def test_later_tables_keep_the_words_for_missing_and_lose_no_number_in_silence(tmp_path):
+    frame = people().assign(age=lambda own: own.age.mask(own.index < 9, -999))
+    data = read(tmp_path, frame, missing=["-999"])
+    assert np.array_equal(data.schema.encode(frame), data.train, equal_nan=True) and np.isnan(data.train).sum() == 9
+    with pytest.raises(rbmjax.InputError, match="'T', but that column holds finite numbers"):
+        data.schema.encode(frame.assign(savings="T"))
+    with pytest.raises(rbmjax.InputError, match="values or codes"):
+        data.schema.encode(np.asarray(data.train))
+    with pytest.raises(rbmjax.InputError, match="lost the numbers"):
+        log_densities(data.train.take([0, 1], axis=0))
 
 
 def test_a_long_column_keeps_neither_its_spellings_nor_its_values(tmp_path):
