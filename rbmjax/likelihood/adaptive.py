@@ -87,8 +87,9 @@ class AdaptiveAnnealing:
         self._effort, self._clock, self._generator = effort, Clock(effort.seconds), np.random.default_rng([seed, 1])
         self._scouts = chosen_scouts(self._generator, rbm, rows, block_size(), block_size(), _SETTLING_SWEEPS)
         units, paths = rbm.visible_units, paths_of(rbm, self._generator)
-        are_typical = rows is not None and marginals is not None
-        guides = units.states(self._generator.choice(rows, block_size())) if are_typical else self._scouts
+        guides = self._scouts
+        if rows is not None and marginals is not None:  # Without those, the rows may be outliers.
+            guides = np.asarray(units.states(self._generator.choice(rows, block_size())))
         means = units.features(self._scouts).mean(0) if marginals is None else marginals
         schedules = {name: path.first_schedule(_FIRST_STEPS, means, guides) for name, path in paths.items()}
         outlook = {name: _USUAL_STEPS[name] * path.step_cost for name, path in paths.items()}

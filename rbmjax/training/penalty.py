@@ -50,7 +50,8 @@ def auto_penalty(data: Dataset, hidden_units: str = "binary") -> float:
 def _novelty(rows: np.ndarray, weights: np.ndarray, generator: np.random.RandomState) -> float:
     """Below 1 if rows repeat far more than independent columns would. New rows will then be the same patterns."""
     if (weights % 1 == 0).all():
-        repeats = np.linspace(0, weights.sum(), int(min(weights.sum(), _SAMPLE_ROWS)), endpoint=False)
+        total = int(weights.sum())
+        repeats = np.linspace(0, total, min(total, _SAMPLE_ROWS), endpoint=False)
         rows = rows[np.searchsorted(weights.cumsum(), repeats, side="right")]
     own, chance = (np.unique(x, axis=0, return_counts=True)[1] for x in (rows, _shuffled(rows, generator)))
     evidence = own @ np.log(own) - chance @ np.log(chance)

@@ -141,11 +141,11 @@ class Units(PyTree):
     # Column by column, for rows of which some cells are missing.
 
     def per_unit(self, per_column: Any) -> Any:
-        """The last axis with an entry for each unit, which is that of its column."""
+        """`per_column` with an entry for each unit on its last axis, which is that of the unit's column."""
         return per_column
 
     def part(self, is_kept: np.ndarray) -> Self:
-        """The layer of some of its columns."""
+        """The layer of the columns for which `is_kept` is true."""
         return self
 
     def column_log_partitions(self, field: Array) -> Array:
