@@ -6,7 +6,7 @@ the two ends, so a glide with the ends exchanged is the exact reverse.
 
 from collections.abc import Callable
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -20,11 +20,11 @@ from rbmjax.model import RBM
 
 
 class Knots(PyTree):
-    """A β and the biases that go with it. Each array has a leading axis, along a path."""
+    """A β and the biases that go with it. Each array, of NumPy or of JAX, has a leading axis along a path."""
 
-    beta: Array
-    b: Array
-    c: Array
+    beta: Any
+    b: Any
+    c: Any
 
     def __getitem__(self, places: int | slice | Array) -> "Knots":
         return jax.tree.map(lambda values: values[places], self)

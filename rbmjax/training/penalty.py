@@ -55,7 +55,7 @@ def _novelty(rows: np.ndarray, weights: np.ndarray, generator: np.random.RandomS
         rows = rows[np.searchsorted(weights.cumsum(), repeats, side="right")]
     own, chance = (np.unique(x, axis=0, return_counts=True)[1] for x in (rows, _shuffled(rows, generator)))
     evidence = own @ np.log(own) - chance @ np.log(chance)
-    return float(1 / max(evidence / (_NATS_PER_PATTERN * len(own)), 1))
+    return 1 / max(float(evidence) / (_NATS_PER_PATTERN * len(own)), 1)
 
 
 def _shuffled(rows: np.ndarray, generator: np.random.RandomState) -> np.ndarray:
