@@ -4,11 +4,12 @@ import io
 import os
 import re
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from experiments.settings.configs import CONF, known_keys
+from experiments.settings.configs import CONF, Json, known_keys
 
 if TYPE_CHECKING:
     from omegaconf import DictConfig
@@ -34,6 +35,7 @@ def print_on_any_terminal() -> None:
 
 def _launch(command: str, config_name: str, usage: str | None) -> None:
     """Run the `main` of the module `command` on conf/`config_name`.yaml and the command line, then exit."""
+    began = time.monotonic()
     print_on_any_terminal()
     if {"-h", "--help"} & set(sys.argv[1:]):
         print(f"{usage}\nKeys, with their defaults:\n\n{_keys_text(config_name)}")
@@ -44,7 +46,7 @@ def _launch(command: str, config_name: str, usage: str | None) -> None:
     from experiments.cli.failures import describe_failure, exit_code
 
     try:
-        _run_hydra(command, config_name)
+        _run_hydra(command, config_name, began)
     except (Exception, KeyboardInterrupt) as error:
         if (message := describe_failure(error, config_name)) is None:
             raise
@@ -59,7 +61,7 @@ def _keys_text(config_name: str) -> str:
     return "\n".join([text, *map(_keys_text, included)])
 
 
-def _run_hydra(command: str, config_name: str) -> None:
+def _run_hydra(command: str, config_name: str, began: float) -> None:
     import hydra
 
     from experiments.cli.arguments import parse_arguments
@@ -84,7 +86,8 @@ def _run_hydra(command: str, config_name: str) -> None:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
     flags = [flag for flag in arguments.flags if flag not in ("-m", "--multirun")]
-    invocation = {"flags": flags, "swept": arguments.swept_keys(), "is_resumed": source != config_name}
+    invocation: Json = {"flags": flags, "swept": arguments.swept_keys(), "is_resumed": source != config_name}
+    invocation["began"] = None if arguments.is_sweep else began
     errors: list[Exception] = []
 
     @hydra.main(str(CONF), source, version_base="1.3")

@@ -33,6 +33,8 @@ class Invocation(Section):
     is_resumed: bool = False
     sweep: str | None = None
     swept: list[str] = []
+    # The monotonic clock before the libraries were imported. The jobs of a sweep have none.
+    began: float | None = None
     # Set by a study, which names the folders of its jobs itself.
     folder: str | None = None
 

@@ -29,7 +29,8 @@ _FILES = ("model.npz", "config.yaml", "metrics.jsonl", "search.json", "runs", "f
 
 
 def main(values: Json) -> Json:
-    began, settings = time.monotonic(), SearchSettings.parse(values)
+    settings = SearchSettings.parse(values)
+    began = settings.invocation.began or time.monotonic()
     plan = make_plan(settings.run)
     space, section = _final_rows(settings, plan)
     output = Output("search", settings, short_hash([settings.identity(), plan.training.fingerprints]))
