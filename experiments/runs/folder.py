@@ -119,7 +119,7 @@ class RunFolder:
 
         is_done = summary.get("status") == "finished" and summary["updates"] == settings.spec.updates
         damage = self._model_damage() if is_done else None
-        if is_done and not damage and _is_scored_as_asked(stored, settings):
+        if is_done and not damage and _is_scored_as_asked(stored, settings, summary["reliable"]):
             return Earlier(checkpoint, summary)
         if damage and checkpoint is None and self.model.exists():
             raise InputError(f"{damage} There is no checkpoint to mend it from. To train again, choose another out=.")
@@ -189,11 +189,11 @@ class RunFolder:
             )
 
 
-def _is_scored_as_asked(stored: RunSettings, asked: RunSettings) -> bool:
-    """A score from a greater effort is never replaced by one from a lesser."""
+def _is_scored_as_asked(stored: RunSettings, asked: RunSettings, is_reliable: bool) -> bool:
+    """A reliable score stands unless a smaller error is asked for. Another is tried again under wider limits."""
     old, new = ((bool(run.eval.test), run.figures) for run in (stored, asked))
-    efforts = ((ais.chains, ais.step_limit, ais.seconds, -ais.error) for ais in (stored.ais, asked.ais))
-    return old == new and all(map(operator.ge, *efforts))
+    limits = ((ais.chains, ais.step_limit, ais.seconds) for ais in (stored.ais, asked.ais))
+    return old == new and stored.ais.error <= asked.ais.error and (is_reliable or all(map(operator.ge, *limits)))
 
 
 def _metrics_line(row: Json) -> str:

@@ -92,7 +92,7 @@ def test_a_finished_run_is_left_alone_or_only_scored_again(run):
     first, before = run().summary(), contents("out")
     assert "nothing to train" in run("eval.every=3", "checkpoint.seconds=1").out
     assert contents("out") == before
-    again = run("ais.chains=99").summary()
+    again = run("ais.error=0.01").summary()
     assert all(again[key] == first[key] for key in ("train_seconds", "resumed_from", "test_log_likelihood"))
 
 

@@ -133,7 +133,7 @@ def test_divergence_names_its_update():
     ("data", "options", "words"),
     [
         ([[0, 3.5], [7, 1]], {}, "from 0 to 7"),
-        ([[0, np.nan]], {}, "row 1, column 2"),
+        ([[0, np.nan]], {}, "Column '2' has no known cell"),
         ([0, 1], {}, "rows, columns"),
         (ROWS, {"hidden": 0}, "hidden=0 is not valid"),
         (ROWS, {"hidden": 2 * 10**9}, "GB of memory"),
