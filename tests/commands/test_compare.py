@@ -59,6 +59,7 @@ def test_a_grid_at_equal_sweeps_with_its_whole_report(compare):
     assert page.count("<td>independent columns</td>") == 3
 
 
+@pytest.mark.thorough
 def test_auto_gives_seeds_to_the_contenders_alone_and_a_repeat_trains_nothing(compare, command, no_figures):
     entries = "samplers=[{sampler:pcd,lr:0.05},{sampler:pcd,lr:0.0500001},{sampler:pcd,lr:30,step_limit:0,name:wild}]"
     settings = (entries, "seeds=auto", "max_seeds=6", "margin=0", "budget.work=4e4", "seed=0")
@@ -72,6 +73,7 @@ def test_auto_gives_seeds_to_the_contenders_alone_and_a_repeat_trains_nothing(co
     assert "they are equal within 1.00" in command("report", "runs=out", "margin=1", "mixing_steps=0").out
 
 
+@pytest.mark.thorough
 def test_an_entry_that_misses_its_seconds_trains_again(compare, no_figures, monkeypatch):
     def steady_clock(loop, target):
         for update in really_train(loop, target):
@@ -171,6 +173,7 @@ def test_a_sweep_runs_through_submitit(tmp_path):
     assert [summary["status"] for summary in summaries(tmp_path / "out")] == ["finished"]
 
 
+@pytest.mark.thorough
 def test_an_entrys_starting_model_meets_the_columns_by_name(compare, run, no_figures):
     table = pd.DataFrame(np.random.default_rng(0).random((80, 3)) < [0.05, 0.5, 0.95], columns=list("abc")).astype(int)
     table.to_csv("abc.csv", index=False)

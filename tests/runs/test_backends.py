@@ -16,6 +16,7 @@ needs_native = pytest.mark.skipif(bool(obstacle()), reason=str(obstacle()))
 
 
 @needs_native
+@pytest.mark.thorough
 def test_a_run_resumes_on_the_backend_that_it_began_with(run):
     models = {}
     for began, later in (("jax", "native"), ("native", "jax")):

@@ -62,6 +62,7 @@ def test_two_processes_continue_one_model_and_one_writes(run, tmp_path):
     np.testing.assert_allclose(rbmjax.load_model("out").rbm.W, rbmjax.load_model("whole").rbm.W, atol=1e-5)
 
 
+@pytest.mark.thorough
 def test_hosts_with_other_settings_are_refused(tmp_path):
     port = free_port()
     for code, output in [finish(process) for process in [host(n, port, f"seed={n}", cwd=tmp_path) for n in (0, 1)]]:

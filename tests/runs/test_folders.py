@@ -66,6 +66,7 @@ def test_a_copied_run_goes_on_where_it_lies(run, command):
     assert contents("out") == before
 
 
+@pytest.mark.thorough
 def test_odd_names_are_kept_as_typed(run, command):
     Path("${x}").mkdir()
     Path("${x}/d.csv").write_text("'=1+1,a,b,it's\n" + "p,0,1,q\np,1,1,q\n" * 10)
@@ -76,6 +77,7 @@ def test_odd_names_are_kept_as_typed(run, command):
     run("data=file", "data.path=${x}/d.csv", "data.drop_columns='=1+1,4", "out=h${hidden}").summary("h4")
 
 
+@pytest.mark.thorough
 def test_a_model_binarizes_new_rows_at_its_own_medians(run, command):
     values = np.random.default_rng(0).random((40, 4)) * [1, 10, 100, 1000]
     np.save("a.npy", values)

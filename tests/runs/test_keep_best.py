@@ -35,6 +35,7 @@ def test_the_best_model_survives_a_resume(run, command, monkeypatch):
     assert again["test_log_likelihood"] == pytest.approx(whole["test_log_likelihood"])
 
 
+@pytest.mark.thorough
 def test_a_warning_comes_while_training_goes_on(run):
     printed = run(*OVERFITS[:4], "lr=0.03", "data.valid_fraction=0.3", "eval.every=40").out
     assert "Warning at update" in printed and "keep=best" in printed

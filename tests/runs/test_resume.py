@@ -58,6 +58,7 @@ def test_every_sampler_resumes_to_the_same_bits(run, interrupted, name):
     assert_same_run("whole", "out")
 
 
+@pytest.mark.thorough
 def test_sghmc_resumes_with_its_key_and_its_draws(run, interrupted):
     settings = ("optimizer=sghmc", "optimizer.draws=4", "optimizer.burn_in=0")
     whole = run(*settings, "out=whole").summary("whole")["ensemble"]
@@ -175,6 +176,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(run, interrupted, monkeypatch):
     assert_same_run("whole", "out")
 
 
+@pytest.mark.thorough
 def test_init_from_starts_at_any_model(run, command):
     np.savez("theirs.npz", W=np.full((16, 3), 0.5), b=np.zeros(16), c=np.zeros(3))
     settings = [word for word in tiny("init_from=theirs.npz", "lr=1e-6") if not word.startswith("hidden")]

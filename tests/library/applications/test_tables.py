@@ -108,6 +108,7 @@ def test_tables_of_bits_are_served_too():
     assert rbmjax.predict(rbm, frame, "c").prediction.tolist() == [1, 0, 0]
 
 
+@pytest.mark.thorough
 def test_the_imputer_learns_from_incomplete_rows_in_a_pipeline():
     table = FRAME.mask(np.random.default_rng(0).random(FRAME.shape) < 0.2)
     encoder = make_column_transformer((OneHotEncoder(), ["group"]))

@@ -110,6 +110,7 @@ def test_a_method_of_the_model_refuses_a_missing_cell():
         case.rbm.hidden_given(case.rows)
 
 
+@pytest.mark.thorough
 def test_many_rows_with_few_chains_each_weigh_far_clusters(only_annealing, monkeypatch):
     generator = np.random.default_rng(0)
     centres = generator.integers(2, size=(3, 40))

@@ -120,6 +120,7 @@ def test_the_library_knows_the_commands_samplers_by_name():
     }
 
 
+@pytest.mark.thorough
 def test_coupled_chains_remove_the_bias_of_cd_unless_they_are_cut_short():
     rbm, pairs, repeats = random_rbm(3, scale=2), 2000, 30
     batch, expected = jnp.tile(Oracle(rbm).v[21], (pairs, 1)).astype(jnp.float32), Oracle(rbm).moments()[0]

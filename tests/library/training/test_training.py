@@ -106,6 +106,7 @@ def test_duplicates_are_kept():
     assert p[index_of(rows[[0, -1]])] == pytest.approx([0.9, 0.1], abs=0.03)
 
 
+@pytest.mark.thorough
 def test_constant_columns_stay_finite():
     rows = np.column_stack([ROWS, np.zeros(30), np.ones(30)])
     result = rbmjax.evaluate(rbmjax.train(rows, 3, updates=2000), rows)
