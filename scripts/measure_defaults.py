@@ -20,13 +20,16 @@ RESULTS = Path(__file__).parents[1] / "results" / "defaults"
 FOLDERS = {"audio": "baudio", "netflix": "bnetflix", "kunitz": "proteins", "lattice_proteins": "proteins"}
 BENCHMARKS = ["mnist", "silhouettes", "genomes", "mushrooms", "plants", "audio", "netflix", "accidents", "dna", "nips"]
 _LARGE: dict[str, Any] = {"hidden": 500, "sampler": "flip"}
-_ADAM_RATES = (0.003, 0.01, 0.03)
+# Adam's rate and updates. 15,000 take twice as long as the natural step's 6,000.
+_ADAM = ((0.003, 26_000), (0.01, 15_000), (0.003, 15_000), (0.03, 15_000))
 SETTINGS: dict[str, dict[str, Any]] = {
     "defaults": {},
     "adam": {"optimizer": "adam", "step_limit": 1, "l1_squared": 0},
     "natural, 500 units": _LARGE | {"updates": 6000},
-    # So many updates take more than twice as long.
-    **{f"adam at {lr}, 500 units": _LARGE | {"updates": 26_000, "optimizer": "adam", "lr": lr} for lr in _ADAM_RATES},
+    **{
+        f"adam at {lr}, 500 units, {updates} updates": _LARGE | {"updates": updates, "optimizer": "adam", "lr": lr}
+        for lr, updates in _ADAM
+    },
 }
 # A training: the set, how many of its rows (0 for all), the name of its settings, and the seed.
 Design = tuple[str, int, str, int]
